@@ -1,0 +1,23 @@
+"""Cross-domain open-world discovery.
+
+The names in ``__all__`` load on first use, so that importing the package is instant.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "CROW": "crowlib.estimators",
+    "CROWPlus": "crowlib.estimators",
+    "CrowError": "crowlib.errors",
+    "embed_folder": "crowlib.folders",
+}
+__all__ = ["CROW", "CROWPlus", "CrowError", "embed_folder"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'crowlib' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,61 @@
+"""Feature files: one row for each image of a manifest that could be decoded."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crowlib.arrays import Floats, Ints
+from crowlib.artifacts.files import creating, get, made_by, put, reading
+
+
+def write_features(
+    path: Path,
+    blocks: Iterable[Floats],
+    paths: list[str],
+    manifest_rows: Ints,
+    skipped: Mapping[str, str],
+    origin: Mapping[str, Any],
+) -> None:
+    """Stream blocks of unit rows, one row per path, into a feature file.
+
+    ``skipped`` maps each undecodable path to the reason.
+    """
+    with creating(path, "features", origin) as file:
+        start = 0
+        for block in blocks:
+            shape = (len(paths), block.shape[1])
+            features = file.require_dataset("features", shape, np.float32)
+            features[start : start + len(block)] = block
+            start += len(block)
+        assert start == len(paths) == len(manifest_rows)
+        put(file, {"paths": paths, "manifest_rows": manifest_rows})
+        put(file, {"skipped": {"paths": [*skipped], "reasons": [*skipped.values()]}})
+
+
+def read_features(path: Path, rows: Ints | None = None) -> Floats:
+    with reading(path, "features") as file:
+        features = get(file["features"])
+    return features if rows is None or len(rows) == len(features) else features[rows]
+
+
+def read_paths(path: Path) -> list[str]:
+    with reading(path, "features") as file:
+        return get(file["paths"])
+
+
+def read_manifest_rows(path: Path) -> Ints:
+    with reading(path, "features") as file:
+        return get(file["manifest_rows"])
+
+
+def read_skipped(path: Path) -> dict[str, str]:
+    with reading(path, "features") as file:
+        skipped = get(file["skipped"])
+    return dict(zip(skipped["paths"], skipped["reasons"], strict=True))
+
+
+def read_origin(path: Path) -> dict[str, Any]:
+    with reading(path, "features") as file:
+        return made_by(file)

@@ -1,0 +1,1 @@
+"""Clustering of the target, and the number of its classes."""

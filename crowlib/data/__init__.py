@@ -1,0 +1,1 @@
+"""Images on disk: finding, decoding, labelling and splitting them."""

@@ -1,0 +1,1 @@
+"""Scores, tables and figures: the only code that is given target labels."""
