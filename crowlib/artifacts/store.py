@@ -1,0 +1,128 @@
+"""The store: one array per encoded image, kept outside any job's declared outputs.
+
+A store is a folder of segments. Each segment is written once, under a random name, so
+writers need no lock, and an interruption loses only the segment being filled.
+"""
+
+import logging
+import secrets
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crowlib.arrays import Bools, Floats, Ints
+from crowlib.artifacts.files import DamagedArtifact, creating, reading
+
+Keys = NDArray[np.bytes_]
+
+SEGMENT_ROWS = 2048
+SEGMENT_BYTES = 128 * 2**20
+SEGMENT_SECONDS = 20
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Where a segment's array lies in its file."""
+
+    path: Path
+    offset: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    def array(self) -> Floats:
+        # Unlike h5py, a mapping reads rows in any order and holds no file open after.
+        return np.memmap(self.path, self.dtype, "r", self.offset, self.shape)
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """For each key that was looked up, its segment (-1 for none) and its row there."""
+
+    segments: list[Segment]
+    owners: Ints
+    positions: Ints
+
+    @property
+    def found(self) -> Bools:
+        return self.owners >= 0
+
+    def read(self, rows: Ints) -> Floats:
+        """The arrays of keys that were found, in any order and with repeats."""
+        owners, positions = self.owners[rows], self.positions[rows]
+        first = self.segments[0]
+        result = np.empty((len(rows), *first.shape[1:]), first.dtype)
+        for owner in np.unique(owners):
+            array = np.asarray(self.segments[owner].array())
+            for row in np.flatnonzero(owners == owner):
+                result[row] = array[positions[row]]
+        return result
+
+
+def look_up(folder: Path, keys: Keys) -> Lookup:
+    """Find keys in a store. A damaged segment is removed, to be encoded again."""
+    distinct, inverse = np.unique(keys, return_inverse=True)
+    owners, positions = np.full((2, len(distinct)), -1)
+    segments: list[Segment] = []
+    for path in segment_files(folder) if len(keys) else []:
+        try:
+            segment, held = _open_segment(path)
+        except DamagedArtifact as error:
+            log.warning("%s; its images will be encoded again", error)
+            path.unlink(missing_ok=True)
+            continue
+        places = np.searchsorted(distinct, held).clip(max=len(distinct) - 1)
+        new = np.flatnonzero((distinct[places] == held) & (owners[places] < 0))
+        if len(new):
+            owners[places[new]], positions[places[new]] = len(segments), new
+            segments.append(segment)
+    return Lookup(segments, owners[inverse], positions[inverse])
+
+
+def segment_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.h5"))
+
+
+def _open_segment(path: Path) -> tuple[Segment, Keys]:
+    with reading(path, "segment") as file:
+        values = file["values"]
+        segment = Segment(path, values.id.get_offset(), values.shape, values.dtype)
+        return segment, file["keys"][()]
+
+
+def append(
+    folder: Path, batches: Iterable[tuple[Keys, Floats]], origin: Mapping[str, Any]
+) -> int:
+    """Add batches of arrays to a store as they arrive, and count them."""
+    waiting: list[tuple[Keys, Floats]] = []
+    total = n_rows = 0
+    saved_at = time.monotonic()
+    try:
+        for keys, values in batches:
+            waiting.append((keys, values))
+            total, n_rows = total + len(keys), n_rows + len(keys)
+            full = n_rows >= min(SEGMENT_ROWS, SEGMENT_BYTES // values[0].nbytes)
+            if full or time.monotonic() - saved_at > SEGMENT_SECONDS:
+                ready, waiting, n_rows = waiting, [], 0
+                _write_segment(folder, ready, origin)
+                saved_at = time.monotonic()
+    finally:  # Keep finished work after an error or Ctrl-C, too.
+        if waiting:
+            _write_segment(folder, waiting, origin)
+    return total
+
+
+def _write_segment(
+    folder: Path, batches: list[tuple[Keys, Floats]], origin: Mapping[str, Any]
+) -> None:
+    # Names sort by age, so a key that two writers added keeps its first value.
+    path = folder / f"{time.time_ns():020d}-{secrets.token_hex(4)}.h5"
+    with creating(path, "segment", origin) as file:
+        file["keys"] = np.concatenate([keys for keys, _ in batches])
+        file["values"] = np.concatenate([values for _, values in batches])

@@ -1,0 +1,63 @@
+"""The shape that all backbones share, and their mixed precision."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from crowlib.backbones.registry import BackboneSpec, Preprocess
+from crowlib.errors import CrowError
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """``tail(prefix(images))`` gives unnormalised features of shape (n, d).
+
+    A model that cannot be fine-tuned is all prefix.
+    """
+
+    preprocess: Preprocess
+    prefix: nn.Module
+    tail: nn.Module
+
+
+def load_backbone(spec: BackboneSpec) -> Backbone:
+    """The pretrained network in float32 on the CPU, frozen and in evaluation mode."""
+    family = import_module(f"crowlib.backbones.{spec.family}")
+    try:
+        backbone = family.load(spec)
+    except CrowError:
+        raise
+    except Exception as error:  # Each library has its own errors for a bad checkpoint.
+        raise cannot_load(spec, error) from error
+    for part in backbone.prefix, backbone.tail:
+        part.float().eval().requires_grad_(False)
+    return backbone
+
+
+def cannot_load(spec: BackboneSpec, error: Exception) -> CrowError:
+    origin = f" from {spec.weights}" if spec.weights else ""
+    cause = " ".join(str(error).split())[:300]
+    return CrowError(
+        f"cannot load {spec.name}{origin}: {type(error).__name__}: {cause}"
+    )
+
+
+def read_checkpoint(path: Path) -> dict[str, Tensor]:
+    if path.suffix == ".safetensors":
+        return load_file(path)
+    return torch.load(path, map_location="cpu", weights_only=True)
+
+
+def mixed_precision(
+    device: torch.device, precision: str
+) -> AbstractContextManager[Any]:
+    """Multiply matrices in ``precision``, and leave the rest in float32."""
+    if precision == "float32":
+        return torch.autocast(device.type, enabled=False)
+    return torch.autocast(device.type, getattr(torch, precision))

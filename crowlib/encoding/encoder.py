@@ -1,0 +1,161 @@
+"""Run image files through a frozen backbone, with decoding in threads."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from crowlib.arrays import Floats
+from crowlib.backbones.network import load_backbone, mixed_precision
+from crowlib.data.images import UnreadableImage
+from crowlib.device import count_threads
+from crowlib.encoding.pixels import Pixels, read_pixels
+from crowlib.encoding.recipe import Recipe
+from crowlib.errors import CrowError
+
+BATCH_SIZES = {"cpu": 4, "cuda": 128}
+MAX_WORKERS = 16
+
+T = TypeVar("T")
+R = TypeVar("R")
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The arrays of the files that could be read, and why the others could not.
+
+    ``rows`` and the keys of ``skipped`` are positions in the list of files.
+    """
+
+    rows: list[int]
+    values: Floats
+    skipped: dict[int, str]
+
+
+class Encoder:
+    """A backbone on a device, giving what a recipe asks for."""
+
+    def __init__(self, recipe: Recipe, device: str, batch_size: int | None) -> None:
+        self.recipe = recipe
+        self.device = torch.device(device)
+        self.batch_size = batch_size or BATCH_SIZES[self.device.type]
+        backbone = load_backbone(recipe.backbone)
+        self.preprocess = backbone.preprocess
+        self.network = backbone.prefix
+        if recipe.output == "features":
+            self.network = nn.Sequential(backbone.prefix, backbone.tail)
+        for layer in self.network.modules():
+            if isinstance(layer, nn.Linear | nn.Conv2d):  # Cast once, not per batch.
+                layer.to(getattr(torch, recipe.precision))
+        self.network.to(self.device)
+        colours = [self.preprocess.mean, self.preprocess.std]
+        self.mean, self.std = 255 * torch.tensor(colours, device=self.device)
+
+    def encode(self, paths: Sequence[Path]) -> Iterator[Batch]:
+        """Encode files in order, holding only a few batches in memory."""
+        threads = count_threads()
+        workers = min(threads, MAX_WORKERS)
+        numbered = list(enumerate(paths))
+        batches = _pieces(numbered, self.batch_size)
+        if self.device.type == "cpu":
+            # A batch per thread keeps cores busier than all threads on each operation.
+            with _torch_threads(threads // workers):
+                yield from _ahead(self._read_and_run, batches, workers, 2 * workers)
+        else:
+            decoded = _ahead(self._read, paths, workers, 2 * self.batch_size)
+            for batch in batches:
+                yield self._run({row: next(decoded) for row, _ in batch})
+
+    def _read(self, path: Path) -> Pixels | str:
+        try:
+            return read_pixels(path, self.preprocess, self.recipe.view)
+        except UnreadableImage as error:
+            return str(error)
+
+    def _read_and_run(self, files: Sequence[tuple[int, Path]]) -> Batch:
+        return self._run({row: self._read(path) for row, path in files})
+
+    def _run(self, decoded: dict[int, Pixels | str]) -> Batch:
+        skipped = {row: why for row, why in decoded.items() if isinstance(why, str)}
+        images = [image for image in decoded.values() if not isinstance(image, str)]
+        rows = [row for row in decoded if row not in skipped]
+        return Batch(rows, self._values(images) if images else np.empty(0), skipped)
+
+    def _values(self, images: list[Pixels]) -> Floats:
+        """Halve the batch size for as long as the card runs out of memory."""
+        while True:
+            try:
+                pieces = _pieces(images, self.batch_size)
+                return np.concatenate([self._forward(piece) for piece in pieces])
+            except torch.OutOfMemoryError as error:
+                self.batch_size = min(self.batch_size, len(images)) // 2
+                if not self.batch_size:
+                    raise CrowError(
+                        f"the GPU has too little free memory to run "
+                        f"{self.recipe.backbone.name} on one image"
+                    ) from error
+            log.warning("out of GPU memory; going on in batches of %d", self.batch_size)
+
+    @torch.inference_mode()
+    def _forward(self, images: Sequence[Pixels]) -> Floats:
+        shape = len(images), *images[0].shape
+        pinned = self.device.type == "cuda"
+        pixels = torch.empty(shape, dtype=torch.uint8, pin_memory=pinned)
+        np.stack(images, out=pixels.numpy())
+        pixels = pixels.to(self.device, non_blocking=True)
+        standard = ((pixels - self.mean) / self.std).permute(0, 3, 1, 2)
+        with mixed_precision(self.device, self.recipe.precision):
+            output = self.network(standard)
+        return self._stored(output).cpu().numpy()
+
+    def _stored(self, output: Tensor) -> Tensor:
+        if self.recipe.output == "tokens":
+            output = output.to(torch.float16, memory_format=torch.contiguous_format)
+        else:
+            output = nn.functional.normalize(output.float())
+        if not output.isfinite().all():
+            raise CrowError(
+                f"{self.recipe.backbone.name} gave non-finite {self.recipe.output} in "
+                f"{self.recipe.precision}; check its weights, or set extract.precision"
+            )
+        return output
+
+
+def _pieces(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _ahead(
+    function: Callable[[T], R], items: Iterable[T], workers: int, depth: int
+) -> Iterator[R]:
+    """`map` in threads, at most ``depth`` items ahead of the consumer."""
+    pool = ThreadPoolExecutor(workers)
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > depth:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
