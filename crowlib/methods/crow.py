@@ -3,7 +3,7 @@
 The workflow runs these steps as separate rules; `Crow` chains them in memory.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from crowlib.clustering.kmeans import choose_backend, kmeans
 from crowlib.device import Device
 from crowlib.finetune import finetune_head
 from crowlib.matching import Matches, count_cooccurrence, match_prototypes
-from crowlib.methods.base import Method, Result, Task
+from crowlib.methods.base import Domain, Method, Result, Task
 from crowlib.prototypes import train_prototypes
 from crowlib.settings import Clustering
 
@@ -79,13 +79,18 @@ def finetune(head: Classifier, task: Task) -> tuple[Classifier, Mapping[str, Any
     return head, {}
 
 
-def predict(head: Classifier, tail: Mapping[str, Any], task: Task) -> Result:
+def predict(
+    head: Classifier,
+    tail: Mapping[str, Any],
+    target: Domain,
+    new_tail: Callable[[], Any] | None,
+) -> Result:
     """Label the target with what `finetune` returned."""
-    features = task.target.features
+    features = target.features
     if tail:
         from crowlib.blocks import tuned_features
 
-        features = tuned_features(tail, task)
+        features = tuned_features(tail, target, new_tail)
     head = head.ranked(features)
     return Result(*head.label(features), classifier=None if tail else head)
 
@@ -110,6 +115,6 @@ class Crow(Method):
         )
         matches = match_prototypes(counts, threshold=settings.matching.threshold)
         head = join_prototypes(seen, clusters.prototypes, matches, scale)
-        result = predict(*finetune(head, task), task)
+        result = predict(*finetune(head, task), task.target, task.new_tail)
         arrays = {"clusters": clusters.assignments, **vars(matches)}
         return Result(result.labels, result.confidence, result.classifier, arrays)
