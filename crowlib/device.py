@@ -1,8 +1,12 @@
 """Which processors a job may use. Nothing here imports torch."""
 
 import ctypes
+import getpass
 import os
+import tempfile
+from contextlib import suppress
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +16,8 @@ Device = Literal["auto", "cpu", "cuda"]
 Precision = Literal["float32", "bfloat16", "float16"]
 
 COMPUTE_MAJOR = 75  # The driver's CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR.
+
+_claims: list[object] = []  # Locks, held until the process ends.
 
 
 @cache
@@ -35,6 +41,43 @@ def resolve_device(device: Device) -> Literal["cpu", "cuda"]:
     if device == "cuda":
         raise CrowError("device 'cuda' was asked for, but no CUDA GPU is visible here")
     return "cpu"
+
+
+def claim_gpu() -> None:
+    """Narrow this process to one card, which no other job on this machine has claimed.
+
+    Only visible cards count, so a scheduler's choice stands. Call this before anything
+    else touches CUDA. The claim ends with the process.
+    """
+    cards = _visible_cards()
+    if len(cards) < 2:
+        return
+    from filelock import FileLock, Timeout
+
+    folder = Path(tempfile.gettempdir(), f"crow-gpus-{getpass.getuser()}")
+    folder.mkdir(exist_ok=True)
+    # With more jobs than cards, every card gets a second job before any gets a third.
+    for turn, card in ((turn, card) for turn in count() for card in cards):
+        lock = FileLock(folder / f"{card.replace('/', '-')}-{turn}.lock")
+        with suppress(Timeout):
+            lock.acquire(blocking=False)
+            _claims.append(lock)
+            os.environ["CUDA_VISIBLE_DEVICES"] = card
+            return
+
+
+def _visible_cards() -> list[str]:
+    if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return [card.strip() for card in listed.split(",") if card.strip()]
+    try:
+        _driver()
+    except OSError:
+        return []
+    # Counting starts CUDA, which fixes a process's cards, so another process counts.
+    from multiprocessing import get_context
+
+    with get_context("fork").Pool(1) as pool:
+        return [str(index) for index in range(pool.apply(count_gpus))]
 
 
 def count_cores() -> int:

@@ -1,6 +1,6 @@
 """Feature files: one row for each image of a manifest that could be decoded."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,19 @@ def write_features(
         assert start == len(paths) == len(manifest_rows)
         put(file, {"paths": paths, "manifest_rows": manifest_rows})
         put(file, {"skipped": {"paths": [*skipped], "reasons": [*skipped.values()]}})
+
+
+def join_features(path: Path, parts: Sequence[Path], origin: Mapping[str, Any]) -> None:
+    """Write the rows of several feature files, in order, as one."""
+    paths = [read_paths(part) for part in parts]
+    write_features(
+        path,
+        (read_features(part) for part, some in zip(parts, paths, strict=True) if some),
+        [name for some in paths for name in some],
+        np.concatenate([read_manifest_rows(part) for part in parts]),
+        {name: why for part in parts for name, why in read_skipped(part).items()},
+        origin,
+    )
 
 
 def read_features(path: Path, rows: Ints | None = None) -> Floats:

@@ -1,6 +1,7 @@
 """The shape that all backbones share, and their mixed precision."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -29,23 +30,34 @@ class Backbone:
 def load_backbone(spec: BackboneSpec) -> Backbone:
     """The pretrained network in float32 on the CPU, frozen and in evaluation mode."""
     family = import_module(f"crowlib.backbones.{spec.family}")
-    try:
+    with loading(spec):
         backbone = family.load(spec)
-    except CrowError:
-        raise
-    except Exception as error:  # Each library has its own errors for a bad checkpoint.
-        raise cannot_load(spec, error) from error
     for part in backbone.prefix, backbone.tail:
         part.float().eval().requires_grad_(False)
     return backbone
 
 
-def cannot_load(spec: BackboneSpec, error: Exception) -> CrowError:
-    origin = f" from {spec.weights}" if spec.weights else ""
-    cause = " ".join(str(error).split())[:300]
-    return CrowError(
-        f"cannot load {spec.name}{origin}: {type(error).__name__}: {cause}"
-    )
+@contextmanager
+def loading(spec: BackboneSpec) -> Iterator[None]:
+    """Name the weights in whichever error a library raises for a bad checkpoint."""
+    try:
+        yield
+    except CrowError:
+        raise
+    except Exception as error:
+        origin = f" from {spec.weights}" if spec.weights else ""
+        cause = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+        raise CrowError(f"cannot load {spec.name}{origin} ({cause})") from error
+
+
+def square_side(spec: BackboneSpec, size: int | Sequence[int], padded: bool) -> int:
+    """The side of a library's input size, if it is one that `Preprocess` can make."""
+    height, width = (size, size) if isinstance(size, int) else size
+    if padded or height != width:
+        raise CrowError(
+            f"{spec.name} takes padded or non-square images, which crow does not make"
+        )
+    return height
 
 
 def read_checkpoint(path: Path) -> dict[str, Tensor]:

@@ -52,6 +52,12 @@ class BackboneSpec(Section):
         return self.family == "clip"
 
     @property
+    def identity(self) -> str:
+        """Equal for two specs with the same weights and preprocessing."""
+        fields = {"model", "preprocess", "weights_stamp"}
+        return self.model_dump_json(include=fields, exclude_none=True)
+
+    @property
     def has_tail(self) -> bool:
         return self.token_shape is not None
 

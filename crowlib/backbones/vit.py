@@ -5,6 +5,7 @@ and the shortcut through the last block.
 """
 
 from collections.abc import Sequence
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -23,6 +24,14 @@ def linear(weight: Tensor, bias: Tensor | None) -> nn.Linear:
     if bias is not None:
         layer.bias = nn.Parameter(bias.detach())
     return layer
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """Attention, on tensors of shape (n, heads, tokens, head width)."""
+    if query.is_cpu and query.dtype == torch.bfloat16:
+        # The fused CPU kernel takes twice as long, as it misses AMD's bfloat16 units.
+        return (query / query.shape[-1] ** 0.5 @ key.mT).softmax(dim=-1) @ value
+    return functional.scaled_dot_product_attention(query, key, value)
 
 
 class Stem(nn.Module):
@@ -64,10 +73,17 @@ class Block(nn.Module):
         self.norm2, self.mlp = norm2, mlp
         self.gains = None if gains is None else nn.Parameter(gains)
 
+    @classmethod
+    def from_attention(
+        cls, norm1: nn.Module, attention: Any, norm2: nn.Module, mlp: nn.Module
+    ) -> Self:
+        """From layers laid out like those of `torch.nn.MultiheadAttention`."""
+        qkv = linear(attention.in_proj_weight, attention.in_proj_bias)
+        return cls(attention.num_heads, norm1, qkv, attention.out_proj, norm2, mlp)
+
     def forward(self, tokens: Tensor) -> Tensor:
         qkv = self.qkv(self.norm1(tokens)).unflatten(-1, (3, self.n_heads, -1))
-        query, key, value = (part.transpose(1, 2) for part in qkv.unbind(2))
-        attended = functional.scaled_dot_product_attention(query, key, value)
+        attended = attend(*(part.transpose(1, 2) for part in qkv.unbind(2)))
         return self._finish(tokens, attended.transpose(1, 2).flatten(2))
 
     def class_token(self, tokens: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """Find a model's files, using the network only for those that are not yet here."""
 
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from crowlib.backbones.registry import BackboneSpec
@@ -8,15 +10,26 @@ from crowlib.errors import CrowError, listing
 CHECKPOINT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
 
 
-def hub_file(spec: BackboneSpec, repository: str, name: str) -> Path:
-    """A file from the Hugging Face hub, through its local cache."""
+def fetch(spec: BackboneSpec) -> Path:
+    """Download whatever is missing, and return the checkpoint."""
+    if spec.family == "dinov2":  # The default backbone's download spares itself torch.
+        return dinov2_files(spec)[1]
+    return import_module(f"crowlib.backbones.{spec.family}").checkpoint(spec)
+
+
+def hub_file(spec: BackboneSpec, repository: str, *names: str) -> Path:
+    """The first of ``names`` that a Hugging Face repository has, through its cache."""
     import huggingface_hub
 
-    cached = huggingface_hub.try_to_load_from_cache(repository, name)
-    if isinstance(cached, str):
-        return Path(cached)
+    for name in names:
+        cached = huggingface_hub.try_to_load_from_cache(repository, name)
+        if isinstance(cached, str):
+            return Path(cached)
     try:
-        return Path(huggingface_hub.hf_hub_download(repository, name))
+        for name in names[:-1]:
+            with suppress(huggingface_hub.errors.RemoteEntryNotFoundError):
+                return Path(huggingface_hub.hf_hub_download(repository, name))
+        return Path(huggingface_hub.hf_hub_download(repository, names[-1]))
     except Exception as error:  # The client passes on its HTTP library's errors.
         raise download_failed(spec, f"{repository} on Hugging Face", error) from error
 

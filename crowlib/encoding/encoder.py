@@ -1,6 +1,7 @@
 """Run image files through a frozen backbone, with decoding in threads."""
 
 import logging
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,8 +22,8 @@ from crowlib.encoding.pixels import Pixels, read_pixels
 from crowlib.encoding.recipe import Recipe
 from crowlib.errors import CrowError
 
-BATCH_SIZES = {"cpu": 4, "cuda": 128}
-MAX_WORKERS = 16
+BATCH_SIZES = {"cpu": 1, "cuda": 128}
+MAX_CPU_WORKERS = 8  # More would queue for the interpreter lock.
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -57,32 +58,34 @@ class Encoder:
             if isinstance(layer, nn.Linear | nn.Conv2d):  # Cast once, not per batch.
                 layer.to(getattr(torch, recipe.precision))
         self.network.to(self.device)
-        colours = [self.preprocess.mean, self.preprocess.std]
-        self.mean, self.std = 255 * torch.tensor(colours, device=self.device)
+        colours = torch.tensor([self.preprocess.mean, self.preprocess.std])
+        self.mean, self.std = 255 * colours.view(2, 3, 1, 1).to(self.device)
 
-    def encode(self, paths: Sequence[Path]) -> Iterator[Batch]:
+    def encode(self, paths: Sequence[Path], view: str | None) -> Iterator[Batch]:
         """Encode files in order, holding only a few batches in memory."""
+
+        def read(path: Path) -> Pixels | str:
+            try:
+                return read_pixels(path, self.preprocess, view)
+            except UnreadableImage as error:
+                return str(error)
+
+        def read_and_run(files: Sequence[tuple[int, Path]]) -> Batch:
+            return self._run({row: read(path) for row, path in files})
+
         threads = count_threads()
-        workers = min(threads, MAX_WORKERS)
         numbered = list(enumerate(paths))
         batches = _pieces(numbered, self.batch_size)
         if self.device.type == "cpu":
             # A batch per thread keeps cores busier than all threads on each operation.
-            with _torch_threads(threads // workers):
-                yield from _ahead(self._read_and_run, batches, workers, 2 * workers)
+            per_worker = math.ceil(threads / MAX_CPU_WORKERS)
+            workers = threads // per_worker
+            with _torch_threads(per_worker):
+                yield from _ahead(read_and_run, batches, workers, 2 * workers)
         else:
-            decoded = _ahead(self._read, paths, workers, 2 * self.batch_size)
+            decoded = _ahead(read, paths, threads, 2 * self.batch_size)
             for batch in batches:
                 yield self._run({row: next(decoded) for row, _ in batch})
-
-    def _read(self, path: Path) -> Pixels | str:
-        try:
-            return read_pixels(path, self.preprocess, self.recipe.view)
-        except UnreadableImage as error:
-            return str(error)
-
-    def _read_and_run(self, files: Sequence[tuple[int, Path]]) -> Batch:
-        return self._run({row: self._read(path) for row, path in files})
 
     def _run(self, decoded: dict[int, Pixels | str]) -> Batch:
         skipped = {row: why for row, why in decoded.items() if isinstance(why, str)}
@@ -112,7 +115,8 @@ class Encoder:
         pixels = torch.empty(shape, dtype=torch.uint8, pin_memory=pinned)
         np.stack(images, out=pixels.numpy())
         pixels = pixels.to(self.device, non_blocking=True)
-        standard = ((pixels - self.mean) / self.std).permute(0, 3, 1, 2)
+        planes = pixels.permute(0, 3, 1, 2).contiguous().float()
+        standard = planes.sub_(self.mean).div_(self.std)
         with mixed_precision(self.device, self.recipe.precision):
             output = self.network(standard)
         return self._stored(output).cpu().numpy()

@@ -3,6 +3,7 @@
 torch is imported only once an image turns out to need it.
 """
 
+import logging
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,11 +17,14 @@ from crowlib.backbones.registry import BackboneSpec
 from crowlib.data.files import ImageFiles
 from crowlib.data.images import UnreadableImage, load_image
 from crowlib.device import Device, resolve_device, resolve_precision
-from crowlib.encoding.recipe import VIEWS, Recipe, file_keys
+from crowlib.encoding.recipe import Recipe, file_keys
 from crowlib.encoding.settings import Extract
-from crowlib.errors import unknown
+from crowlib.encoding.views import VIEWS
+from crowlib.errors import CrowError, unknown
 
 DEFAULTS = Extract()
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,18 @@ class Encoded:
     def blocks(self) -> Iterator[Floats]:
         """The same rows, a few thousand at a time."""
         return (self.lookup.read(self.rows[b]) for b in row_blocks(len(self.rows)))
+
+    def require_all(self) -> None:
+        """For files that were read before: fail if any was skipped now."""
+        for path, reason in self.skipped.items():
+            raise no_longer_readable(path, reason)
+
+
+def no_longer_readable(path: object, reason: str) -> CrowError:
+    return CrowError(
+        f"{path} could be read when its features were made, but not now ({reason}); "
+        "restore it, or start the run again"
+    )
 
 
 def encode_files(
@@ -84,6 +100,7 @@ def fill_store(
         batches = _encode(files.take(missing), recipe, device, batch_size, skipped)
         n_encoded = append(folder, batches, dict(recipe))
         lookup = look_up(folder, keys)
+    log.info("encoded %d of %d images in %s", n_encoded, len(files), recipe.precision)
     return Encoded(np.flatnonzero(lookup.found), skipped, n_encoded, recipe, lookup)
 
 
@@ -113,11 +130,11 @@ def _encode(
     from crowlib.encoding.encoder import Encoder
 
     encoder = Encoder(recipe, device, batch_size)
-    keys = file_keys(files)
+    keys, paths = file_keys(files), [files.root / path for path in files.paths]
     title = " ".join(filter(None, [files.root.name, recipe.view, recipe.output]))
     interval = 0.1 if sys.stderr.isatty() else 10  # Spare a log file.
     with tqdm(desc=title, total=len(files), unit="image", mininterval=interval) as bar:
-        for batch in encoder.encode([files.root / path for path in files.paths]):
+        for batch in encoder.encode(paths, recipe.view):
             skipped |= {files.paths[row]: why for row, why in batch.skipped.items()}
             bar.update(len(batch.rows) + len(batch.skipped))
             if batch.rows:

@@ -8,17 +8,17 @@ from PIL import Image
 
 from crowlib.backbones.registry import Preprocess
 from crowlib.data.images import load_image
+from crowlib.encoding.views import augment
 
 Pixels = NDArray[np.uint8]
 
 
 def read_pixels(path: Path, preprocess: Preprocess, view: str | None = None) -> Pixels:
     """An array of shape (crop, crop, 3). Raises `UnreadableImage`."""
-    image = load_image(path, min_side=preprocess.resize)
+    # Decoding at twice the final size is much faster, and hardly moves the features.
+    image = load_image(path, min_side=2 * preprocess.resize)
     if view is None:
         return np.asarray(centre_crop(image, preprocess))
-    from crowlib.encoding.views import augment
-
     return np.asarray(augment(image, preprocess.crop, view))
 
 

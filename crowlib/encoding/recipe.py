@@ -1,6 +1,7 @@
 """What decides the array that an image file becomes, and so the store's keys."""
 
 import hashlib
+import math
 import os
 from pathlib import Path
 from typing import Literal
@@ -10,28 +11,34 @@ import numpy as np
 from crowlib.artifacts.store import Keys
 from crowlib.backbones.registry import BackboneSpec
 from crowlib.data.files import ImageFiles
+from crowlib.device import Precision
 from crowlib.settings import Section
 
 # Raise this whenever the same recipe would give different values.
 ENCODING_VERSION = 1
-VIEWS = ("weak", "weak2", "strong")
 
 
 class Recipe(Section):
     """How images are encoded: to the prefix's tokens, or all the way to features."""
 
     backbone: BackboneSpec
-    precision: Literal["float32", "bfloat16", "float16"]
+    precision: Precision
     view: str | None = None
     output: Literal["features", "tokens"] = "features"
     version: int = ENCODING_VERSION
 
     def folder(self, store: Path) -> Path:
         """This recipe's own part of a store."""
-        text = self.model_dump_json(exclude_none=True)
+        text = self.backbone.identity + self.model_dump_json(exclude={"backbone"})
         digest = hashlib.sha256(text.encode()).hexdigest()[:16]
         name = self.backbone.name.replace(":", "-")
         return store / f"{name}-{self.view or 'clean'}-{digest}"
+
+
+def token_bytes(backbone: BackboneSpec) -> int:
+    """The size of one image's tokens, which are kept in half precision."""
+    assert backbone.token_shape
+    return 2 * math.prod(backbone.token_shape)
 
 
 def file_keys(files: ImageFiles) -> Keys:

@@ -1,24 +1,136 @@
 """The jobs that encode a domain's images."""
 
+from collections.abc import Callable
+from math import ceil
+from typing import Any
+
+from crowlib.backbones.registry import BackboneSpec
+from crowlib.device import count_gpus
+from crowlib.encoding.recipe import ENCODING_VERSION, token_bytes
 from crowlib.plan.cases import Case
+from crowlib.plan.datasets import slug
 from crowlib.plan.graph import Graph
+
+MAX_THREADS = 16
+# Operations per second on slow hardware, from which a job's time limit is set.
+SLOW_FLOPS = {"auto": 2e11, "cpu": 2e11, "cuda": 5e12}
 
 
 def plan_features(
     graph: Graph, case: Case, domain: str, view: str | None = None
 ) -> str:
     """Add the jobs for a domain's features, or a view's, and return the file."""
-    key = f"{case.dataset_key}/{domain}"
-    graph.add(
-        "extraction:extract",
-        key,
-        inputs={"manifest": case.dataset.survey(domain).manifest},
-        settings={"backbone": case.backbone},
-        on_gpu=True,
-    )
-    return f"results/features/{key}.h5"
+    key = _key(case, domain, view)
+    inputs = _inputs(graph, case, domain, rows_known=view is not None)
+    settings = _settings(graph, case, view)
+    n_images = _count_images(case, domain)
+    n_shards = max(ceil(n_images / graph.config.extract.shard_size), 1)
+    needs = _needs(graph, case, n_images / n_shards)
+    shards = [f"{key}/{i + 1}-of-{n_shards}" for i in range(n_shards) if n_shards > 1]
+    for index, shard in enumerate(shards):
+        own = settings | {"part": (index, n_shards)}
+        graph.add(
+            "extraction:extract_shard", shard, inputs=inputs, settings=own, **needs
+        )
+    call = "extraction:extract_view" if view else "extraction:extract"
+    if shards:
+        parts = {"shards": [f"results/shards/{shard}.h5" for shard in shards]}
+        graph.add(call, key, inputs=inputs | parts, settings=settings)
+    else:
+        graph.add(call, key, inputs=inputs, settings=settings, **needs)
+    return f"results/{'views' if view else 'features'}/{key}.h5"
 
 
 def plan_tokens(graph: Graph, case: Case, domain: str, view: str | None = None) -> str:
-    """Add the jobs for a domain's prefix tokens, or a view's, and return the file."""
-    raise NotImplementedError
+    """Add the job for a domain's prefix tokens, or a view's, and return the file.
+
+    The budget is the whole run's. It goes to domains in the order they are planned.
+    """
+    assert case.backbone
+    key = _key(case, domain, view)
+    n_images = _count_images(case, domain)
+    size = n_images * token_bytes(case.backbone)
+    taken = sum(
+        job.hints["reserved"]
+        for (rule, other), job in graph.jobs.items()
+        if rule == "cache_tokens" and other != key
+    )
+    fits = taken + size <= graph.config.extract.token_budget_gb * 1e9
+    graph.add(
+        "extraction:cache_tokens",
+        key,
+        inputs=_inputs(graph, case, domain, rows_known=True),
+        settings=_settings(graph, case, view) | {"cache": fits},
+        **_needs(graph, case, n_images * fits, reserved=size * fits),
+    )
+    return f"results/tokens/{key}.h5"
+
+
+def encoding_threads(cores: int) -> Callable[[Any, Any], int]:
+    """A rule's threads: a share of the cores for each card, or one to join shards."""
+    share = min(max(cores // max(count_gpus(), 1), 1), MAX_THREADS)
+    return lambda wildcards, input: 1 if input.get("shards") else share
+
+
+def backbone_mb(backbone: BackboneSpec | None) -> float:
+    """A generous guess at the memory for loading a backbone: two float32 copies."""
+    return 0 if backbone is None else 8 * _rough_size(backbone)[0] / 2**20
+
+
+def _rough_size(backbone: BackboneSpec) -> tuple[float, float]:
+    """Parameters, and operations per image. An unknown model counts as a ViT-L."""
+    n_tokens, width, *image = backbone.token_shape or (257, 1024)
+    if image:
+        return 26e6, 8e9  # ResNet-50
+    n_parameters = 12 * width**2 * min(width / 32, 40)
+    return n_parameters, 2 * n_parameters * n_tokens
+
+
+def _needs(graph: Graph, case: Case, n_images: float, **hints: Any) -> dict[str, Any]:
+    """The arguments of `Graph.add` for a job that runs the backbone."""
+    assert case.backbone
+    seconds = 0.02 + _rough_size(case.backbone)[1] / SLOW_FLOPS[graph.config.device]
+    return {
+        "hints": {"batch_size": graph.config.extract.batch_size, **hints},
+        "on_gpu": True,
+        "extra_mb": backbone_mb(case.backbone),
+        "extra_minutes": n_images * seconds / 60,
+    }
+
+
+def _key(case: Case, domain: str, view: str | None) -> str:
+    return "/".join(filter(None, [case.dataset_key, domain, view]))
+
+
+def _settings(graph: Graph, case: Case, view: str | None) -> dict[str, Any]:
+    return {
+        "backbone": case.backbone,
+        "precision": graph.config.extract.precision,
+        "view": view,
+        "version": ENCODING_VERSION,
+    }
+
+
+def _inputs(
+    graph: Graph, case: Case, domain: str, *, rows_known: bool
+) -> dict[str, Any]:
+    """With ``rows_known``, the job follows the rows of the domain's clean features."""
+    assert case.backbone
+    return {
+        "manifest": case.dataset.survey(domain).manifest,
+        "weights": _plan_weights(graph, case.backbone),
+        "clean": plan_features(graph, case, domain) if rows_known else None,
+    }
+
+
+def _plan_weights(graph: Graph, backbone: BackboneSpec) -> str | None:
+    if backbone.weights:
+        return None
+    key = slug(backbone.name)
+    graph.add("extraction:fetch_weights", key, settings={"backbone": backbone})
+    return f"results/weights/{key}.txt"
+
+
+def _count_images(case: Case, domain: str) -> int:
+    sizes = case.dataset.survey(domain).sizes
+    return sizes.total() if sizes else 0

@@ -1,0 +1,32 @@
+"""Embed texts in the space of a feature file, for backbones that have a text encoder."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from crowlib.arrays import Floats, row_blocks, unit_rows
+from crowlib.artifacts.features import read_origin
+from crowlib.backbones.network import loading
+from crowlib.backbones.registry import BackboneSpec
+from crowlib.errors import CrowError
+
+
+def text_encoder(features: Path, device: str) -> Callable[[Sequence[str]], Floats]:
+    """A function from texts to unit rows, by the model that made the feature file."""
+    fields = read_origin(features).get("settings", {}).get("backbone")
+    if not fields or not (spec := BackboneSpec(**fields)).has_text:
+        raise CrowError(f"{features} does not come from a backbone with a text encoder")
+    from crowlib.backbones import clip
+
+    with loading(spec):
+        model, tokenizer = clip.load_model(spec).to(device), clip.load_tokenizer(spec)
+
+    @torch.inference_mode()
+    def encode(texts: Sequence[str]) -> Floats:
+        ids = tokenizer(list(texts)).to(device)
+        rows = [model.encode_text(ids[b]).cpu() for b in row_blocks(len(ids), 256)]
+        return unit_rows(np.concatenate([block.numpy() for block in rows]))
+
+    return encode

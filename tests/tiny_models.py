@@ -1,0 +1,53 @@
+"""Folders of small random models, laid out as the real ones are on the hub."""
+
+import json
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+
+
+def shake(model):
+    """Move every parameter off its default, so that a dropped bias or gain shows."""
+    generator = torch.Generator().manual_seed(0)
+    with torch.no_grad():
+        for parameter in model.parameters():
+            spread = 0.1 if parameter.ndim < 2 else parameter[0].numel() ** -0.5
+            parameter += spread * torch.randn(parameter.shape, generator=generator)
+    return model.eval()
+
+
+def write_tiny_clip(folder: Path, **vision) -> Path:
+    """A CLIP model for 32 px images; use it as ``weights`` under any CLIP name."""
+    import open_clip
+
+    config = {
+        "embed_dim": 24,
+        "quick_gelu": True,
+        "vision_cfg": {"image_size": 32, "patch_size": 8, "width": 32, "layers": 3}
+        | {"head_width": 16, **vision},
+        "text_cfg": {"width": 16, "heads": 2, "layers": 1},
+    }
+    torch.manual_seed(0)
+    model = shake(open_clip.CLIP(**config))
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    save_file(model.state_dict(), folder / "open_clip_model.safetensors")
+    return folder
+
+
+def write_tiny_dinov2(folder: Path, *, swiglu: bool = False) -> Path:
+    """A DINOv2 model with 17 tokens; use it as ``weights`` under any DINOv2 name."""
+    from transformers import Dinov2Config, Dinov2Model
+
+    config = Dinov2Config(
+        hidden_size=32,
+        num_hidden_layers=3,
+        num_attention_heads=2,
+        image_size=336,
+        patch_size=56,
+        use_swiglu_ffn=swiglu,
+    )
+    torch.manual_seed(0)
+    shake(Dinov2Model(config)).save_pretrained(folder)
+    return folder
