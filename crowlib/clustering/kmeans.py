@@ -1,16 +1,21 @@
 """Seeded K-means with restarts, on cuML or scikit-learn."""
 
 import warnings
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
 
 from crowlib.arrays import Floats, Ints
+from crowlib.clustering.seeding import seed_centres
 from crowlib.device import Device, resolve_device
 from crowlib.errors import CrowError
 
 MAX_ITER = 300
 TOLERANCE = 1e-4
+SMALL = 500_000  # Rows times clusters.
+SAMPLE_ROWS = 20_000
+SAMPLE_ROWS_PER_CLUSTER = 64
 
 
 def choose_backend(backend: str, device: Device) -> str:
@@ -53,11 +58,20 @@ def _fit_sklearn(features: Floats, n_clusters: int, seed: int, restarts: int) ->
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
-    model = KMeans(
-        n_clusters, n_init=restarts, max_iter=MAX_ITER, tol=TOLERANCE, random_state=seed
+    model = partial(
+        KMeans, n_clusters, max_iter=MAX_ITER, tol=TOLERANCE, random_state=seed
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return model.fit_predict(features)
+        if len(features) * n_clusters <= SMALL:
+            return model(n_init=restarts).fit_predict(features)
+        # Let the restarts compete on a sample, and finish the best one on every row.
+        rng = np.random.default_rng(seed)
+        size = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER * n_clusters)
+        sample = features[np.sort(rng.permutation(len(features))[:size])]
+        starts = seed_centres(sample, n_clusters, restarts, rng)
+        fits = (model(init=sample[rows], n_init=1).fit(sample) for rows in starts)
+        best = min(fits, key=lambda fit: fit.inertia_)
+        return model(init=best.cluster_centers_, n_init=1).fit_predict(features)
 
 
 def _fit_cuml(features: Floats, n_clusters: int, seed: int, restarts: int) -> Ints:
