@@ -1,4 +1,4 @@
-"""Cross-domain open-world discovery. docs/architecture.md explains the stages."""
+# Cross-domain open-world discovery. docs/architecture.md explains the stages.
 
 from pathlib import Path
 
@@ -11,6 +11,7 @@ configfile: Path(workflow.basedir, "config.yaml")
 plan = Rules(workflow, config)
 
 
+include: "rules/download.smk"
 include: "rules/data.smk"
 include: "rules/extract.smk"
 include: "rules/cluster.smk"

@@ -6,6 +6,8 @@ rule count_classes:
         output="results/counts/{key}.h5",
     log:
         "logs/count_classes/{key}.log",
+    group:
+        plan.group("count_classes")
     conda:
         plan.conda
     threads: 2
@@ -25,6 +27,8 @@ rule cluster:
         output="results/clusters/{key}.h5",
     log:
         "logs/cluster/{key}.log",
+    group:
+        plan.group("cluster")
     conda:
         plan.conda
     threads: 2

@@ -25,6 +25,8 @@ rule manifest:
         output="results/manifests/{key}.h5",
     log:
         "logs/manifest/{key}.log",
+    group:
+        plan.group("manifest")
     conda:
         plan.conda
     threads: 1
@@ -46,6 +48,8 @@ rule import_features:
         "logs/import_features/{key}.log",
     wildcard_constraints:
         key=plan.keys("import_features"),
+    group:
+        plan.group("import_features")
     conda:
         plan.conda
     threads: 1
@@ -65,6 +69,8 @@ rule select_rows:
         output="results/selections/{key}.h5",
     log:
         "logs/select_rows/{key}.log",
+    group:
+        plan.group("select_rows")
     conda:
         plan.conda
     threads: 1

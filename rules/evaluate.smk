@@ -6,6 +6,8 @@ rule list_predictions:
         output="results/predictions/{key}.csv",
     log:
         "logs/list_predictions/{key}.log",
+    group:
+        plan.group("list_predictions")
     conda:
         plan.conda
     threads: 1
@@ -25,6 +27,8 @@ rule evaluate:
         output="results/scores/{key}.csv",
     log:
         "logs/evaluate/{key}.log",
+    group:
+        plan.group("evaluate")
     conda:
         plan.conda
     threads: 1

@@ -6,9 +6,11 @@ rule finetune:
         output="results/models/crow/{key}.h5",
     log:
         "logs/finetune/{key}.log",
+    group:
+        plan.group("finetune")
     conda:
         plan.conda
-    threads: 1
+    threads: plan.threads("finetune")
     resources:
         **plan.resources("finetune", mem_mb=(1000, 2.5), minutes=(5, 0.01)),
     params:
@@ -25,9 +27,11 @@ rule predict:
         output="results/predictions/crow/{key}.h5",
     log:
         "logs/predict/{key}.log",
+    group:
+        plan.group("predict")
     conda:
         plan.conda
-    threads: 1
+    threads: plan.threads("predict")
     resources:
         **plan.resources("predict", mem_mb=(500, 2.5), minutes=(5, 0.01)),
     params:

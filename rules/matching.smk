@@ -6,6 +6,8 @@ rule seen_prototypes:
         output="results/prototypes/{key}.h5",
     log:
         "logs/seen_prototypes/{key}.log",
+    group:
+        plan.group("seen_prototypes")
     conda:
         plan.conda
     threads: 1
@@ -25,6 +27,8 @@ rule match:
         output="results/matching/{key}.h5",
     log:
         "logs/match/{key}.log",
+    group:
+        plan.group("match")
     conda:
         plan.conda
     threads: 1

@@ -9,9 +9,11 @@ rule run_method:
         "logs/run_method/{key}.log",
     wildcard_constraints:
         key="(?!crow/).+",
+    group:
+        plan.group("run_method")
     conda:
         plan.conda
-    threads: 1
+    threads: plan.threads("run_method")
     resources:
         **plan.resources("run_method", mem_mb=(1500, 4), minutes=(20, 0.2)),
     params:

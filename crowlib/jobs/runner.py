@@ -13,7 +13,8 @@ from typing import Any
 
 from pydantic import validate_call
 
-from crowlib.device import count_cores
+from crowlib.atomic import remove_unfinished
+from crowlib.device import claim_gpu, count_cores
 from crowlib.errors import CrowError
 
 ERROR_MARK = "crow: error: "
@@ -30,6 +31,10 @@ def main() -> int:
     try:
         _log_to(Path(sys.argv[1]))
         log.info("%s with %s", message["call"], json.dumps(message["settings"]))
+        if message["other"].get("device") in ("auto", "cuda"):
+            claim_gpu()
+        for output in message.pop("outputs"):
+            remove_unfinished(Path(output))
         run_job(**message)
     except Exception as error:
         if not isinstance(error, CrowError | OSError):

@@ -24,6 +24,7 @@ class Job:
     inputs : files to read
     settings : JSON of everything else that decides the result; a change reruns the job
     hints : arguments that leave the result as it is, so a change reruns nothing
+    extra_mb, extra_minutes : needs that the size of the inputs does not show
     """
 
     call: str
@@ -31,6 +32,8 @@ class Job:
     settings: str
     hints: dict[str, Any]
     gpu: bool
+    extra_mb: float
+    extra_minutes: float
 
 
 @dataclass
@@ -52,6 +55,8 @@ class Graph:
         settings: Mapping[str, Any] | None = None,
         hints: Mapping[str, Any] | None = None,
         on_gpu: bool = False,
+        extra_mb: float = 0,
+        extra_minutes: float = 0,
     ) -> None:
         """Add a job, unless the same one is there already.
 
@@ -65,6 +70,8 @@ class Graph:
             json.dumps(to_jsonable_python(settings or {}), sort_keys=True),
             {**(hints or {}), **({"device": device} if on_gpu else {})},
             on_gpu and (device == "cuda" or (device == "auto" and count_gpus() > 0)),
+            extra_mb,
+            extra_minutes,
         )
         rule = call.partition(":")[2]
         if self.jobs.setdefault((rule, key), job) != job:

@@ -70,6 +70,7 @@ class Rules:
                 "call": found.call,
                 "settings": json.loads(found.settings),
                 "inputs": found.inputs,
+                "outputs": list(output),
                 "other": to_jsonable_python({**found.hints, **outputs}),
             }
             return json.dumps(message)
@@ -88,19 +89,28 @@ class Rules:
         Token caches are read row by row, so they do not count as input here.
         """
 
-        def sized(base: float, rate: float) -> Callable[..., int]:
+        def sized(base: float, rate: float, extra: str) -> Callable[..., int]:
             def amount(wildcards: Any, input: Any, attempt: int) -> int:
                 loaded = (f for f in input if not f.startswith("results/tokens/"))
                 size_mb = sum(Path(file).stat().st_size for file in loaded) / 2**20
-                return round((base + rate * size_mb) * attempt)
+                fixed = base + getattr(self._job(rule, wildcards), extra)
+                return round((fixed + rate * size_mb) * attempt)
 
             return amount
 
         return {
-            "mem_mb": sized(*mem_mb),
-            "runtime": sized(*minutes),
+            "mem_mb": sized(*mem_mb, "extra_mb"),
+            "runtime": sized(*minutes, "extra_minutes"),
             "gpu": lambda wildcards: int(self._job(rule, wildcards).gpu),
         }
+
+    def threads(self, rule: str) -> Callable[[Any], int]:
+        """One thread for a job on cached features, more for one that runs blocks."""
+        return lambda w: 8 if "target_tokens" in self._job(rule, w).inputs else 1
+
+    def group(self, rule: str) -> Callable[[Any], str]:
+        """On a cluster, a rule's jobs share submissions, with or without a GPU."""
+        return lambda w: f"{rule}_gpu" if self._job(rule, w).gpu else rule
 
     def show_table(self) -> None:
         """Print the table, if this run made it."""

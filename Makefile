@@ -1,0 +1,40 @@
+# Each target makes .venv first if it is missing or out of date.
+PYTHON ?= python3
+CORES ?= all
+RUN = .venv/bin/python -m
+INSTALLED = .venv/.installed
+
+.PHONY: results test lint test-slurm test-conda install constraints
+
+results: $(INSTALLED)
+	$(RUN) snakemake results/tables.csv --cores $(CORES)
+
+test: lint
+	$(RUN) pytest -n 2 --dist loadfile
+
+lint: $(INSTALLED)
+	$(RUN) ruff check
+	$(RUN) ruff format --check
+	$(RUN) snakefmt --check Snakefile rules
+	$(RUN) snakemake --lint
+	$(RUN) mypy
+
+# Needs root on Debian: it installs Slurm and runs a one-node cluster on loopback.
+test-slurm: $(INSTALLED)
+	bash tests/cluster/slurm.sh
+
+# Needs conda on PATH: it builds envs/cpu.yaml and runs the workflow in it.
+test-conda: $(INSTALLED)
+	bash tests/cluster/conda.sh
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "crow needs Python 3.11 or later: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(RUN) pip install --constraint constraints.txt --editable '.[dev,slurm]'
+	touch $@
+
+# Pin the versions that are installed now.
+constraints:
+	$(RUN) pip list --format freeze --exclude-editable --exclude pip > constraints.txt
