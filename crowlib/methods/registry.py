@@ -7,12 +7,50 @@ from pkgutil import resolve_name
 from crowlib.errors import CrowError, unknown
 from crowlib.methods.base import Method, Traits
 
+TRAINED = ("clustering", "finetune")
+TWO_VIEWS = ("weak", "weak2")
+# Table 8 of Wen & Brbic (2024).
+TUNED_ENTROPY = {"office31": 0.3, "officehome": 0.5, "visda": 0.3, "domainnet": 0.7}
+
 METHODS: dict[str, tuple[str, Traits]] = {
     "crow": (
         "crow:Crow",
         Traits(uses=("logit_scale", "clustering", "matching", "finetune")),
     ),
     "crow-plus": ("crow_plus:CrowPlus", Traits()),
+    "simple": ("simple:Simple", Traits(("logit_scale", *TRAINED), tuned=TUNED_ENTROPY)),
+    "kmeans": (
+        "kmeans:KMeans",
+        Traits(
+            ("clustering",),
+            names_classes=False,
+            note="clusters are assigned to classes with target labels",
+        ),
+    ),
+    "zero-shot": (
+        "zero_shot:ZeroShot",
+        Traits(needs_names=True, note="given the names of the unseen classes"),
+    ),
+    "gcd": ("gcd:Gcd", Traits(TRAINED, TWO_VIEWS, TWO_VIEWS)),
+    "orca": ("orca:Orca", Traits(("finetune",), TWO_VIEWS, TWO_VIEWS)),
+    "dcc": ("dcc:Dcc", Traits(TRAINED)),
+    "dance": ("dance:Dance", Traits(TRAINED, tuned=TUNED_ENTROPY)),
+    "ovanet": ("ovanet:Ovanet", Traits(TRAINED, tuned={"visda": 1.5})),
+    "uniot": ("uniot:Uniot", Traits(TRAINED)),
+    "ncdda": (
+        "ncdda:Ncdda",
+        Traits(TRAINED, note="approximation: the losses are reconstructed"),
+    ),
+    "san": (
+        "san:San",
+        Traits(
+            TRAINED,
+            target_views=TWO_VIEWS,
+            note="approximation: the kernel's scale is reconstructed",
+        ),
+    ),
+    "glc": ("glc:Glc", Traits(TRAINED)),
+    "stun": ("stun:Stun", Traits(TRAINED, target_views=("weak", "strong"))),
 }
 
 
