@@ -26,9 +26,11 @@ def checkpoint(spec: BackboneSpec) -> Path:
 def load(spec: BackboneSpec) -> Backbone:
     file = checkpoint(spec)
     source = {"file": str(file), "custom_load": file.suffix == ".npz"}
+    # Asked for no classifier at once, timm would accept any checkpoint at all.
     model: Any = timm.create_model(
-        spec.model, pretrained=True, pretrained_cfg_overlay=source, num_classes=0
+        spec.model, pretrained=True, pretrained_cfg_overlay=source
     )
+    model.reset_classifier(0)
     preprocess = spec.preprocess or _preprocess(spec, model)
     if not spec.has_tail:
         return Backbone(preprocess, model, nn.Identity())

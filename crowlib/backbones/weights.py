@@ -35,7 +35,7 @@ def hub_file(spec: BackboneSpec, repository: str, *names: str) -> Path:
 
 
 def download_failed(spec: BackboneSpec, source: str, error: Exception) -> CrowError:
-    cause = str(error).strip().partition("\n")[0]
+    cause = str(error.__cause__ or error).strip().partition("\n")[0]
     return CrowError(
         f"cannot download the weights of {spec.name} from {source} ({cause}). "
         "Check the network, or give a folder that holds the weights."

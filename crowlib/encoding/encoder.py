@@ -22,7 +22,6 @@ from crowlib.encoding.pixels import Pixels, read_pixels
 from crowlib.encoding.recipe import Recipe
 from crowlib.errors import CrowError
 
-BATCH_SIZES = {"cpu": 1, "cuda": 128}
 MAX_CPU_WORKERS = 8  # More would queue for the interpreter lock.
 
 T = TypeVar("T")
@@ -48,16 +47,13 @@ class Encoder:
     def __init__(self, recipe: Recipe, device: str, batch_size: int | None) -> None:
         self.recipe = recipe
         self.device = torch.device(device)
-        self.batch_size = batch_size or BATCH_SIZES[self.device.type]
         backbone = load_backbone(recipe.backbone)
         self.preprocess = backbone.preprocess
         self.network = backbone.prefix
         if recipe.output == "features":
             self.network = nn.Sequential(backbone.prefix, backbone.tail)
-        for layer in self.network.modules():
-            if isinstance(layer, nn.Linear | nn.Conv2d):  # Cast once, not per batch.
-                layer.to(getattr(torch, recipe.precision))
-        self.network.to(self.device)
+        _prepare(self.network, recipe.precision).to(self.device)
+        self.batch_size = batch_size or _usual_batch_size(self.network, self.device)
         colours = torch.tensor([self.preprocess.mean, self.preprocess.std])
         self.mean, self.std = 255 * colours.view(2, 3, 1, 1).to(self.device)
 
@@ -132,6 +128,23 @@ class Encoder:
                 f"{self.recipe.precision}; check its weights, or set extract.precision"
             )
         return output
+
+
+def _prepare(network: nn.Module, precision: str) -> nn.Module:
+    """Cast and lay out the weights once, instead of for each batch."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear | nn.Conv2d):
+            layer.to(getattr(torch, precision))
+        if isinstance(layer, nn.Conv2d):
+            layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network
+
+
+def _usual_batch_size(network: nn.Module, device: torch.device) -> int:
+    if device.type == "cuda":
+        return 128
+    # One image's tokens keep a core busy and fit its cache; a feature map is too small.
+    return 8 if any(isinstance(layer, nn.Conv2d) for layer in network.modules()) else 1
 
 
 def _pieces(items: Sequence[T], size: int) -> list[Sequence[T]]:
