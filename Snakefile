@@ -8,6 +8,9 @@ from crowlib.plan.rules import RUN_JOB, Rules
 configfile: Path(workflow.basedir, "config.yaml")
 
 
+report: "rules/captions/workflow.rst"
+
+
 plan = Rules(workflow, config)
 
 
@@ -19,6 +22,7 @@ include: "rules/matching.smk"
 include: "rules/finetune.smk"
 include: "rules/methods.smk"
 include: "rules/evaluate.smk"
+include: "rules/publication.smk"
 
 
 rule all:

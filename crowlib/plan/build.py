@@ -9,6 +9,8 @@ from crowlib.plan.cases import Case, list_cases
 from crowlib.plan.crow import plan_crow
 from crowlib.plan.graph import Graph
 from crowlib.plan.methods import check_methods, plan_method
+from crowlib.plan.provision import report_missing
+from crowlib.plan.publication import plan_publication
 from crowlib.plan.scores import Solution, plan_scores
 
 
@@ -28,6 +30,8 @@ def build_plan(values: Mapping[str, Any], *, rescan: bool = True) -> Graph:
         chosen = graph.config.only.model_dump(exclude_none=True)
         raise CrowError(f"nothing in the configuration matches only: {chosen}")
     plan_scores(graph, solutions)
+    plan_publication(graph, solutions)
+    report_missing(graph)
     return graph
 
 

@@ -1,0 +1,116 @@
+"""Threshold curves (the paper's Figure 5) and matching matrices (its Figure 3)."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from math import ceil
+from pathlib import Path
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from crowlib.atomic import replacing
+from crowlib.evaluation.results import Results, SplitKey
+from crowlib.matching import Matches
+
+STYLE = {
+    "text.parse_math": False,  # A class may be called "$5".
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "figure.constrained_layout.use": True,
+}
+# Okabe and Ito's colours, which survive colour blindness.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
+MARKERS = "os^Dv"
+MAX_TICKS = 50
+
+Curve = dict[float, np.ndarray]
+
+
+def shown(name: str, limit: int = 24) -> str:
+    text = "".join(c if c.isprintable() else " " for c in name)
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def save(figure: Figure, path: Path) -> None:
+    with replacing(path) as temporary:
+        figure.savefig(temporary, format=path.suffix[1:], dpi=130)
+
+
+def threshold_curves(results: Results) -> dict[SplitKey, dict[str, Curve]]:
+    """By split and method, the H-score of each seed at each multiple of the threshold."""
+    curves: dict[SplitKey, dict[str, Curve]] = {}
+    for key in results.splits(results.runs):
+        found: dict[str, Curve] = defaultdict(dict)
+        for run in results.runs:
+            if (factor := run.threshold_factor) and (scores := results.get(run, key)):
+                found[run.method][factor] = scores.by_seed("h_score")
+        varied = {m: dict(sorted(c.items())) for m, c in found.items() if set(c) != {1}}
+        if varied:
+            curves[key] = varied
+    return curves
+
+
+@rc_context(STYLE)
+def plot_thresholds(path: Path, results: Results) -> None:
+    curves = threshold_curves(results)
+    methods = list(dict.fromkeys(method for c in curves.values() for method in c))
+    across = min(len(curves), 3)
+    down = ceil(len(curves) / across)
+    figure = Figure(figsize=(1.2 + 4 * across, 3 * down))
+    handles = {}
+    for place, (key, by_method) in enumerate(curves.items(), 1):
+        axes = figure.add_subplot(down, across, place)
+        for method, curve in by_method.items():
+            index, values = methods.index(method), np.array([*curve.values()])
+            colour, marker = (
+                COLOURS[index % len(COLOURS)],
+                MARKERS[index % len(MARKERS)],
+            )
+            mean, deviation = values.mean(axis=1), values.std(axis=1)
+            (handles[method],) = axes.plot([*curve], mean, marker=marker, color=colour)
+            band = mean - deviation, mean + deviation
+            axes.fill_between([*curve], *band, color=colour, alpha=0.15, linewidth=0)
+        ran = next(s for run in results.runs if (s := results.get(run, key)))
+        part = f", {len(ran.pairs)} of {ran.n_pairs} pairs" if ran.partial else ""
+        axes.set_title(f"{shown(key.dataset)} ({shown(key.split)}){part}")
+        axes.set(xlabel="Threshold, as a multiple of the default", ylabel="H-score (%)")
+        axes.grid(axis="y", alpha=0.3)
+    labels = map(shown, handles)
+    figure.legend(handles.values(), labels, loc="outside right center", frameon=False)
+    save(figure, path)
+
+
+@rc_context(STYLE)
+def plot_matching(
+    path: Path, found: Matches, classes: Sequence[str], title: str
+) -> None:
+    """Clusters are ordered by the class they match, with the novel ones last."""
+    first_match = np.where(found.novel, len(classes), found.matches.argmax(axis=1))
+    order = np.argsort(first_match, kind="stable")
+    n_matched = len(order) - int(found.novel.sum())
+    figure = Figure(figsize=(12, 2.6 + 0.16 * min(len(order), MAX_TICKS)))
+    figure.suptitle(shown(title, 120))
+    panels = (
+        ("Co-occurrence Γ: source images", found.cooccurrence, None),
+        ("Distribution D", found.distribution, 1),
+        ("Matches M", found.matches, 1),
+    )
+    for axes, (name, matrix, top) in zip(figure.subplots(1, 3), panels, strict=True):
+        image = axes.imshow(
+            matrix[order], cmap="Blues", vmin=0, vmax=top, aspect="auto"
+        )
+        axes.set(title=name, xlabel="Seen class", ylabel="Target cluster")
+        axes.set_xticks(range(len(classes)), map(shown, classes), rotation=90)
+        axes.set_yticks(range(len(order)), map(str, order))
+        if len(classes) > MAX_TICKS:
+            axes.set_xticks([])
+        if len(order) > MAX_TICKS:
+            axes.set_yticks([])
+        axes.axhline(n_matched - 0.5, color=COLOURS[1], linewidth=1)
+        if matrix is not found.matches:
+            figure.colorbar(image, shrink=0.6)
+    note = f"{len(order) - n_matched} unmatched: novel classes"
+    axes.text(0.5, 0.01, note, transform=axes.transAxes, ha="center", va="bottom")
+    save(figure, path)

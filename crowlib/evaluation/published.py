@@ -1,0 +1,132 @@
+"""Our figures beside those that Wen and Brbic (2024) print.
+
+``published.csv`` has each figure as printed, with its table. ``setting`` says how an
+ablation departs from the paper's main set-up, ``note`` marks a known error, an empty
+pair is the average over pairs and an empty data set is Table 2's last column.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import permutations
+from pathlib import Path
+from typing import Any
+
+from crowlib.config import Setup
+from crowlib.csvfiles import read_own_csv
+from crowlib.data.benchmarks import BENCHMARKS
+from crowlib.evaluation.layouts import cell
+from crowlib.evaluation.results import MEASURES, Results, Scores, SplitKey
+from crowlib.evaluation.runs import Run, describe, differing
+from crowlib.evaluation.table import Cell, Column, Line, Table
+from crowlib.settings import Finetune
+
+PAPER = Setup(
+    backbone="clip-vit-l14-336", finetune=Finetune(train="blocks"), thresholds="tuned"
+)
+ALL_PAIRS = ("", "")
+CAPTION = (
+    "Our results (%) beside the paper's nearest experiment{}. The notes give each "
+    "difference in set-up, and the paper's known errors. The gap is ours minus theirs."
+)
+
+Record = Mapping[str, str]
+
+
+def read_published() -> list[dict[str, str]]:
+    return read_own_csv(Path(__file__).with_name("published.csv"))
+
+
+def compare(results: Results) -> Iterator[Table]:
+    """A table by split and one by pair, if the paper has anything that was run."""
+    published = defaultdict(list)
+    for r in read_published():
+        published[
+            r["dataset"], r["split"], r["method"], (r["source"], r["target"])
+        ].append(r)
+    by_split, by_pair = [], []
+    for key in results.splits(results.runs):
+        benchmark = results.datasets[key.dataset].benchmark
+        for run in results.runs:
+            if not (scores := results.get(run, key)):
+                continue
+            if records := published[benchmark, key.split, run.method, ALL_PAIRS]:
+                by_split.append(
+                    _line(results, run, key, scores, records, list(MEASURES))
+                )
+            for pair in scores.pairs:
+                records = published[benchmark, key.split, run.method, pair]
+                if records and not run.changes and (part := scores.of_pair(pair)):
+                    by_pair.append(_line(results, run, key, part, records, ["h_score"]))
+    labels = ["Data set", "Split", "Method", "Variant", "Table"]
+    if by_split:
+        columns = _columns(list(MEASURES))
+        yield Table("comparison", CAPTION.format(""), labels, columns, by_split)
+    if by_pair:
+        labels, caption = [*labels[:3], "Pair", "Table"], CAPTION.format(", by pair")
+        yield Table("comparison-pairs", caption, labels, _columns(["h_score"]), by_pair)
+
+
+def _columns(measures: Sequence[str]) -> list[Column]:
+    columns = [
+        Column(whose, MEASURES[measure], ranked=False)
+        for measure in measures
+        for whose in ("ours", "published")
+    ]
+    return [*columns, Column("gap", MEASURES["h_score"], ranked=False, signed=True)]
+
+
+def _line(
+    results: Results,
+    run: Run,
+    key: SplitKey,
+    scores: Scores,
+    records: Sequence[Record],
+    measures: Sequence[str],
+) -> Line:
+    ours = run.settings | {"backbone": scores.backbone}
+    setting = min(
+        (record["setting"] for record in records),
+        key=lambda setting: len(_differences(ours, run.method, setting)),
+    )
+    notes = _differences(ours, run.method, setting) + scores.notes
+    if results.datasets[key.dataset].own_class_order:
+        notes.append("another class order than the paper's")
+    one_pair = bool(records[0]["source"])
+    pairs = _published_pairs(records[0]["dataset"])
+    partial = not one_pair and set(scores.pairs) != pairs
+    if partial:
+        notes.append(f"{len(scores.pairs)} pairs against the paper's {len(pairs)}")
+    cells: list[Cell | None] = []
+    used = []
+    for measure in measures:  # Each figure comes from the first table that prints it.
+        record = next(
+            (r for r in records if r["setting"] == setting and r[measure]), None
+        )
+        cells.append(cell(Scores(scores.rows, len(scores.pairs) + partial), measure))
+        cells.append(Cell(float(record[measure])) if record else None)
+        used += [record] if record else []
+    mine, theirs = cells[-2:]
+    cells.append(
+        Cell(mine.value - theirs.value) if mine and theirs and not partial else None
+    )
+    notes += [record["note"] for record in used if record["note"]]
+    tables = ", ".join(dict.fromkeys(r["table"] for r in records if r in used))
+    which = "→".join(scores.pairs[0]) if one_pair else scores.rows[0]["variant"]
+    labels = [key.dataset, key.split, run.method, which, tables]
+    return Line(labels, cells, list(dict.fromkeys(notes)))
+
+
+def _published_pairs(name: str) -> set[tuple[str, ...]]:
+    return set(BENCHMARKS[name].pairs or permutations(BENCHMARKS[name].domains, 2))
+
+
+def _differences(ours: Mapping[str, Any], method: str, setting: str) -> list[str]:
+    theirs = describe(PAPER, method)
+    if setting:
+        key, value = setting.split("=")
+        theirs[key] = float(value) if value[0].isdigit() else value
+    return [
+        f"{key} is {ours.get(key, 'unset')} here "
+        f"and {theirs.get(key, 'unset')} in the paper"
+        for key in differing(ours, theirs)
+    ]

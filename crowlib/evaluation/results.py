@@ -1,0 +1,98 @@
+"""The rows of ``pairs.csv``, looked up by run and split and averaged over pairs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from crowlib.evaluation.metrics import h_score
+from crowlib.evaluation.runs import DatasetFacts, Run
+from crowlib.evaluation.scores import Row, join_notes
+
+MEASURES = {"seen": "seen", "unseen": "unseen", "h_score": "H-score"}
+
+
+class SplitKey(NamedTuple):
+    dataset: str
+    protocol: str
+    split: str
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One run on one split: its rows of ``pairs.csv``, and its data set's pair count."""
+
+    rows: Sequence[Row]
+    n_pairs: int
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        return list(dict.fromkeys((row["source"], row["target"]) for row in self.rows))
+
+    @property
+    def partial(self) -> bool:
+        return len(self.pairs) < self.n_pairs
+
+    @property
+    def backbone(self) -> str:
+        return self.rows[0]["backbone"]
+
+    @property
+    def notes(self) -> list[str]:
+        joined = join_notes(row["notes"] for row in self.rows)
+        return joined.split("; ") if joined else []
+
+    def of_pair(self, pair: tuple[str, str]) -> "Scores | None":
+        rows = [row for row in self.rows if (row["source"], row["target"]) == pair]
+        return Scores(rows, 1) if rows else None
+
+    def by_seed(self, measure: str) -> np.ndarray:
+        """Shape (n_seeds,). The H-score is that of the accuracies' means over pairs."""
+        if measure == "h_score":
+            return np.array(
+                [*map(h_score, self.by_seed("seen"), self.by_seed("unseen"))]
+            )
+        values: dict[int, list[float]] = {int(row["seed"]): [] for row in self.rows}
+        for row in self.rows:
+            if not np.isnan(row[measure]):
+                values[int(row["seed"])].append(row[measure])
+        return np.array([np.mean(values[seed] or np.nan) for seed in sorted(values)])
+
+
+class Results:
+    def __init__(
+        self, rows: Iterable[Row], runs: Sequence[Run], datasets: Sequence[DatasetFacts]
+    ) -> None:
+        self.datasets = {facts.name: facts for facts in datasets}
+        self._rows: dict[tuple[str, str, SplitKey], list[Row]] = defaultdict(list)
+        # Variants that are the same for a method count as the first of them.
+        same: dict[tuple[str, str], Run] = {}
+        for run in runs:
+            same[run.method, run.variant] = next(
+                r for r in runs if (r.method, r.settings) == (run.method, run.settings)
+            )
+        self.runs = [run for run in runs if same[run.method, run.variant] is run]
+        for row in rows:
+            run = same[row["method"], row["variant"]]
+            key = SplitKey(row["dataset"], row["protocol"], row["split"])
+            group = self._rows[run.method, run.variant, key]
+            if not group or group[0]["variant"] == row["variant"]:
+                group.append(row)
+
+    def get(self, run: Run, key: SplitKey) -> Scores | None:
+        rows = self._rows.get((run.method, run.variant, key))
+        return Scores(rows, len(self.datasets[key.dataset].pairs)) if rows else None
+
+    def splits(self, runs: Iterable[Run]) -> list[SplitKey]:
+        """The splits that any of the runs has, grouped by data set."""
+        wanted = {(run.method, run.variant) for run in runs}
+        found = dict.fromkeys(key[2] for key in self._rows if key[:2] in wanted)
+        return sorted(found, key=lambda key: list(self.datasets).index(key.dataset))
+
+    def reference(self, method: str) -> Run | None:
+        """The method under the default settings, if that was run."""
+        return next(
+            (r for r in self.runs if r.method == method and not r.changes), None
+        )

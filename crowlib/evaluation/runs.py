@@ -1,0 +1,92 @@
+"""What the tables need to know about a run, beyond its scores."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from crowlib.config import Setup
+from crowlib.methods.registry import method_traits
+
+MATCHING_THRESHOLD = "matching.threshold"
+THRESHOLD_SCALE = "options.threshold_scale"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A method under a variant, with `describe` of that variant and of the default."""
+
+    method: str
+    variant: str
+    settings: dict[str, Any]
+    default: dict[str, Any]
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """The settings that the variant changes for this method."""
+        return {
+            key: self.settings.get(key)
+            for key in differing(self.settings, self.default)
+        }
+
+    @property
+    def threshold_factor(self) -> float | None:
+        """Its threshold over the default's; None if anything else has changed."""
+        key = (
+            MATCHING_THRESHOLD
+            if MATCHING_THRESHOLD in self.settings
+            else THRESHOLD_SCALE
+        )
+        if set(self.changes) - {key}:
+            return None
+        return round(
+            float(self.settings.get(key, 1)) / float(self.default.get(key, 1)), 6
+        )
+
+
+@dataclass(frozen=True)
+class DatasetFacts:
+    """A data set as it is configured, whatever part of it was run.
+
+    Attributes
+    ----------
+    benchmark : the name that published figures are looked up under
+    seen_percent : by split, the seen classes' share of the target's, to the nearest ten
+    """
+
+    name: str
+    benchmark: str
+    pairs: list[tuple[str, str]]
+    seen_percent: dict[str, int]
+    own_class_order: bool = False
+
+
+def describe(setup: Setup, method: str) -> dict[str, Any]:
+    """The settings that decide a method's result, by dotted key. Unset ones are absent."""
+    traits = method_traits(method)
+    keys = {"weights", "class_count", "shuffle_classes", *traits.uses}
+    if traits.tuned:
+        keys.add("thresholds")
+    values = setup.model_dump(mode="json", include=keys, exclude_none=True)
+    values["backbone"] = setup.backbone_name or setup.backbone
+    values["options"] = setup.options.get(method, {})
+    flat = _flattened(values)
+    flat.pop("clustering.backend", None)
+    if float(flat.get(THRESHOLD_SCALE, 0)) == 1:
+        del flat[THRESHOLD_SCALE]
+    return flat
+
+
+def differing(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str]:
+    return sorted(key for key in {*first, *second} if first.get(key) != second.get(key))
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            flat |= _flattened(value, f"{prefix}{key}.")
+        elif isinstance(value, list | tuple):
+            flat[prefix + key] = ", ".join(map(str, value))
+        else:
+            flat[prefix + key] = value
+    return flat
