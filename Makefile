@@ -25,12 +25,12 @@ test-slurm: $(INSTALLED)
 
 # Needs conda on PATH: it builds envs/cpu.yaml and runs the workflow in it.
 test-conda: $(INSTALLED)
-	bash tests/cluster/conda.sh
+	$(RUN) pytest tests/cluster/check_conda.py
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "crow needs Python 3.11 or later: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11, 4) and "crow needs Python 3.11.4 or later: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(RUN) pip install --constraint constraints.txt --editable '.[dev,slurm]'
 	touch $@

@@ -12,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    NonNegativeInt,
     ValidationError,
     model_validator,
 )
@@ -41,6 +42,14 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
+def _count_rule(value: Any) -> Any:
+    if not re.fullmatch("given|estimate|paper|[1-9][0-9]*", str(value)):
+        raise CrowError(
+            f"must be given, estimate, paper or a number from 1, not {value!r}"
+        )
+    return value
+
+
 def _folder_name(name: str) -> str:
     if not re.fullmatch(r"[^./\\{}\s]([^/\\{}\n]*[^/\\{}\s])?", name):
         raise CrowError(
@@ -61,13 +70,17 @@ class SplitConfig(Section):
     """A split by counts (``sizes``) or by class names."""
 
     name: str
-    sizes: tuple[int, ...] | None = None
+    sizes: Annotated[list[NonNegativeInt], Field(min_length=2, max_length=3)] | None = (
+        None
+    )
     unseen: list[str] = []
     source_private: list[str] | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _from_counts(cls, value: Any) -> Any:
+        if isinstance(value, Mapping) and not {"sizes", "unseen"} & set(value):
+            raise CrowError("a named split needs a list of unseen classes")
         if isinstance(value, Mapping | cls):
             return value
         text = "".join(str(value).split())
@@ -104,7 +117,9 @@ class Setup(Settings):
     weights: UserPath | None = None
     backbone_name: Name | None = None
     methods: Some[str] = ["crow", "crow-plus"]
-    class_count: Literal["given", "estimate", "paper"] | int = "given"
+    class_count: Annotated[
+        Literal["given", "estimate", "paper"] | int, BeforeValidator(_count_rule)
+    ] = "given"
     shuffle_classes: int | None = Field(default=None, ge=0)
     thresholds: Literal["default", "tuned"] = "default"
     options: dict[str, dict[str, Any]] = {}

@@ -21,6 +21,7 @@ dependencies:
       - platformdirs>=4
       - pooch>=1.8
       - pydantic>=2.9,<3
+      - requests>=2.31
       - scikit-learn>=1.6
       - scipy>=1.13
       - tabulate>=0.9

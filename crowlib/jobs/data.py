@@ -27,12 +27,13 @@ def manifest(
     state: str,
     origin: dict[str, Any],
     order: list[str] | None,
+    domains: list[str],
     root: Path = Path(),
     domain: str = "",
     npz: Path | None = None,
     fetched: Path | None = None,
 ) -> None:
-    found = list_npz(npz) if npz else list_domain(root, domain, order)
+    found = list_npz(npz) if npz else list_domain(root, domain, order, domains)
     origin = origin | {"state": state, "digest": found.digest()}
     write_manifest(output, found.files, found.labels, origin)
 

@@ -4,6 +4,7 @@ import inspect
 import json
 import logging
 import os
+import resource
 import shlex
 import sys
 import time
@@ -26,11 +27,12 @@ log = logging.getLogger("crowlib")
 def main() -> int:
     """Take the log's path as the argument, and the job as JSON on standard input."""
     message = json.load(sys.stdin)
-    _limit_threads()
+    threads = _limit_threads()
     started = time.monotonic()
     try:
         _log_to(Path(sys.argv[1]))
         log.info("%s with %s", message["call"], json.dumps(message["settings"]))
+        log.info("on %s, threads: %d", sys.executable, threads)
         if message["other"].get("device") in ("auto", "cuda"):
             claim_gpu()
         for output in message.pop("outputs"):
@@ -41,7 +43,8 @@ def main() -> int:
             log.info("unexpected failure", exc_info=True)
         log.error("%s%s", ERROR_MARK, _describe(error, message))
         return 1
-    log.info("finished in %.1f s", time.monotonic() - started)
+    seconds = time.monotonic() - started
+    log.info("finished in %.1f s; peak memory %.2f GiB", seconds, _peak_gib())
     return 0
 
 
@@ -60,10 +63,16 @@ def run_job(
     validate_call(function)(**arguments)
 
 
-def _limit_threads() -> None:
+def _limit_threads() -> int:
     """``--cores 8`` on a smaller machine must not start more threads than cores."""
     allowed = min(int(os.environ.get("OMP_NUM_THREADS", 1)), count_cores())
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(allowed)))
+    return allowed
+
+
+def _peak_gib() -> float:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**30
 
 
 def _log_to(path: Path) -> None:

@@ -174,9 +174,8 @@ def _check_case(graph: Graph, case: Case) -> None:
         wanted = (
             count if isinstance(count, int) else len([*split.shared, *split.unseen])
         )
-        if not 1 <= wanted <= n_images:
+        if wanted > n_images:
             raise CrowError(
                 f"{where}: cannot form {wanted} clusters from the {n_images} images of "
-                f"{case.target}; there must be at least one, and no more clusters than "
-                "images"
+                f"{case.target}; that is more clusters than images"
             )

@@ -24,7 +24,7 @@ def plan_crow(graph: Graph, case: Case) -> str:
     graph.add("crow:match", key, **vars(arguments), on_gpu=True)
 
     key = f"{case.key}/{case.tag(*MODEL_KEYS)}"
-    blocks = setup.finetune.train == "blocks"
+    needs = problems.training_needs(graph, case, on_gpu=False)
     target |= problems.tokens(graph, case, "target")
     arguments = (source | target | problems.tokens(graph, case, "source")).with_inputs(
         prototypes=_plan_prototypes(graph, case, source),
@@ -34,10 +34,10 @@ def plan_crow(graph: Graph, case: Case) -> str:
     arguments = arguments.with_settings(
         finetune=setup.finetune, scale=setup.logit_scale
     )
-    graph.add("crow:finetune", key, **vars(arguments), on_gpu=blocks)
+    graph.add("crow:finetune", key, **vars(arguments), **needs)
 
     arguments = target.with_inputs(model=f"results/models/crow/{key}.h5")
-    graph.add("crow:predict", key, **vars(arguments), on_gpu=blocks)
+    graph.add("crow:predict", key, **vars(arguments), **needs)
     return f"crow/{key}"
 
 

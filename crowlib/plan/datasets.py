@@ -56,7 +56,7 @@ class Dataset:
 
     @property
     def root(self) -> Path:
-        return self.given_root or provision.default_root(self._graph, self)
+        return provision.image_root(self._graph, self)
 
     def npz(self, domain: str) -> Path | None:
         """The domain's precomputed features, if the data set is given that way."""
@@ -74,11 +74,12 @@ class Dataset:
     def order(self) -> list[str]:
         """All classes; the last ones are the unseen."""
         declared = self._declared_order
-        if declared and not self.entry.class_order:
+        if declared and self.entry.class_order is None:
             return declared
         found = {name for d in self.domains for name in self.survey(d).sizes or []}
         if declared is None:
-            return sorted(found)
+            numbered = all(re.fullmatch("0|[1-9][0-9]*", name) for name in found)
+            return sorted(found, key=int if numbered else None)
         faults = [
             f"{fault} {listing(sorted(names))}"
             for fault, names in (
@@ -141,7 +142,7 @@ class Dataset:
             key,
             inputs={"fetched": fetched},
             settings={**place, "state": state},
-            hints={"order": self._declared_order},
+            hints={"order": self._declared_order, "domains": self.domains},
         )
         if sizes:
             provision.check_counts(self._graph, self, domain, sizes)
@@ -164,7 +165,7 @@ class Dataset:
         found = (
             list_npz(npz)
             if npz
-            else list_domain(self.root, domain, self._declared_order)
+            else list_domain(self.root, domain, self._declared_order, self.domains)
         )
         digest = found.digest()
         current = recorded.get("digest") == digest

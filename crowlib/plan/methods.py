@@ -50,8 +50,10 @@ def plan_method(graph: Graph, case: Case, name: str) -> str:
         arguments = arguments.with_settings(code=hashlib.sha256(code).hexdigest())
     tag = case.tag(*traits.uses, "class_count", "options", "thresholds")
     key = f"{slug(name)}/{case.key}/{tag}"
-    on_gpu = "finetune" in traits.uses or traits.needs_names
-    graph.add("methods:run_method", key, **vars(arguments), on_gpu=on_gpu)
+    needs = {"on_gpu": traits.needs_names}
+    if "finetune" in traits.uses:
+        needs = problems.training_needs(graph, case, on_gpu=True)
+    graph.add("methods:run_method", key, **vars(arguments), **needs)
     return key
 
 

@@ -7,8 +7,12 @@ from typing import Any
 
 from crowlib.errors import CrowError
 from crowlib.plan.cases import Case
-from crowlib.plan.extraction import plan_features, plan_tokens
+from crowlib.plan.extraction import backbone_mb, plan_features, plan_tokens
 from crowlib.plan.graph import Graph
+
+# Generous guesses for block training, to size a cluster's requests.
+BLOCK_TRAINING_MB = 6000
+BLOCK_STEP_SECONDS = {"cuda": 1, "cpu": 10}
 
 
 @dataclass(frozen=True)
@@ -109,3 +113,19 @@ def tokens(graph: Graph, case: Case, side: str, names: Sequence[str] = ()) -> Ar
     domain = getattr(case, side)
     files = [plan_tokens(graph, case, domain, view) for view in (None, *names)]
     return Arguments({f"{side}_tokens": files}, {})
+
+
+def training_needs(graph: Graph, case: Case, *, on_gpu: bool) -> dict[str, Any]:
+    """The arguments of `Graph.add` for a job that honours ``finetune.train``.
+
+    ``on_gpu`` says whether it can use a GPU short of ``blocks``.
+    """
+    if case.setup.finetune.train != "blocks":
+        return {"on_gpu": on_gpu}
+    steps = case.setup.finetune.steps * len(graph.config.seeds)
+    seconds = BLOCK_STEP_SECONDS["cuda" if graph.config.device == "cuda" else "cpu"]
+    return {
+        "on_gpu": True,
+        "extra_mb": BLOCK_TRAINING_MB + backbone_mb(case.backbone),
+        "extra_minutes": steps * seconds / 60,
+    }

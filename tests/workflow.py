@@ -1,0 +1,124 @@
+"""Real Snakemake runs in a temporary folder, and small data to run them on."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from crowlib.csvfiles import read_own_csv
+
+REPOSITORY = Path(__file__).parents[1]
+CLASSES = ["007", "NA", "ant", "bee", "moth", "wasp"]
+
+
+def blobs(domain, classes=CLASSES, per_class=12, noise=0.05):
+    """Well separated classes, shifted by the domain's number."""
+    rng = np.random.default_rng(domain)
+    labels = np.repeat(classes, per_class)
+    features = np.eye(32)[[CLASSES.index(label) for label in labels]]
+    features[:, 20 + domain] += 0.4
+    return features + noise * rng.standard_normal(features.shape), labels
+
+
+def write_npz(folder, name, features, labels):
+    folder.mkdir(parents=True, exist_ok=True)
+    np.savez(folder / f"{name}.npz", features=features, labels=labels)
+
+
+def toy_config(folder, noise=0.05):
+    """Write two domains of features, and return a configuration for one pair."""
+    for number, name in enumerate(["lab", "the field"]):
+        write_npz(folder / "my features", name, *blobs(number, noise=noise))
+    dataset = {
+        "name": "toy",
+        "features": str(folder / "my features"),
+        "domains": ["lab", "the field"],
+        "pairs": [["lab", "the field"]],
+        "splits": ["4/2"],
+    }
+    return {
+        "datasets": [dataset],
+        "methods": ["crow"],
+        "seeds": [0, 1],
+        "device": "cpu",
+    }
+
+
+def image_config(folder):
+    """Write tiny images and random weights. The target is encoded in two shards."""
+    from tiny_models import write_tiny_dinov2
+
+    rng = np.random.default_rng(0)
+    for domain, per_class in ("a", 3), ("b", 5):
+        for label in range(3):
+            (folder / domain / str(label)).mkdir(parents=True)
+            for number in range(per_class):
+                pixels = rng.integers(0, 90, (8, 8, 3), np.uint8) + 60 * label
+                Image.fromarray(pixels).save(folder / f"{domain}/{label}/{number}.png")
+    write_tiny_dinov2(folder / "weights")
+    dataset = {"name": "noise", "root": str(folder), "domains": ["a", "b"]}
+    return {
+        "datasets": [dataset | {"pairs": [["a", "b"]], "splits": ["2/1"]}],
+        "weights": str(folder / "weights"),
+        "extract": {"shard_size": 10},
+        "seeds": [0],
+        "device": "cpu",
+    }
+
+
+class Workflow:
+    """Keyword arguments to the methods replace keys of ``config`` for that call."""
+
+    def __init__(self, folder, config):
+        self.folder, self.config = Path(folder), config
+        self.results = self.folder / "results"
+
+    def command(self, *arguments, **changes):
+        self.folder.mkdir(parents=True, exist_ok=True)
+        config = self.folder / "test.json"
+        config.write_text(json.dumps(self.config | changes))
+        return [
+            *(
+                sys.executable,
+                "-m",
+                "snakemake",
+                *(arguments or ["results/tables.csv"]),
+            ),
+            *("--snakefile", str(REPOSITORY / "Snakefile"), "--cores", "2"),
+            *("--directory", str(self.folder), "--configfile", str(config)),
+        ]
+
+    def attempt(self, *arguments, prefix=(), env=None, **changes):
+        return subprocess.run(
+            [*prefix, *self.command(*arguments, **changes)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            cwd=self.folder,
+            env=os.environ | (env or {}),
+            timeout=900,
+        )
+
+    def run(self, *arguments, **changes):
+        done = self.attempt(*arguments, **changes)
+        assert done.returncode == 0, done.stdout
+        return done.stdout
+
+    def fail(self, *arguments, **changes):
+        done = self.attempt(*arguments, **changes)
+        assert done.returncode != 0, done.stdout
+        assert "Traceback" not in done.stdout, done.stdout
+        return done.stdout
+
+    def pending(self, **changes):
+        """The rules that a run would start."""
+        output = self.run("results/tables.csv", "--dry-run", **changes)
+        return set(re.findall(r"^\s*(?:local)?rule (\w+):", output, re.MULTILINE))
+
+    def table(self, name="tables"):
+        return read_own_csv(self.results / f"{name}.csv")
