@@ -12,8 +12,11 @@ IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"),
     *(".bmp", ".gif", ".heic", ".heif", ".avif", ".ppm", ".pgm"),
 )
-# Folders that archivers and network drives add, holding copies or thumbnails.
-SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
+# Folders that archivers and drives add, holding copies, thumbnails or deleted files.
+SYSTEM_FOLDERS = (
+    *("__MACOSX", "@eaDir", "#recycle", "$RECYCLE.BIN"),
+    *("System Volume Information", "lost+found"),
+)
 
 
 @dataclass(frozen=True)
@@ -73,10 +76,17 @@ def _walk(folder: str, prefix: str, ancestors: frozenset[str]) -> Iterator[str]:
     except OSError as error:
         raise CrowError(f"cannot read the folder {folder}: {error.strerror}") from error
     for entry in entries:
-        if entry.is_dir():
+        if _is_folder(entry):
             yield from _walk(entry.path, f"{prefix}{entry.name}/", ancestors | {real})
         elif entry.name.lower().endswith(IMAGE_SUFFIXES):
             yield prefix + entry.name
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # A link that leads to itself, or to a place that we may not see.
+        return False
 
 
 def _stamp(path: str) -> str:

@@ -1,6 +1,7 @@
 """Decode an image file to the upright RGB picture that a viewer shows."""
 
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,12 @@ from pillow_heif import register_heif_opener
 from crowlib.errors import CrowError
 
 MAX_PIXELS = 120_000_000
+# Named, because some of Pillow's other decoders start outside programs.
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "HEIF", "AVIF", "PPM")
 
+Image.init()
 register_heif_opener()
+_FORMATS = [name for name in FORMATS if name in Image.OPEN]  # Builds of Pillow differ.
 # Pillow warns below our own limit, which `load_image` enforces.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
@@ -32,12 +37,15 @@ def load_image(path: Path, min_side: int | None = None) -> Image.Image:
             raise UnreadableImage("file not found")
         if path.stat().st_size == 0:
             raise UnreadableImage("empty file")
-        with Image.open(path) as image:
+        with Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise UnreadableImage(too_large)
             if min_side:
                 image.draft(None, (min_side, min_side))
-            return _on_white(ImageOps.exif_transpose(image))
+            image.load()
+            with suppress(Exception):  # Viewers show a picture whose EXIF is broken.
+                ImageOps.exif_transpose(image, in_place=True)
+            return _on_white(image)
     except UnreadableImage:
         raise
     except Image.DecompressionBombError as error:
@@ -65,4 +73,6 @@ def _to_eight_bits(image: Image.Image) -> Image.Image:
     else:  # 32-bit files do not say which range they use.
         brightest = float(values.max())
         white = next((top for top in (1, 255, 65535) if brightest <= top), brightest)
+    if "transparency" in image.info:  # One grey level stands for the background.
+        values = np.where(values == image.info["transparency"], white, values)
     return Image.fromarray((values.clip(0) * (255 / white)).round().astype(np.uint8))

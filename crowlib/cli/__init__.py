@@ -1,0 +1,69 @@
+"""The ``crow`` command. A subcommand imports its work only when it runs."""
+
+import argparse
+import errno
+import os
+import sys
+from collections.abc import Sequence
+
+from crowlib import __version__
+from crowlib.cli import discover, export, inspect, predict, run
+from crowlib.errors import CrowError
+from crowlib.wording import printable
+
+INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a subcommand, and return the exit status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        if arguments[:1] == ["run"]:  # argparse would claim some of Snakemake's flags.
+            return run.start(arguments[1:])
+        options = _parser().parse_args(arguments)
+        options.action(options)
+        sys.stdout.flush()
+    except CrowError as error:
+        return _fail(str(error))
+    except BrokenPipeError:  # The reader, such as head, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        return _fail(_explain(error))
+    except MemoryError:
+        return _fail("out of memory; try fewer images or a smaller backbone")
+    except KeyboardInterrupt:
+        print("\ncrow: interrupted. The same command carries on.", file=sys.stderr)
+        return INTERRUPTED
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="crow",
+        description="Label new images with your classes, and discover the others.",
+        epilog="Start with: crow discover LABELLED UNLABELLED --out FOLDER",
+    )
+    parser.add_argument("--version", action="version", version=f"crow {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in (discover, predict, export, inspect, run):
+        command.register(commands)
+    return parser
+
+
+def _explain(error: OSError) -> str:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        where = f" while writing {error.filename}" if error.filename else ""
+        return (
+            f"the disk is full ({error.strerror}){where}. Earlier results are whole; "
+            "free some space for the output and the cache, and run the command again."
+        )
+    place = error.filename2 or error.filename
+    return f"{place}: {error.strerror}" if place else str(error)
+
+
+def _fail(message: str) -> int:
+    print(f"crow: error: {printable(message)}", file=sys.stderr)
+    return 1

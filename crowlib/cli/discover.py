@@ -1,0 +1,88 @@
+"""``crow discover``."""
+
+import argparse
+import shlex
+import textwrap
+
+from crowlib.cli.shared import Commands, add_encoding_options, path, say
+from crowlib.defaults import BACKBONE, METHOD, REUSABLE_METHODS
+from crowlib.errors import CrowError
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "discover",
+        help="label a folder with your classes, and find the new ones in it",
+        description="Label the images in TARGET with the classes of SOURCE, and group "
+        "the others into new classes. Writes predictions.csv, skipped.csv, report.html "
+        "and model.h5.",
+    )
+    add = parser.add_argument
+    add(
+        "source",
+        type=path,
+        metavar="SOURCE",
+        help="labelled images: a folder of class folders, or a CSV file of path,label",
+    )
+    add("target", type=path, metavar="TARGET", help="a folder of unlabelled images")
+    add("--out", type=path, metavar="DIR", required=True, help="the results' folder")
+    add(
+        "--classes",
+        type=int,
+        metavar="N",
+        help="how many classes TARGET holds, known and new (default: estimated)",
+    )
+    add(
+        "--method",
+        default=METHOD,
+        metavar="M",
+        help=f"{' or '.join(REUSABLE_METHODS)} (default: {METHOD})",
+    )
+    add(
+        "--backbone",
+        default=BACKBONE,
+        metavar="B",
+        help=f"the model that turns images into features (default: {BACKBONE})",
+    )
+    add("--seed", type=int, default=0, metavar="N", help="random seed (default: 0)")
+    add_encoding_options(parser)
+    parser.set_defaults(action=act)
+
+
+def act(options: argparse.Namespace) -> None:
+    _check(options)
+    from crowlib.backbones.registry import backbone_spec
+    from crowlib.discovery import output, summary
+    from crowlib.discovery.discover import Options, discover
+    from crowlib.folders import Embedder, cache_folder
+
+    out, spec = options.out, backbone_spec(options.backbone, options.weights)
+    found, kept = discover(
+        options.source,
+        options.target,
+        out,
+        Embedder(spec, cache_folder(options.cache), options.device),
+        Options(options.method, options.classes, options.seed),
+    )
+    say(f"{summary.headline(found)}.", *summary.outcome(found))
+    for text in summary.cautions(found):
+        say(textwrap.fill(f"Note: {text}", 88, subsequent_indent=" " * 6))
+    if kept:
+        say(f"The earlier results may hold your edits, so they were kept in {kept}.")
+    say(
+        "",
+        f"Look at   {out / output.REPORT}",
+        f"Correct   {out / output.PREDICTIONS}",
+        f"Then run  crow export {shlex.quote(str(out))} NEW_FOLDER",
+    )
+
+
+def _check(options: argparse.Namespace) -> None:
+    if options.method not in REUSABLE_METHODS:
+        raise CrowError(
+            f"--method must be {' or '.join(REUSABLE_METHODS)}, not "
+            f"{options.method!r}. The workflow's other methods leave no model that can "
+            "label new images; compare them with crow run."
+        )
+    if not 0 <= options.seed < 2**32:
+        raise CrowError(f"--seed must be from 0 to {2**32 - 1}, not {options.seed}")

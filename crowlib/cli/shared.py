@@ -1,0 +1,42 @@
+"""Options and output that several subcommands have in common."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import TypeAlias
+
+from crowlib.wording import printable
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def path(text: str) -> Path:
+    """An empty argument, as from an unset shell variable, must not mean this folder."""
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (It keeps an unknown ~user.)
+
+
+def add_encoding_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--weights",
+        type=path,
+        metavar="FOLDER",
+        help="load the backbone from this folder instead of the model hub",
+    )
+    parser.add_argument(
+        "--device",
+        choices=("auto", "cpu", "cuda"),
+        default="auto",
+        help="where the backbone runs (default: a GPU if there is one)",
+    )
+    parser.add_argument(
+        "--cache",
+        type=path,
+        metavar="FOLDER",
+        help="where features are kept between runs (default: ~/.cache/crow on Linux)",
+    )
+
+
+def say(*lines: str) -> None:
+    print(printable("\n".join(lines)))

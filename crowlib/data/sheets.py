@@ -1,0 +1,148 @@
+"""Read two columns from a CSV file, as people type it and spreadsheets save it."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from crowlib.csvfiles import unprotect
+from crowlib.errors import CrowError
+
+SEPARATORS = ",;\t|"
+HEADER_SEARCH_ROWS = 50
+MAX_BYTES = 1_000_000_000
+SAVE_AS_UTF8 = 'in a spreadsheet, save it as "CSV UTF-8"'
+
+
+@dataclass(frozen=True)
+class Row:
+    """The two cells, with their spaces kept, and the place to name in a message."""
+
+    key: str
+    value: str
+    place: str
+
+
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    padded: bool  # A space follows each separator.
+    start: int  # Lines to pass over: titles and the header.
+    header: list[str]
+
+
+def read_pairs(
+    path: Path, columns: tuple[str, str], is_key: Callable[[str], bool] | None = None
+) -> list[Row]:
+    """The named columns of each row that has something in either.
+
+    With ``is_key``, the header may be left out of a file that has just these two
+    columns and whose first cell passes that test.
+    """
+    text = _read_text(path)
+    layout = _find_header(text, columns) or _find_bare_rows(text, columns, is_key)
+    if layout is None:
+        raise _no_header(path, text, columns)
+    for column in columns:
+        if layout.header.count(column) > 1:
+            raise CrowError(f"{path} has more than one column named {column!r}")
+    return list(_rows(path, text, layout, columns))
+
+
+def check_text(cell: str, row: Row) -> str:
+    """A name that the user typed, without the spaces around it."""
+    if any("\udc80" <= letter <= "\udcff" for letter in cell):
+        raise CrowError(f"{row.place}: the text is not UTF-8; {SAVE_AS_UTF8}")
+    return cell.strip()
+
+
+def _read_text(path: Path) -> str:
+    if not path.exists():
+        raise CrowError(f"{path} does not exist")
+    if path.stat().st_size > MAX_BYTES:
+        raise CrowError(f"{path} is larger than the limit of 1 GB for a CSV file")
+    # File names need not be UTF-8, and a path must keep their bytes.
+    return path.read_bytes().decode("utf-8-sig", errors="surrogateescape")
+
+
+def _first_records(text: str, separator: str) -> list[list[str]]:
+    """Line by line, so that a stray quote in a title cannot swallow the header."""
+    lines = islice(io.StringIO(text[:100_000], newline=""), HEADER_SEARCH_ROWS)
+    return [next(csv.reader([line], delimiter=separator)) for line in lines]
+
+
+def _headings(cells: list[str]) -> list[str]:
+    return [cell.strip().strip('\ufeff"').strip().casefold() for cell in cells]
+
+
+def _find_header(text: str, columns: tuple[str, str]) -> _Layout | None:
+    for separator in SEPARATORS:
+        for number, cells in enumerate(_first_records(text, separator), 1):
+            if set(columns) <= set(header := _headings(cells)):
+                return _Layout(separator, _is_padded(cells), number, header)
+    return None
+
+
+def _find_bare_rows(
+    text: str, columns: tuple[str, str], is_key: Callable[[str], bool] | None
+) -> _Layout | None:
+    for separator in SEPARATORS:
+        cells = next(filter(any, _first_records(text, separator)), [])
+        if is_key and len(cells) == 2 and is_key(unprotect(cells[0].strip())):
+            return _Layout(separator, _is_padded(cells), 0, list(columns))
+    return None
+
+
+def _is_padded(cells: list[str]) -> bool:
+    return any(cell.startswith(" ") for cell in cells)
+
+
+def _no_header(path: Path, text: str, columns: tuple[str, str]) -> CrowError:
+    if "\0" in text:
+        return CrowError(f"{path} is not UTF-8 text; {SAVE_AS_UTF8}")
+    lines = text.strip()[:200].splitlines()
+    found = f"it starts with {lines[0]!r}" if lines else "it is empty"
+    return CrowError(
+        f"{path} needs a header row with the columns {columns[0]!r} and "
+        f"{columns[1]!r}, separated by commas, semicolons or tabs; {found}"
+    )
+
+
+def _rows(
+    path: Path, text: str, layout: _Layout, columns: tuple[str, str]
+) -> Iterator[Row]:
+    width = max(i for i, name in enumerate(layout.header, 1) if name)
+    indices = [layout.header.index(column) for column in columns]
+    for line, cells in _records(path, text, layout):
+        place = f"{path}, line {line}"
+        if len(cells) > len(layout.header) and "".join(cells[width:]).strip():
+            raise CrowError(
+                f"{place} has {len(cells)} values where {width} were expected; put "
+                f'"double quotes" around a value that contains {layout.separator!r}'
+            )
+        pair = [unprotect(cells[i]) if i < len(cells) else "" for i in indices]
+        repeats_header = tuple(_headings(pair)) == columns
+        is_comment = len(cells) == 1 and cells[0].startswith("#")
+        if "".join(pair).strip() and not repeats_header and not is_comment:
+            yield Row(pair[0], pair[1], place)
+
+
+def _records(path: Path, text: str, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
+    """Each record after the header, with the line on which it starts."""
+    reader = csv.reader(
+        islice(io.StringIO(text, newline=""), layout.start, None),
+        delimiter=layout.separator,
+        skipinitialspace=layout.padded,
+        strict=True,
+    )
+    line = layout.start + 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = layout.start + reader.line_num + 1
+    except csv.Error as error:
+        raise CrowError(
+            f'{path}, line {line}: a "quoted" value is not closed properly ({error})'
+        ) from error

@@ -1,0 +1,6 @@
+"""Defaults of the command and of `crowlib.embed_folder`. Nothing is imported here."""
+
+BACKBONE = "dinov2-small"
+METHOD = "crow-plus"
+# Only these learn a classifier that can be saved and can label new images.
+REUSABLE_METHODS = ("crow-plus", "crow")

@@ -1,0 +1,1 @@
+"""The work behind ``crow discover``, ``crow predict`` and ``crow export``."""

@@ -1,0 +1,138 @@
+"""What was found and what deserves a look, in plain words."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from crowlib.discovery.findings import Findings
+from crowlib.errors import listing
+from crowlib.wording import counted, quoted
+
+FEW_EXAMPLES = 3
+FEW_MEMBERS = 3
+SMALL_TARGET = 30
+
+
+def headline(found: Findings) -> str:
+    among = f"among {counted(len(found.target.files), 'image')}"
+    if not found.n_novel:
+        return f"No new class {among}"
+    return f"{counted(found.n_novel, 'new class')} {among}"
+
+
+def outcome(found: Findings) -> list[str]:
+    """A sentence each on the known classes, the new ones and the count."""
+    known, novel = found.sizes[: found.n_known], found.sizes[found.n_known :]
+    lines = [
+        f"{counted(int(known.sum()), 'image')} went to {np.count_nonzero(known)} of "
+        f"your {counted(found.n_known, 'known class')}."
+    ]
+    if found.n_novel:
+        span = " to ".join(dict.fromkeys([found.names[found.n_known], found.names[-1]]))
+        lines.append(f"{counted(int(novel.sum()), 'image')} went to {span}.")
+    count = counted(found.fit.n_classes, "class")
+    if found.fit.estimate:
+        lines.append(f"The target was estimated to hold {count}; --classes sets this.")
+    else:
+        lines.append(f"The target was taken to hold {count}, as given by --classes.")
+    return lines
+
+
+def cautions(found: Findings) -> list[str]:
+    checks = (_shared_clusters, _result, _source, _files)
+    return [text for check in checks for text in check(found)] + list(found.fit.notes)
+
+
+def _shared_clusters(found: Findings) -> Iterator[str]:
+    rows = [np.flatnonzero(row) for row in found.fit.arrays["matches"]]
+    groups = [
+        " + ".join(f'"{found.names[code]}"' for code in codes[:6])
+        + (" + ..." if len(codes) > 6 else "")
+        for codes in rows
+        if len(codes) > 1
+    ]
+    if groups:
+        yield (
+            f"Some known classes share one cluster of the target: {listing(groups)}. "
+            "Either they look alike there, or one of them is not in the target. Check "
+            "their images; a larger --classes may part them."
+        )
+
+
+def _result(found: Findings) -> Iterator[str]:
+    names, sizes, n_known = np.array(found.names, object), found.sizes, found.n_known
+    if len(absent := names[:n_known][sizes[:n_known] == 0]):
+        yield (
+            f"No target image went to {quoted(absent)}. That is right if the target "
+            "has none. Otherwise look for those images among the new classes."
+        )
+    if len(tiny := names[n_known:][sizes[n_known:] < FEW_MEMBERS]):
+        yield (
+            f"Fewer than {FEW_MEMBERS} images went to {quoted(tiny)}. These may be odd "
+            "images rather than classes."
+        )
+    if found.fit.estimate and len(found.target.files) < SMALL_TARGET:
+        yield (
+            f"With only {counted(len(found.target.files), 'target image')}, the number "
+            "of classes is a rough guess. Give it with --classes if you know it."
+        )
+    used = np.count_nonzero(sizes)
+    if not found.fit.estimate and used != found.fit.n_classes:
+        yield (
+            f"The result has {counted(int(used), 'class')} where --classes gave "
+            f"{found.fit.n_classes}. That number sets the clusters, and known classes "
+            "can share a cluster or take several."
+        )
+
+
+def _source(found: Findings) -> Iterator[str]:
+    known = np.array(found.names[: found.n_known], object)
+    if found.n_known == 1:
+        yield (
+            f"The source has a single class, {quoted(known)}, so crow has little to "
+            "judge by where a class ends. If you meant several, SOURCE must be the "
+            "folder that directly holds the class folders."
+        )
+    if len(thin := known[found.source_sizes < FEW_EXAMPLES]):
+        yield (
+            f"There are fewer than {FEW_EXAMPLES} examples of {quoted(thin)}. More "
+            "examples make a class easier to recognise."
+        )
+    if found.empty_classes:
+        yield f"Left out for lack of a readable image: {quoted(found.empty_classes)}."
+    spellings = defaultdict(list)
+    for name in known:
+        spellings[name.casefold()].append(name)
+    if twins := [name for same in spellings.values() if same[1:] for name in same]:
+        yield (
+            f"These class names differ only in letter case: {quoted(twins)}. They were "
+            "kept apart; give them one spelling if they are one class."
+        )
+    if copies := _copies_with_two_labels(found):
+        yield f"The same picture has two labels in the source: {listing(copies, 3)}."
+
+
+def _copies_with_two_labels(found: Findings) -> list[str]:
+    paths, labels = found.source.files.paths, found.source_labels
+    first: dict[int, int] = {}
+    rows = enumerate(found.source.features)
+    firsts = [first.setdefault(hash(values.tobytes()), row) for row, values in rows]
+    return [
+        f"{paths[earlier]} = {paths[row]}"
+        for row, earlier in enumerate(firsts)
+        if labels[earlier] != labels[row]
+    ]
+
+
+def _files(found: Findings) -> Iterator[str]:
+    if found.skipped:
+        yield (
+            f"{counted(len(found.skipped), 'file')} had to be skipped; skipped.csv "
+            "gives the reasons."
+        )
+    if found.n_left_out:
+        yield (
+            f"The target leaves out {counted(found.n_left_out, 'image')} in the source "
+            "folder or the output folder, which lies inside it."
+        )

@@ -1,0 +1,206 @@
+"""CROW and crow-plus as estimators in scikit-learn's manner."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import ValidationError
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from crowlib.arrays import Floats, Ints, checked_features
+from crowlib.errors import CrowError
+from crowlib.fitting import check_class_count, fit_method
+from crowlib.names import novel_names
+from crowlib.settings import Settings
+
+RandomState = int | np.random.RandomState | None
+
+
+class _Discoverer(BaseEstimator):
+    _method: ClassVar[str]
+    n_classes: int | None
+    random_state: RandomState
+
+    def fit(
+        self, source: ArrayLike, source_labels: ArrayLike, target: ArrayLike
+    ) -> Self:
+        """Label the target with the source's classes, and discover its other classes.
+
+        Parameters
+        ----------
+        source : array of shape (n_source, d)
+            Features of the labelled images. Rows are scaled to length 1.
+        source_labels : array of shape (n_source,)
+            Strings or integers.
+        target : array of shape (n_target, d)
+            Features of the unlabelled images, from the same backbone.
+        """
+        source = checked_features(source, "source")
+        target = checked_features(target, "target")
+        _check_width(target, "target", source.shape[1])
+        labels = _checked_labels(source_labels, len(source))
+        check_class_count(self.n_classes, len(target), "n_classes")
+        classes, codes = np.unique(labels, return_inverse=True)
+        fit = fit_method(
+            self._method,
+            source,
+            codes,
+            target,
+            n_classes=self.n_classes,
+            seed=_seed(self.random_state),
+            settings=self._settings(),
+        )
+        novel = novel_names(fit.classifier.n_codes - len(classes), classes)
+        self._classifier = fit.classifier
+        self.classes_ = classes
+        self.labels_ = fit.labels
+        self.label_names_ = np.array([*map(str, classes), *novel])
+        self.n_classes_ = fit.n_classes
+        self.n_features_in_ = source.shape[1]
+        return self
+
+    def fit_predict(
+        self, source: ArrayLike, source_labels: ArrayLike, target: ArrayLike
+    ) -> Ints:
+        """Fit, and return ``labels_``."""
+        return self.fit(source, source_labels, target).labels_
+
+    def predict(self, features: ArrayLike) -> Ints:
+        """Each row's code, an index into ``label_names_``; of shape (n,)."""
+        rows = self._checked(features)
+        return self._classifier.predict(rows)
+
+    def predict_proba(self, features: ArrayLike) -> Floats:
+        """Each row's probabilities, of shape (n, len(label_names_))."""
+        rows = self._checked(features)
+        return self._classifier.probabilities(rows)
+
+    def _checked(self, features: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        rows = checked_features(features, "features")
+        _check_width(rows, "features", self.n_features_in_)
+        return rows
+
+    def _settings(self) -> Settings:
+        return Settings()
+
+
+class CROW(_Discoverer):
+    """Cluster, match and fine-tune a head, as in Wen & Brbic (ICML 2024).
+
+    Parameters
+    ----------
+    n_classes : int, optional
+        How many classes the target holds, known and new together. None estimates it.
+    threshold : float
+        The paper's tau, in (0, 1]: the share from which a class matches a cluster.
+    clustering : "kmeans" or "leiden"
+    finetune : "head" or "none"
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_seen,)
+        The source's labels, sorted.
+    labels_ : array of shape (n_target,)
+        An index into ``classes_``, or a larger number for a novel class.
+    label_names_ : array of strings
+        A name per code: ``classes_``, then ``novel_1``, ``novel_2``, largest first.
+    n_classes_ : int
+        The target's class count, given or estimated.
+    n_features_in_ : int
+    """
+
+    _method = "crow"
+
+    def __init__(
+        self,
+        n_classes: int | None = None,
+        *,
+        threshold: float = 0.3,
+        clustering: Literal["kmeans", "leiden"] = "kmeans",
+        finetune: Literal["head", "none"] = "head",
+        random_state: RandomState = 0,
+    ) -> None:
+        self.n_classes = n_classes
+        self.threshold = threshold
+        self.clustering = clustering
+        self.finetune = finetune
+        self.random_state = random_state
+
+    def _settings(self) -> Settings:
+        if self.finetune not in ("head", "none"):
+            raise CrowError(
+                f"finetune is {self.finetune!r}, but must be 'head' or 'none'. "
+                "Training blocks needs the images, so only the workflow can do it."
+            )
+        sections = {
+            "matching": {"threshold": self.threshold},
+            "clustering": {"algorithm": self.clustering},
+            "finetune": {"train": self.finetune},
+        }
+        try:
+            return Settings.model_validate(sections)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = "threshold" if fault["loc"][0] == "matching" else "clustering"
+            raise CrowError(f"{name} is {fault['input']!r}: {fault['msg']}") from None
+
+
+class CROWPlus(_Discoverer):
+    """The crow-plus method, with the same methods and attributes as `CROW`.
+
+    Parameters
+    ----------
+    n_classes : int, optional
+        How many classes the target holds, known and new together. None estimates it.
+    random_state : int, RandomState or None
+    """
+
+    _method = "crow-plus"
+
+    def __init__(
+        self, n_classes: int | None = None, *, random_state: RandomState = 0
+    ) -> None:
+        self.n_classes = n_classes
+        self.random_state = random_state
+
+
+def _check_width(rows: Floats, name: str, width: int) -> None:
+    if rows.shape[1] != width:
+        raise CrowError(
+            f"{name} has {rows.shape[1]} features per row, but the source has {width}; "
+            "both must come from the same backbone"
+        )
+
+
+def _checked_labels(labels: ArrayLike, n_rows: int) -> NDArray[Any]:
+    # As objects, because NumPy would quietly turn a NaN among strings into "nan".
+    values = np.asarray(labels, dtype=object)
+    if values.shape != (n_rows,):
+        raise CrowError(
+            f"source_labels must hold one label for each of the {n_rows} source rows; "
+            f"got shape {values.shape}"
+        )
+    are_text = isinstance(values[0], str)
+    for row, value in enumerate(values):
+        whole = isinstance(value, Real) and float(value).is_integer()
+        if not (isinstance(value, str) if are_text else whole):
+            raise CrowError(
+                "source_labels must be all strings or all integers, with none missing; "
+                f"row {row} is {value!r}"
+            )
+    return np.array(values.tolist(), dtype=str if are_text else np.int64)
+
+
+def _seed(random_state: RandomState) -> int:
+    try:
+        generator = check_random_state(random_state)
+    except ValueError as error:
+        raise CrowError(f"random_state: {error}") from None
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(generator.randint(2**31 - 1))
