@@ -1,0 +1,82 @@
+"""crow-plus: whiten, cluster, let known classes claim clusters, and average prototypes."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from crowlib.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    group_sums,
+    nearest,
+    row_blocks,
+    unit_rows,
+)
+from crowlib.classifier import Classifier
+from crowlib.matching import Matches
+from crowlib.methods.base import Method, Result, Task
+from crowlib.plus.claims import claim_clusters
+from crowlib.plus.recipe import Recipe
+from crowlib.plus.space import Space, fit_space
+from crowlib.plus.tree import grow_tree, join_twins, smooth
+
+LOGIT_SCALE = 20.0
+
+
+class CrowPlus(Method):
+    recipe: ClassVar[Recipe] = Recipe()
+
+    def fit(self, task: Task) -> Result:
+        source, target = task.source.features, task.target.features
+        recipe, n_classes = self.recipe, task.n_classes
+        space = fit_space(source, task.labels, target, n_classes, recipe, task.seed)
+        smoothed = smooth(space.target, n_classes, recipe)
+        tree = grow_tree(space, smoothed, n_classes, recipe, task.seed)
+        clusters = join_twins(space.target, tree.cut(n_classes), recipe.twins)
+        means = unit_rows(group_sums(space.target, clusters, int(clusters.max()) + 1))
+        claims = claim_clusters(means @ space.classes.T, recipe)
+        classifier = _classifier(space, clusters, claims, recipe).ranked(target)
+        labels, confidence = classifier.label(target)
+        assignments = [
+            nearest(space.embed(target[b]), means) for b in row_blocks(len(target))
+        ]
+        arrays = {
+            "clusters": np.concatenate(assignments),
+            **vars(_matches(space, source, task.labels, means, claims)),
+        }
+        return Result(labels, confidence, classifier, arrays)
+
+
+def _classifier(
+    space: Space, clusters: Ints, claims: Bools, recipe: Recipe
+) -> Classifier:
+    """One prototype per class: the mean of its target rows, joined by its source mean."""
+    n_clusters, n_seen = claims.shape
+    among_claimants = np.where(
+        claims[clusters], space.target @ space.classes.T, -np.inf
+    )
+    known = claims.any(axis=1)[clusters]
+    codes = np.where(known, among_claimants.argmax(axis=1), n_seen + clusters)
+    prototypes = unit_rows(group_sums(space.target, codes, n_seen + n_clusters))
+    prototypes[:n_seen] += recipe.source_weight * space.classes
+    owners = np.union1d(codes, np.arange(n_seen if recipe.absent else 0))
+    return Classifier(
+        unit_rows(prototypes[owners]),
+        owners,
+        n_seen,
+        LOGIT_SCALE,
+        space.centre,
+        space.projection,
+    )
+
+
+def _matches(
+    space: Space, source: Floats, labels: Ints, means: Floats, claims: Bools
+) -> Matches:
+    """The claims, beside the count and share of each class's rows nearest each cluster."""
+    counts = np.zeros(claims.shape, np.int64)
+    for block in row_blocks(len(source)):
+        closest = nearest(space.embed_source(source[block]), means)
+        np.add.at(counts, (closest, labels[block]), 1)
+    return Matches(counts, counts / counts.sum(axis=0), claims)
