@@ -3,7 +3,9 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import torch
+from PIL import Image
 from safetensors.torch import save_file
 
 
@@ -50,4 +52,15 @@ def write_tiny_dinov2(folder: Path, *, swiglu: bool = False) -> Path:
     )
     torch.manual_seed(0)
     shake(Dinov2Model(config)).save_pretrained(folder)
+    return folder
+
+
+def write_pictures(folder: Path, count: int, *, seed: int = 0) -> Path:
+    """Small, distinct pictures in the class folders ``a`` to ``d``."""
+    rng = np.random.default_rng(seed)
+    for number in range(count):
+        path = folder / "abcd"[number % 4] / f"{seed}-{number:03d}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        coarse = Image.fromarray(rng.integers(0, 256, (4, 5, 3), np.uint8))
+        coarse.resize((50, 40)).save(path)
     return folder

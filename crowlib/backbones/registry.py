@@ -71,12 +71,12 @@ def _vit(family: str, model: str, size: int, patch: int, width: int) -> dict[str
     return {
         "family": family,
         "model": model,
-        "preprocess": {"resize": size, "crop": size, **colours},
+        "preprocess": Preprocess(resize=size, crop=size, **colours),
         "token_shape": _token_shape(size, patch, width),
     }
 
 
-CLIP_COLOURS = {
+CLIP_COLOURS: dict[str, Any] = {
     "mean": (0.48145466, 0.4578275, 0.40821073),
     "std": (0.26862954, 0.26130258, 0.27577711),
 }
@@ -94,7 +94,7 @@ BACKBONES: dict[str, dict[str, Any]] = {
     "resnet50": {
         "family": "timm_models",
         "model": "resnet50.a1_in1k",
-        "preprocess": {"resize": 235, "crop": 224},
+        "preprocess": Preprocess(resize=235, crop=224),
         "token_shape": (1024, 14, 14),
     },
 }
@@ -134,7 +134,7 @@ def _from_folder(folder: Path, fields: dict[str, Any]) -> dict[str, Any]:
     if fields["family"] == "dinov2":
         config = folder / "config.json"
         sizes = _read_sizes(config, [], ["patch_size", "hidden_size"])
-        found["token_shape"] = _token_shape(fields["preprocess"]["crop"], *sizes)
+        found["token_shape"] = _token_shape(fields["preprocess"].crop, *sizes)
     elif fields["family"] == "clip" and "open_clip_config.json" in names:
         found["preprocess"] = None
         if "token_shape" in fields:

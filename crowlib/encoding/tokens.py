@@ -33,13 +33,16 @@ def open_tokens(path: Path, device: str) -> Reader:
 
     Rows may come in any order, with repeats. Tokens that are not cached are recomputed.
     """
-    source = read_tokens(path)
+    return token_reader(read_tokens(path), device)
+
+
+def token_reader(source: TokenSource, device: str) -> Reader:
     lookup = look_up(source.store, file_keys(source.files))
     if not lookup.found.all():
         log.warning(
             "the tokens of %s are not cached, so the prefix is recomputed at every "
             "step; a larger extract.token_budget_gb would be several times faster",
-            path,
+            source.files.root,
         )
         return lambda rows: _to_device(_recompute(source, rows, device), device)
     size = len(source.files) * token_bytes(source.recipe.backbone)
@@ -105,7 +108,10 @@ class TrainableTail(nn.Module):
 
 def tail_factory(path: Path, device: str) -> Callable[[], nn.Module]:
     """A function that returns a fresh copy of the pretrained tail for these tokens."""
-    recipe = read_tokens(path).recipe
+    return tail_copier(read_tokens(path).recipe, device)
+
+
+def tail_copier(recipe: Recipe, device: str) -> Callable[[], nn.Module]:
     pretrained = cache(lambda: load_backbone(recipe.backbone).tail)
 
     def new_tail() -> nn.Module:

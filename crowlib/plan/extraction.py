@@ -132,5 +132,8 @@ def _plan_weights(graph: Graph, backbone: BackboneSpec) -> str | None:
 
 
 def _count_images(case: Case, domain: str) -> int:
-    sizes = case.dataset.survey(domain).sizes
-    return sizes.total() if sizes else 0
+    """The images on disk or, before they are fetched, the published number."""
+    if sizes := case.dataset.survey(domain).sizes:
+        return sizes.total()
+    benchmark = case.dataset.benchmark
+    return benchmark.n_images.get(domain, 0) if benchmark else 0
