@@ -66,7 +66,7 @@ def find_consensus(run: Run, bottleneck: nn.Module) -> Consensus:
     source = unit_rows(array(evaluated(bottleneck, run.embed_source())))
     target = unit_rows(array(evaluated(bottleneck, run.embed_target())))
     means = unit_rows(group_sums(source, run.task.labels, run.n_seen))
-    clusters, centres = cluster(target, run.task.n_classes, run.task, restarts=3)
+    clusters, centres = cluster(target, run.task.n_classes, run.task, restarts=2)
     classes, matched = mutual_pairs(means @ centres.T)
     large = np.bincount(clusters)[matched] > GROUP_SIZE
     return Consensus(clusters, torch.as_tensor(centres), classes[large], matched[large])
@@ -116,9 +116,9 @@ def adaptation_loss(
 
 
 class DccOptions(Training):
-    steps: int = Field(default=1000, ge=0)
-    head_lr: float = Field(default=0.003, gt=0)
-    adapter_lr: float = Field(default=0.0003, gt=0)
+    steps: int = Field(default=510, ge=0)
+    head_lr: float = Field(default=0.005, gt=0)
+    adapter_lr: float = Field(default=0.0005, gt=0)
 
 
 class Dcc(Trained[DccOptions]):

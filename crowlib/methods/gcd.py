@@ -69,10 +69,9 @@ def pinned_kmeans(
 
 
 class GcdOptions(Training):
-    steps: int = Field(default=600, ge=0)
+    steps: int = Field(default=300, ge=0)
     batch_size: int = Field(default=64, ge=2)
     head_lr: float = Field(default=0.1, gt=0)
-    adapter_lr: float = Field(default=0.01, gt=0)
     weight_decay: float = Field(default=5e-5, ge=0)
 
 

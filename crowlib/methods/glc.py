@@ -55,10 +55,11 @@ def uncertain(logits: Tensor, threshold_scale: float) -> Tensor:
 
 
 class GlcOptions(Training, Threshold):
-    steps: int = Field(default=600, ge=0)
+    steps: int = Field(default=300, ge=0)
+    head_lr: float = Field(default=0.05, gt=0)
     batch_size: int = Field(default=64, ge=2)
     weight_decay: float = Field(default=1e-3, ge=0)
-    rounds: int = Field(default=5, ge=1)
+    rounds: int = Field(default=3, ge=1)
     global_weight: float = Field(default=0.3, ge=0)
 
 

@@ -6,7 +6,6 @@ prototype loss and the weights are our reconstruction.
 
 import numpy as np
 import torch
-from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
@@ -18,7 +17,7 @@ from crowlib.training.losses import entropy
 from crowlib.training.options import Training
 from crowlib.training.rejection import cluster, count_novel
 
-ROUNDS = 10
+ROUNDS = 5
 
 
 def initial_rows(task: Task) -> Floats:
@@ -34,12 +33,7 @@ def information_loss(logits: Tensor, usage: Tensor) -> Tensor:
     return entropy(logits).mean() + logits.softmax(1).mean(0) @ usage.log()
 
 
-class NcddaOptions(Training):
-    steps: int = Field(default=2000, ge=0)
-
-
-class Ncdda(Trained[NcddaOptions]):
-    Options = NcddaOptions
+class Ncdda(Trained[Training]):
     rejects = False
 
     def learn(self, run: Run) -> Result:

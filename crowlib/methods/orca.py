@@ -41,9 +41,9 @@ def pair_loss(first: Tensor, second: Tensor) -> Tensor:
 
 
 class OrcaOptions(Training):
-    steps: int = Field(default=600, ge=0)
+    steps: int = Field(default=400, ge=0)
     batch_size: int = Field(default=128, ge=2)
-    head_lr: float = Field(default=0.1, gt=0)
+    head_lr: float = Field(default=0.4, gt=0)
 
 
 class Orca(Trained[OrcaOptions]):
@@ -51,7 +51,8 @@ class Orca(Trained[OrcaOptions]):
     rejects = False
 
     def learn(self, run: Run) -> Result:
-        head = CosineHead(run.width, run.n_seen + count_novel(run.task), 1 / SCALE)
+        outputs = run.n_seen + count_novel(run.task)
+        head = CosineHead(run.width, outputs, 1 / SCALE, scattered=True)
         n_source, n_target = len(run.task.source), len(run.task.target)
         for step in run.loop(head):
             if step.starts_round(ROUNDS):

@@ -59,7 +59,9 @@ def soft_contrast(distances: Tensor, projections: Tensor, spread: float) -> Tens
 
 
 class SanOptions(Training):
-    steps: int = Field(default=1000, ge=0)
+    steps: int = Field(default=300, ge=0)
+    head_lr: float = Field(default=0.004, gt=0)
+    adapter_lr: float = Field(default=0.0004, gt=0)
 
 
 class San(Trained[SanOptions]):
@@ -74,10 +76,11 @@ class San(Trained[SanOptions]):
             nn.Linear(hidden, width),
         )
         classifier = nn.Sequential(
-            CosineHead(width, width),
+            CosineHead(width, width, scattered=True),
             nn.Sigmoid(),
             nn.Linear(width, 2 * run.n_seen, bias=False),
         )
+        nn.init.zeros_(classifier.get_parameter("2.weight"))
         spread = 0.0
         # The authors' 1e-4 without momentum is a thousandth of the heads' pace.
         for step in run.loop(classifier, slow={projection: 1e-3}):

@@ -23,8 +23,8 @@ class StochasticHead(nn.Module):
         super().__init__()
         self.mean = nn.Linear(width, 2 * n_seen)
         self.spread = nn.Linear(width, 2 * n_seen)
-        nn.init.zeros_(self.mean.bias)
-        nn.init.zeros_(self.spread.bias)
+        for parameter in (*self.mean.parameters(), self.spread.bias):
+            nn.init.zeros_(parameter)
 
     def forward(self, features: Tensor) -> Tensor:
         """Logits of shape (n, 2, S): from one draw, or from the mean in evaluation."""
@@ -84,7 +84,8 @@ def discriminator(width: int) -> nn.Module:
 
 
 class StunOptions(Training, Threshold):
-    steps: int = Field(default=1500, ge=0)
+    steps: int = Field(default=500, ge=0)
+    head_lr: float = Field(default=0.03, gt=0)
     entropy_weight: float = Field(default=0.5, ge=0)
     adversarial_weight: float = Field(default=0.1, ge=0)
     consistency_weight: float = Field(default=0.05, ge=0)

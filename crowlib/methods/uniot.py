@@ -14,7 +14,7 @@ from crowlib.training.transport import balanced_codes, unbalanced_plan
 
 POSITIVE_COSINE = 0.7
 DETECTION_STARTS = 100
-TRAINING_TOLERANCE, FINAL_TOLERANCE = 1e-3, 1e-6
+TRAINING_TOLERANCE, FINAL_TOLERANCE = 1e-2, 1e-6
 
 
 def accepted(plan: Tensor, threshold_scale: float = 1.0) -> Tensor:
@@ -76,10 +76,11 @@ def detection_loss(logits: Tensor, plan: Tensor) -> Tensor:
 
 
 class UniotOptions(Training, Threshold):
-    steps: int = Field(default=1000, ge=0)
+    steps: int = Field(default=500, ge=0)
+    head_lr: float = Field(default=0.05, gt=0)
     prototypes: int | None = Field(default=None, ge=1)
     queue: int = Field(default=2000, ge=1)
-    marginal_momentum: float = Field(default=0.7, gt=0, le=1)
+    marginal_momentum: float = Field(default=1.0, gt=0, le=1)
 
 
 class Uniot(Trained[UniotOptions]):
@@ -91,8 +92,8 @@ class Uniot(Trained[UniotOptions]):
             nn.Linear(run.width, hidden), nn.ReLU(), nn.Linear(hidden, 256)
         )
         n_prototypes = options.prototypes or max(50, 3 * run.task.n_classes // 2)
-        head = CosineHead(256, run.n_seen, 0.1)
-        clusters = CosineHead(256, n_prototypes, 0.1)
+        head = CosineHead(256, run.n_seen, 0.1, scattered=True)
+        clusters = CosineHead(256, n_prototypes, 0.1, scattered=True)
         marginal = torch.ones(run.n_seen, dtype=torch.float64) / run.n_seen
         queued = torch.as_tensor(run.draw(len(run.task.target), options.queue))
         queue = FEATURE_SCALE * run.embed_target()[queued]

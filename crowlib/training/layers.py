@@ -20,11 +20,24 @@ class CosineHead(nn.Module):
     """Logits for unit rows: cosines over a temperature.
 
     The training loop returns the weight's rows to length 1 after every step.
+
+    Rows start close together unless ``scattered``. Training never removes a random
+    start, which on narrow features would leave noise of about 1 in every logit.
     """
 
-    def __init__(self, width: int, outputs: int, temperature: float = 0.05) -> None:
+    def __init__(
+        self,
+        width: int,
+        outputs: int,
+        temperature: float = 0.05,
+        *,
+        scattered: bool = False,
+    ) -> None:
         super().__init__()
-        self.weight = nn.Parameter(normalize(torch.randn(outputs, width)))
+        rows = torch.randn(outputs, width)
+        if not scattered:
+            rows = torch.randn(width) + 0.1 * rows
+        self.weight = nn.Parameter(normalize(rows))
         self.temperature = temperature
 
     def forward(self, features: Tensor) -> Tensor:
