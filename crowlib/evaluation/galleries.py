@@ -78,7 +78,7 @@ def gallery_strips(outcome: Outcome, examples: Mapping[str, Path]) -> list[Strip
         tiles = [Tile(examples[names[code]], "(source)")] if code < n_seen else []
         for row in outcome.most_confident(members, PER_CLASS - len(tiles)):
             tiles.append(Tile(outcome.files[row], outcome.truth[row], not right[row]))
-        strips.append((f"{shown(names[code])}: {members.sum():,} images", tiles))
+        strips.append((f"{shown(names[code])} ({members.sum():,})", tiles))
     return strips
 
 
@@ -122,6 +122,6 @@ def plot_strips(path: Path, strips: Sequence[Strip], title: str, key: str) -> No
             axes.imshow(square, extent=(x, x + 1, top + 1, top))
             colour, line = (COLOURS[4], 2.5) if tile.marked else ("0.8", 0.5)
             axes.add_patch(Rectangle((x, top), 1, 1, fill=False, ec=colour, lw=line))
-            axes.text(x + 0.5, top + 1.17, shown(tile.caption, 16), ha="center", size=7)
+            axes.text(x + 0.5, top + 1.17, shown(tile.caption, 14), ha="center", size=7)
     axes.set(xlim=(0, size[0]), ylim=(size[1], 0))
     save(figure, path)

@@ -95,7 +95,7 @@ def _line(
     pairs = _published_pairs(records[0]["dataset"])
     partial = not one_pair and set(scores.pairs) != pairs
     if partial:
-        notes.append(f"{len(scores.pairs)} pairs against the paper's {len(pairs)}")
+        notes.append(f"pairs: {len(scores.pairs)} here and {len(pairs)} in the paper")
     cells: list[Cell | None] = []
     used = []
     for measure in measures:  # Each figure comes from the first table that prints it.
