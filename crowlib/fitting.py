@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from crowlib.arrays import Floats, Ints
 from crowlib.classifier import Classifier
 from crowlib.clustering.count import CountEstimate, estimate_class_count
+from crowlib.copies import first_copies
 from crowlib.errors import CrowError
 from crowlib.methods.base import Domain, Task
 from crowlib.methods.registry import method_class
@@ -57,8 +60,11 @@ def fit_method(
     """Run ``crow`` or ``crow-plus`` on unit rows, estimating a missing class count."""
     estimate = None
     if n_classes is None:
+        # The copies of one picture would pass for a tight class of their own.
+        rows = np.unique(first_copies(target))
+        distinct = target[rows] if len(rows) < len(target) else target
         estimate = estimate_class_count(
-            source, labels, target, rule="estimate", seed=seed
+            source, labels, distinct, rule="estimate", seed=seed
         )
         n_classes = estimate.n_classes
     task = Task(

@@ -72,7 +72,10 @@ def run(tmp_path):
 def test_the_result_is_a_source_with_the_same_labels(run):
     assert "Copied 7 images into 6 class folders" in succeed(*run.command())
     assert run.exported() == GIVEN
-    assert sorted(os.listdir(run.out / "novel_1")) == ["x_e.jpg", "y_e.jpg"]
+    assert sorted(p.name for p in (run.out / "novel_1").iterdir()) == [
+        "x_e.jpg",
+        "y_e.jpg",
+    ]
     assert all((run.target / path).is_file() for path in GIVEN)
 
 
@@ -153,7 +156,7 @@ def test_a_linked_class_folder_is_refused(run, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     (run.out / "NA").symlink_to(tmp_path / "elsewhere")
     assert "is a link" in fail(*run.command())
-    assert not os.listdir(tmp_path / "elsewhere")
+    assert not any((tmp_path / "elsewhere").iterdir())
 
 
 def test_existing_files_are_kept_and_a_second_export_adds_nothing(run):

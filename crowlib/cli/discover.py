@@ -4,7 +4,13 @@ import argparse
 import shlex
 import textwrap
 
-from crowlib.cli.shared import Commands, add_encoding_options, path, say
+from crowlib.cli.shared import (
+    Commands,
+    add_encoding_options,
+    path,
+    say,
+    showing_progress,
+)
 from crowlib.defaults import BACKBONE, METHOD, REUSABLE_METHODS
 from crowlib.errors import CrowError
 
@@ -57,14 +63,11 @@ def act(options: argparse.Namespace) -> None:
     from crowlib.folders import Embedder, cache_folder
 
     out, spec = options.out, backbone_spec(options.backbone, options.weights)
-    found, kept = discover(
-        options.source,
-        options.target,
-        out,
-        Embedder(spec, cache_folder(options.cache), options.device),
-        Options(options.method, options.classes, options.seed),
-    )
-    say(f"{summary.headline(found)}.", *summary.outcome(found))
+    embedder = Embedder(spec, cache_folder(options.cache), options.device)
+    choices = Options(options.method, options.classes, options.seed)
+    with showing_progress():
+        found, kept = discover(options.source, options.target, out, embedder, choices)
+    say("", f"{summary.headline(found)}.", *summary.outcome(found))
     for text in summary.cautions(found):
         say(textwrap.fill(f"Note: {text}", 88, subsequent_indent=" " * 6))
     if kept:

@@ -1,7 +1,10 @@
 """Options and output that several subcommands have in common."""
 
 import argparse
+import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
@@ -36,6 +39,18 @@ def add_encoding_options(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help="where features are kept between runs (default: ~/.cache/crow on Linux)",
     )
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Print the steps that `crowlib.discovery` logs to standard error."""
+    log, handler = logging.getLogger("crowlib.discovery"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
 
 
 def say(*lines: str) -> None:

@@ -1,5 +1,6 @@
 """From a labelled folder and an unlabelled one to predictions, a report and a model."""
 
+import logging
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,8 +22,11 @@ from crowlib.folders import Embedder, require_images
 from crowlib.names import novel_names
 from crowlib.report.page import write_report
 from crowlib.settings import Settings
+from crowlib.wording import counted
 
 COLUMNS = ("path", "label", "novel", "confidence")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -62,12 +66,19 @@ def _find(
     embedder: Embedder,
     options: Options,
 ) -> Findings:
+    log.info(
+        "Reading %s in %s, and %s to label...",
+        counted(len(labelled.files), "image"),
+        counted(len(set(labelled.labels)), "class"),
+        counted(len(files), "image"),
+    )
     source, target = embedder.embed(labelled.files), embedder.embed(files)
     check_class_count(options.n_classes, len(target.files), "--classes")
     label_of = dict(zip(labelled.files.paths, labelled.labels, strict=True))
     known = sorted({label_of[path] for path in source.files.paths})
     code_of = {name: code for code, name in enumerate(known)}
     codes = np.array([code_of[label_of[path]] for path in source.files.paths])
+    log.info("Finding the classes...")
     fit = fit_method(
         options.method,
         source.features,
@@ -100,6 +111,7 @@ def _find(
 
 def _write(found: Findings, stage: Path, out: Path, embedder: Embedder) -> None:
     fit, files, spec = found.fit, found.target.files, embedder.spec
+    log.info("Writing the report...")
     rows = prediction_rows(
         files.paths, fit.labels, fit.confidence, found.names, found.n_known
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from crowlib.copies import first_copies
 from crowlib.discovery.findings import Findings
 from crowlib.errors import listing
 from crowlib.wording import counted, quoted
@@ -30,10 +31,11 @@ def outcome(found: Findings) -> list[str]:
     ]
     if found.n_novel:
         span = " to ".join(dict.fromkeys([found.names[found.n_known], found.names[-1]]))
-        lines.append(f"{counted(int(novel.sum()), 'image')} went to {span}.")
+        new = counted(found.n_novel, "new class")
+        lines.append(f"{counted(int(novel.sum()), 'image')} formed {new}, {span}.")
     count = counted(found.fit.n_classes, "class")
     if found.fit.estimate:
-        lines.append(f"The target was estimated to hold {count}; --classes sets this.")
+        lines.append(f"The target was estimated to hold {count} in all.")
     else:
         lines.append(f"The target was taken to hold {count}, as given by --classes.")
     return lines
@@ -72,17 +74,18 @@ def _result(found: Findings) -> Iterator[str]:
             f"Fewer than {FEW_MEMBERS} images went to {quoted(tiny)}. These may be odd "
             "images rather than classes."
         )
-    if found.fit.estimate and len(found.target.files) < SMALL_TARGET:
+    if len(found.target.files) < SMALL_TARGET:
+        hint = " Give --classes if you know the number." if found.fit.estimate else ""
         yield (
-            f"With only {counted(len(found.target.files), 'target image')}, the number "
-            "of classes is a rough guess. Give it with --classes if you know it."
+            f"With only {counted(len(found.target.files), 'target image')}, clusters "
+            f"are a rough guess, so check every label.{hint}"
         )
     used = np.count_nonzero(sizes)
-    if not found.fit.estimate and used != found.fit.n_classes:
+    if used != found.fit.n_classes:
         yield (
-            f"The result has {counted(int(used), 'class')} where --classes gave "
-            f"{found.fit.n_classes}. That number sets the clusters, and known classes "
-            "can share a cluster or take several."
+            f"The result has {counted(int(used), 'class')} rather than "
+            f"{found.fit.n_classes}. That number only guides the clustering: clusters "
+            "can be joined, and known classes can share one."
         )
 
 
@@ -115,12 +118,9 @@ def _source(found: Findings) -> Iterator[str]:
 
 def _copies_with_two_labels(found: Findings) -> list[str]:
     paths, labels = found.source.files.paths, found.source_labels
-    first: dict[int, int] = {}
-    rows = enumerate(found.source.features)
-    firsts = [first.setdefault(hash(values.tobytes()), row) for row, values in rows]
     return [
         f"{paths[earlier]} = {paths[row]}"
-        for row, earlier in enumerate(firsts)
+        for row, earlier in enumerate(first_copies(found.source.features))
         if labels[earlier] != labels[row]
     ]
 

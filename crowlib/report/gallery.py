@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crowlib.arrays import Floats, Ints
+from crowlib.arrays import Floats, Ints, unit_rows
 from crowlib.data.files import ImageFiles
 from crowlib.discovery.findings import Findings
 from crowlib.report.thumbnails import thumbnails
@@ -14,7 +14,8 @@ from crowlib.report.thumbnails import thumbnails
 MAX_PICTURES = 2400
 MAX_CARDS = 600
 ROW_LENGTH = 10
-COPY_COSINE = 0.999
+ALIKE_COSINE = 0.999
+TWIN_COSINE = 0.6
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,11 @@ class Picture:
 
 @dataclass(frozen=True)
 class Card:
-    """One class. ``nearest`` is a novel class's most similar known class."""
+    """One class.
+
+    For a novel class, ``nearest`` is the most similar known class, and ``twin`` another
+    class of the target that is so close that the user may want to merge the two.
+    """
 
     code: int
     name: str
@@ -34,6 +39,7 @@ class Card:
     n_examples: int
     nearest: str | None
     similarity: float | None
+    twin: str | None
     examples: list[Picture]
     typical: list[Picture]
     doubtful: list[Picture]
@@ -68,10 +74,22 @@ def _card(found: Findings, code: int, length: int, cache: Path) -> Card:
         len(labelled),
         nearest,
         similarity,
+        _twin(found, code) if nearest is not None else None,
         _pictures(source.files, examples, None, cache),
         _pictures(target.files, typical, confidence, cache),
         _pictures(target.files, doubtful, confidence, cache),
     )
+
+
+def _twin(found: Findings, code: int) -> str | None:
+    # Without their common part, cosines mean much the same for every backbone.
+    present = np.flatnonzero(found.sizes)
+    centres = found.target_centres[present]
+    directions = unit_rows(centres - centres.mean(axis=0))
+    cosines = directions @ directions[np.searchsorted(present, code)]
+    cosines[present == code] = -1
+    close = cosines.max() >= TWIN_COSINE
+    return found.names[present[cosines.argmax()]] if close else None
 
 
 def _members(found: Findings, code: int, length: int) -> tuple[list[int], list[int]]:
@@ -80,11 +98,12 @@ def _members(found: Findings, code: int, length: int) -> tuple[list[int], list[i
     typicality = found.target_typicality[rows]
     length = min(length, len(rows))
     n_doubtful = round(0.4 * length)
-    by_typicality = rows[np.argsort(-typicality, kind="stable")]
-    typical = _distinct(features, by_typicality, length - n_doubtful)
     # Confidence is near 1 for most members, so distance from the mean breaks ties.
     by_doubt = rows[np.lexsort((typicality, found.fit.confidence[rows].round(1)))]
-    return typical, _distinct(features, by_doubt, n_doubtful, typical)
+    doubtful = _distinct(features, by_doubt, n_doubtful)
+    by_typicality = rows[np.argsort(-typicality, kind="stable")]
+    typical = _distinct(features, by_typicality, length - n_doubtful, doubtful)
+    return (typical, doubtful) if typical else (doubtful, [])
 
 
 def _distinct(
@@ -94,7 +113,7 @@ def _distinct(
     chosen: list[int] = []
     for row in rows[: 20 * length].tolist():
         cosines = features[[*(shown or []), *chosen]] @ features[row]
-        if len(chosen) < length and not (cosines > COPY_COSINE).any():
+        if len(chosen) < length and not (cosines > ALIKE_COSINE).any():
             chosen.append(row)
     return chosen
 
