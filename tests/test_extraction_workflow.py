@@ -1,7 +1,10 @@
 """Shards, views and the token budget, in real Snakemake runs with a tiny model."""
 
+import shutil
 import subprocess
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +16,9 @@ from crowlib.artifacts.stages import read_stage
 from crowlib.backbones.registry import backbone_spec
 from crowlib.data.files import find_images
 from crowlib.encoding.features import encode_files
+from crowlib.errors import CrowError
 from crowlib.plan.build import build_plan
+from crowlib.plan.extraction import require_token_room
 
 TOKEN_GB = 17 * 32 * 2 / 1e9
 
@@ -24,7 +29,7 @@ def config(tmp_path_factory):
     folder = tmp_path_factory.mktemp("extraction")
     write_pictures(folder / "images/big", 12)
     write_pictures(folder / "images/small", 8, seed=1)
-    for name in "a/0.png", "d/z.png":
+    for name in "a/0 bad.png", "d/z.png":
         (folder / "images/big" / name).write_bytes(b"")
     dataset = {"name": "t", "root": str(folder / "images"), "domains": ["big", "small"]}
     return {
@@ -46,9 +51,9 @@ def test_a_sharded_domain_and_its_view_end_as_one_file_each(config, tmp_path):
     assert not list(workflow.results.glob("shards/**/*.h5"))
 
     clean = workflow.results / "features/dinov2-small/t/big.h5"
-    assert [*features.read_skipped(clean)] == ["a/0.png", "d/z.png"]
-    files = find_images(tmp_path / dataset["root"] / "big")
-    spec = backbone_spec("dinov2-small", tmp_path / config["weights"])
+    assert [*features.read_skipped(clean)] == ["a/0 bad.png", "d/z.png"]
+    files = find_images(Path(dataset["root"], "big"))
+    spec = backbone_spec("dinov2-small", Path(config["weights"]))
     for path, name in (clean, None), (tmp_path / view, "strong"):
         whole = encode_files(files, spec, tmp_path / "other", device="cpu", view=name)
         np.testing.assert_allclose(
@@ -63,6 +68,9 @@ def test_a_sharded_domain_and_its_view_end_as_one_file_each(config, tmp_path):
 def test_blocks_give_the_same_model_past_the_budget(config, tmp_path):
     finetune = {"train": "blocks", "steps": 3, "batch_size": 4}
     workflow = Workflow(tmp_path, config | {"finetune": finetune})
+    spec = backbone_spec("dinov2-small", Path(config["weights"]))
+    files = find_images(Path(config["datasets"][0]["root"]))
+    encode_files(files, spec, workflow.results / "store", device="cpu")  # Saves time.
     model = "results/models/crow/dinov2-small/t/big/small/2-2/default.h5"
 
     def trained(**changes):
@@ -91,6 +99,19 @@ def test_the_budget_holds_for_the_whole_run(
     jobs = [job for (rule, _), job in graph.jobs.items() if rule == "cache_tokens"]
     assert len(jobs) == 2
     assert sum('"cache": true' in job.settings for job in jobs) == n_cached
+
+
+def test_caches_that_fit_only_one_at_a_time_are_refused(config, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    graph = build_plan(config | {"finetune": {"train": "blocks"}})
+    disk = SimpleNamespace(free=round(20e9 * TOKEN_GB))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
+    with pytest.raises(CrowError, match="make room"):
+        require_token_room(graph)
+    held = tmp_path / "results/store/tokens/dinov2-small/t/big.cache/x/1.h5"
+    held.parent.mkdir(parents=True)
+    held.write_bytes(bytes(round(3e9 * TOKEN_GB)))
+    require_token_room(graph)
 
 
 def test_planning_imports_no_torch(config, tmp_path):

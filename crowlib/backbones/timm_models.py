@@ -41,7 +41,8 @@ def load(spec: BackboneSpec) -> Backbone:
 
 def _preprocess(spec: BackboneSpec, model: nn.Module) -> Preprocess:
     config = timm.data.resolve_model_data_config(model)
-    side = square_side(spec, config["input_size"][1:], config["crop_mode"] == "border")
+    padded = config["crop_mode"] == "border" or config["crop_pct"] > 1
+    side = square_side(spec, config["input_size"][1:], padded)
     return Preprocess(
         resize=math.floor(side / config["crop_pct"]),
         crop=side,

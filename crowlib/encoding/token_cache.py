@@ -5,10 +5,9 @@ import shutil
 import numpy as np
 
 from crowlib.artifacts.store import look_up, segment_files
-from crowlib.artifacts.tokens import TokenSource
+from crowlib.artifacts.tokens import TokenSource, require_room
 from crowlib.encoding.features import fill_store
 from crowlib.encoding.recipe import file_keys, token_bytes
-from crowlib.errors import CrowError
 
 
 def fill_cache(source: TokenSource, device: str, batch_size: int | None) -> None:
@@ -16,13 +15,7 @@ def fill_cache(source: TokenSource, device: str, batch_size: int | None) -> None
     source.store.mkdir(parents=True, exist_ok=True)
     n_kept = _drop_stale(source)
     needed = (len(source.files) - n_kept) * token_bytes(source.recipe.backbone)
-    free = shutil.disk_usage(source.store).free
-    if needed > free:
-        raise CrowError(
-            f"caching the tokens of {source.files.root} needs {needed / 1e9:.3g} GB in "
-            f"{source.cache}, but the disk has {free / 1e9:.3g} GB free; make room, or "
-            "lower extract.token_budget_gb to have them recomputed"
-        )
+    require_room(needed, source.store)
     encoded = fill_store(source.files, source.recipe, source.store, device, batch_size)
     encoded.require_all()
 

@@ -30,6 +30,7 @@ class Encoding(Section):
 
     Attributes
     ----------
+    version : only makes the job rerun when the encoding changes
     clean : the domain's feature file, if the job must give the same rows
     weights : only makes the job wait for the download
     """
@@ -130,6 +131,10 @@ def _join(output: Path, shards: Sequence[Path], origin: dict[str, Any]) -> None:
     feature_files.join_features(output, shards, origin | record)
 
 
+def cache_folder(token_file: Path) -> Path:
+    return STORE / token_file.relative_to(STORE.parent).with_suffix(".cache")
+
+
 def cache_tokens(
     output: Path, origin: dict[str, Any], cache: bool, reserved: int, **arguments: Any
 ) -> None:
@@ -138,8 +143,7 @@ def cache_tokens(
     from crowlib.encoding.token_cache import clear_cache, fill_cache
 
     job = Encoding(**arguments)
-    folder = STORE / output.relative_to(STORE.parent).with_suffix(".cache")
-    source = TokenSource(job.files()[0], job.recipe("tokens"), folder)
+    source = TokenSource(job.files()[0], job.recipe("tokens"), cache_folder(output))
     if cache:
         log.info("the cache takes %.2f GB of the budget", reserved / 1e9)
         fill_cache(source, resolve_device(job.device), job.batch_size)

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from math import ceil
+from pathlib import Path
 from typing import Any
 
+from crowlib.artifacts.tokens import require_room
 from crowlib.backbones.registry import BackboneSpec
 from crowlib.device import count_gpus
 from crowlib.encoding.recipe import ENCODING_VERSION, token_bytes
+from crowlib.jobs.extraction import cache_folder
 from crowlib.plan.cases import Case
 from crowlib.plan.datasets import slug
 from crowlib.plan.graph import Graph
@@ -63,7 +66,17 @@ def plan_tokens(graph: Graph, case: Case, domain: str, view: str | None = None) 
         settings=_settings(graph, case, view) | {"cache": fits},
         **_needs(graph, case, n_images * fits, reserved=size * fits),
     )
-    return f"results/tokens/{key}.h5"
+    return _token_file(key)
+
+
+def require_token_room(graph: Graph) -> None:
+    """Refuse a run whose token caches will not fit, before it encodes anything."""
+    needed = 0
+    for (rule, key), job in graph.jobs.items():
+        if rule == "cache_tokens":
+            held = cache_folder(Path(_token_file(key))).rglob("*.h5")
+            needed += job.hints["reserved"] - sum(file.stat().st_size for file in held)
+    require_room(needed, Path("results") if Path("results").exists() else Path())
 
 
 def encoding_threads(cores: int) -> Callable[[Any, Any], int]:
@@ -100,6 +113,10 @@ def _needs(graph: Graph, case: Case, n_images: float, **hints: Any) -> dict[str,
 
 def _key(case: Case, domain: str, view: str | None) -> str:
     return "/".join(filter(None, [case.dataset_key, domain, view]))
+
+
+def _token_file(key: str) -> str:
+    return f"results/tokens/{key}.h5"
 
 
 def _settings(graph: Graph, case: Case, view: str | None) -> dict[str, Any]:
