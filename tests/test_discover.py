@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -17,6 +18,7 @@ from pictures import draw, draw_source, draw_target, fail, succeed
 from PIL import Image
 
 import crowlib
+from crowlib.artifacts.model import Backbone, write_model
 from crowlib.csvfiles import read_own_csv
 from crowlib.discovery import discover, output
 
@@ -105,7 +107,7 @@ def test_a_second_run_needs_no_backbone(home, out):
     arguments = map(str, command(home, out, "--method", "crow"))
     python = [sys.executable, "-X", "importtime", "-m", "crowlib"]
     done = subprocess.run([*python, *arguments], capture_output=True, text=True)
-    assert "was estimated to hold" in done.stdout, done.stderr[-2000:]
+    assert "started from an estimated" in done.stdout, done.stderr[-2000:]
     assert " torch\n" not in done.stderr
     assert sorted(contents(out)) == sorted([".crow-lock", *output.RESULTS])
 
@@ -254,11 +256,13 @@ def test_predict_protects_the_runs_files(home, out):
 
 def test_models_that_cannot_be_used(home, out, tmp_path):
     arguments = "predict", out, home / "target", "--out", tmp_path / "a.csv"
-    with h5py.File(out / "model.h5", "r+") as file:
-        file["backbone/identity"][()] = "other"
+    other = Backbone("dinov2-small", "other")
+    write_model(
+        out / "model.h5", replace(output.open_model(out), backbone=other), {}, {}
+    )
     assert "other weights or preprocessing" in fail(*arguments)
     with h5py.File(out / "model.h5", "r+") as file:
-        del file["classifier/owners"]
+        file["classifier/prototypes"][0, 0] = 0
     assert "model.h5 is damaged" in fail(*arguments)
     with h5py.File(out / "model.h5", "r+") as file:
         file.attrs["format_version"] = 99

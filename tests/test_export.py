@@ -102,6 +102,7 @@ def test_a_spreadsheet_round_trip_changes_nothing(run):
     [
         ("novel_2,owl\n", {"f.jpg": "owl"}),
         ("\ufeffOld;New\r\n\r\nNovel_2; owl\r\n", {"f.jpg": "owl"}),
+        ("old,new\nnovel_2,barn\xa0owl\0\n", {"f.jpg": "barn owl"}),
         ("old,new\nNA,Na\n", {"d.jpg": "Na"}),
         ("old,new\nnovel_2,na\n", {"f.jpg": "NA"}),
         ("old,new\nNA,007\n7,NA\n", {"a.jpg": "NA", "d.jpg": "007"}),
@@ -127,7 +128,8 @@ def test_doubtful_renames_copy_nothing(run, names, cause):
 
 
 @pytest.mark.parametrize(
-    "label", ["..", ".", "../up", "/abs", "a/b", "..\\up", ".hid", "a\0b", "é" * 300]
+    "label",
+    ["..", ".", "../up", "/abs", "a/b", "..\\up", ".hid", "__MACOSX", "é" * 300],
 )
 def test_no_label_leads_outside_or_hides_a_class(run, tmp_path, label):
     run.relabel({"a.jpg": label})

@@ -69,6 +69,7 @@ def test_saved_forms_give_the_same_labels(tmp_path, text):
         (CLEAN.replace('"', ""), "utf-8", "line 3 has 3 values.*double quotes"),
         (CLEAN.replace('png"', "png"), "utf-8", "line 3.*not closed"),
         (CLEAN + "a/1.png,cat\n", "utf-8", "line 5.*'cat' here and '007' above"),
+        (CLEAN.replace("NA", "\x1b[1mNA"), "utf-8", "line 3.*control character"),
         (CLEAN + ",cat\n", "utf-8", "line 5.*has no path"),
         ("path,label\nx.png,cat\n", "utf-8", "relative to the folder that holds"),
         (CLEAN, "utf-16", "CSV UTF-8"),

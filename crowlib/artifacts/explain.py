@@ -43,7 +43,9 @@ def explain(path: Path) -> list[str]:
                 _classes(file),
                 *_all_matches(file),
             ]
-    except (OSError, RuntimeError) as error:
+    except CrowError:
+        raise
+    except Exception as error:  # h5py raises many kinds on damaged files.
         raise DamagedArtifact(path, f"is damaged ({error})") from error
     return [line for lines in sections if lines[1:] for line in ("", *lines)][1:]
 

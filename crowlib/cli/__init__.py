@@ -32,10 +32,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         return _fail(_explain(error))
+    except UnicodeEncodeError as error:
+        name = f"{error.object!r} cannot be a file name in this system's locale"
+        return _fail(f"{name} ({error.encoding}); set PYTHONUTF8=1")
     except MemoryError:
         return _fail("out of memory; try fewer images or a smaller backbone")
     except KeyboardInterrupt:
-        print("\ncrow: interrupted. The same command carries on.", file=sys.stderr)
+        print(
+            "\ncrow: interrupted. Finished work is kept for the next run.",
+            file=sys.stderr,
+        )
         return INTERRUPTED
     return 0
 
@@ -61,7 +67,7 @@ def _explain(error: OSError) -> str:
             "free some space for the output and the cache, and run the command again."
         )
     place = error.filename2 or error.filename
-    return f"{place}: {error.strerror}" if place else str(error)
+    return f"{place}: {error.strerror}" if place else error.strerror or str(error)
 
 
 def _fail(message: str) -> int:

@@ -44,6 +44,8 @@ def act(options: argparse.Namespace) -> None:
     )
     if done.corrected.n_changed:
         say(f"Used {counted(done.corrected.n_changed, 'corrected label')}.")
+    if options.names:
+        say(f"Renamed {counted(done.corrected.n_renamed, 'class')}.")
     for typed, name in done.corrected.respelt.items():
         say(f'Read the label "{typed}" as the class "{name}".')
     for label, name in done.folders.items():

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -51,8 +52,16 @@ def read_pairs(
     return list(_rows(path, text, layout, columns))
 
 
+def typed_label(row: Row) -> str:
+    """The row's value as a class name, in one spelling for what looks the same."""
+    label = " ".join(check_text(row.value, row).replace("\0", "").split())
+    if any(unicodedata.category(letter) == "Cc" for letter in label):
+        raise CrowError(f"{row.place}: {label!r} contains a control character")
+    return unicodedata.normalize("NFC", label)
+
+
 def check_text(cell: str, row: Row) -> str:
-    """A name that the user typed, without the spaces around it."""
+    """Text that the user typed, without the spaces around it."""
     if any("\udc80" <= letter <= "\udcff" for letter in cell):
         raise CrowError(f"{row.place}: the text is not UTF-8; {SAVE_AS_UTF8}")
     return cell.strip()

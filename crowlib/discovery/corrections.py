@@ -10,7 +10,7 @@ from pathlib import Path
 
 from crowlib.artifacts.model import Model
 from crowlib.csvfiles import unprotect
-from crowlib.data.sheets import Row, check_text, read_pairs
+from crowlib.data.sheets import Row, check_text, read_pairs, typed_label
 from crowlib.errors import CrowError, unknown
 from crowlib.wording import quoted
 
@@ -19,10 +19,14 @@ NUMBER = re.compile(r"[+-]?\d{1,30}(\.\d{1,30})?", re.ASCII)
 
 @dataclass(frozen=True)
 class Corrected:
-    """The final label of each target path that has one."""
+    """The final label of each target path that has one.
+
+    ``respelt`` maps a typed label to the existing class that it was taken for.
+    """
 
     labels: dict[str, str]
     n_changed: int
+    n_renamed: int
     respelt: dict[str, str]
 
 
@@ -62,7 +66,7 @@ def read_corrected(model: Model, predictions: Path, names: Path | None) -> Corre
     )
     renamed = _read_renames(names, classes, respelt) if names else {}
     final = {path: renamed.get(label, label) for path, label in sorted(labels.items())}
-    return Corrected(final, n_changed, respelt)
+    return Corrected(final, n_changed, len(renamed), respelt)
 
 
 def _read_labels(
@@ -78,7 +82,7 @@ def _read_labels(
                 f"{row.place}: {row.key!r} is not one of the images that this run "
                 "labelled. Change only the label column, or delete whole rows."
             )
-        label = _class_for(row, classes, respelt) if row.value.strip() else ""
+        label = _class_for(row, classes, respelt) if _is_filled(row) else ""
         if labels.setdefault(path, label) != label:
             raise CrowError(
                 f"{row.place}: {path} is labelled {label!r} here and "
@@ -92,7 +96,7 @@ def _read_renames(
 ) -> dict[str, str]:
     """Renamings apply at once, so two classes can swap names."""
     rows = read_pairs(file, ("old", "new"), lambda cell: cell in classes.names)
-    rows = [row for row in rows if row.value.strip()]
+    rows = [row for row in rows if _is_filled(row)]
     olds = []
     for row in rows:
         if (old := classes.find(row.key, row.place)) is None:
@@ -128,11 +132,16 @@ def _refuse_chain(old: str, renamed: dict[str, str], row: Row) -> None:
     )
 
 
+def _is_filled(row: Row) -> bool:
+    return bool(row.value.replace("\0", "").strip())
+
+
 def _class_for(row: Row, classes: Spellings, respelt: dict[str, str]) -> str:
     """The existing class that the row's value names, or else a new one."""
     found = classes.find(row.value, row.place)
+    found = found or classes.find(typed_label(row), row.place)
     if found is None:
-        return classes.add(check_text(row.value, row))
+        return classes.add(typed_label(row))
     if found.strip() != row.value.strip():
         respelt[row.value.strip()] = found
     return found

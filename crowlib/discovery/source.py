@@ -12,7 +12,8 @@ from crowlib.data.files import (
     is_hidden,
     stamp_files,
 )
-from crowlib.data.sheets import Row, check_text, read_pairs
+from crowlib.data.labelled import class_name
+from crowlib.data.sheets import Row, check_text, read_pairs, typed_label
 from crowlib.errors import CrowError
 
 LAYOUT = "one folder per class, such as cat/1.jpg and dog/2.jpg"
@@ -62,6 +63,7 @@ def label_by_folder(files: ImageFiles) -> tuple[list[str | None], Path]:
     lone = [top.lower() for top in tops] == ["images"]
     depth = int(lone and any(len(names) > 2 for names in parts))
     labels = [names[depth] if len(names) > depth + 1 else None for names in parts]
+    labels = [label and class_name(label) for label in labels]
     return labels, files.root.joinpath(*tops[:depth])
 
 
@@ -82,7 +84,9 @@ def _read_folders(root: Path, leave_out: tuple[Path, ...]) -> Source:
         files.take(rows),
         [label for label in labels if label],
         dict.fromkeys(loose, "not inside a class folder"),
-        tuple(folder.name for folder in folders if not is_hidden(folder.name)),
+        tuple(
+            class_name(folder.name) for folder in folders if not is_hidden(folder.name)
+        ),
     )
 
 
@@ -92,7 +96,7 @@ def _read_list(path: Path) -> Source:
     blank = []
     for row in read_pairs(path, ("path", "label"), _names_an_image):
         name = _on_disk(root, row)
-        label = unicodedata.normalize("NFC", check_text(row.value, row))
+        label = typed_label(row)
         if not label:
             blank.append(name)
         elif labels.setdefault(name, label) != label:

@@ -33,16 +33,15 @@ def outcome(found: Findings) -> list[str]:
         span = " to ".join(dict.fromkeys([found.names[found.n_known], found.names[-1]]))
         new = counted(found.n_novel, "new class")
         lines.append(f"{counted(int(novel.sum()), 'image')} formed {new}, {span}.")
-    count = counted(found.fit.n_classes, "class")
-    if found.fit.estimate:
-        lines.append(f"The target was estimated to hold {count} in all.")
-    else:
-        lines.append(f"The target was taken to hold {count}, as given by --classes.")
-    return lines
+    how = "an estimated" if found.fit.estimate else "the given"
+    start = f"Clustering started from {how} {counted(found.fit.n_classes, 'class')}"
+    used = np.count_nonzero(found.sizes)
+    end = "" if used == found.fit.n_classes else f", and matching made them {used}"
+    return [*lines, f"{start}{end}."]
 
 
 def cautions(found: Findings) -> list[str]:
-    checks = (_shared_clusters, _result, _source, _files)
+    checks = (_shared_clusters, _split_classes, _result, _source, _files)
     return [text for check in checks for text in check(found)] + list(found.fit.notes)
 
 
@@ -59,6 +58,16 @@ def _shared_clusters(found: Findings) -> Iterator[str]:
             f"Some known classes share one cluster of the target: {listing(groups)}. "
             "Either they look alike there, or one of them is not in the target. Check "
             "their images; a larger --classes may part them."
+        )
+
+
+def _split_classes(found: Findings) -> Iterator[str]:
+    codes = np.flatnonzero(found.fit.arrays["matches"].sum(axis=0) > 1)
+    if len(codes):
+        yield (
+            f"More than one cluster went to {quoted(found.names[c] for c in codes)}. "
+            "Such a class may have several looks, or a new class may hide in it; its "
+            "most doubtful images will tell."
         )
 
 
@@ -79,13 +88,6 @@ def _result(found: Findings) -> Iterator[str]:
         yield (
             f"With only {counted(len(found.target.files), 'target image')}, clusters "
             f"are a rough guess, so check every label.{hint}"
-        )
-    used = np.count_nonzero(sizes)
-    if used != found.fit.n_classes:
-        yield (
-            f"The result has {counted(int(used), 'class')} rather than "
-            f"{found.fit.n_classes}. That number only guides the clustering: clusters "
-            "can be joined, and known classes can share one."
         )
 
 

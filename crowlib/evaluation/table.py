@@ -16,10 +16,11 @@ class Cell:
 
     @classmethod
     def over_seeds(cls, values: np.ndarray, partial: bool = False) -> "Cell | None":
+        """Rounded as in ``tables.csv``, so that the two always print alike."""
         if np.isnan(values).any():
             return None
-        deviation = float(values.std()) if len(values) > 1 else None
-        return cls(float(values.mean()), deviation, partial)
+        deviation = round(float(values.std()), 2) if len(values) > 1 else None
+        return cls(round(float(values.mean()), 2), deviation, partial)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from crowlib.training.losses import open_entropy, pairs, without_self
 from crowlib.training.options import Training
 
 KEPT_CLASSES = 20
+# A step moves the logits in proportion to the hidden width. The rates are for this one.
+RATE_WIDTH = 384
 
 
 def all_in_one_loss(logits: Tensor, labels: Tensor) -> Tensor:
@@ -83,7 +85,8 @@ class San(Trained[SanOptions]):
         nn.init.zeros_(classifier.get_parameter("2.weight"))
         spread = 0.0
         # The authors' 1e-4 without momentum is a thousandth of the heads' pace.
-        for step in run.loop(classifier, slow={projection: 1e-3}):
+        slow = {projection: 1e-3}
+        for step in run.loop(classifier, slow=slow, pace=RATE_WIDTH / width):
             rows, target_rows = run.source_rows(), run.target_rows()
             views = [run.target(target_rows, view) for view in ("weak", "weak2")]
             features = FEATURE_SCALE * torch.cat(run.encode(run.source(rows), *views))

@@ -55,7 +55,7 @@ def fit_space(
     sample = _sample_classes(labels, rng)
     source, labels = source[sample], labels[sample]
     # With few classes, much of the mean is the classes themselves and not the domain.
-    centre = recipe.centring * n_classes / (n_classes + 1) * target.mean(axis=0)
+    centre = recipe.centring * n_classes**2 / (n_classes**2 + 1) * target.mean(axis=0)
     source, target = unit_rows(source - centre), unit_rows(target - centre)
     projection = _whitening(source, labels, target, recipe)
     source, target = unit_rows(source @ projection), unit_rows(target @ projection)

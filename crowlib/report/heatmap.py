@@ -8,7 +8,7 @@ from crowlib.discovery.findings import Findings
 
 MAX_ROWS = 400
 MAX_COLUMNS = 600
-MAX_CELLS_PER_ROW = 12
+MAX_CELLS = 6000  # Past this, each row loses its faintest cells.
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,9 @@ def make_heatmap(found: Findings) -> Heatmap:
         zip(counts.sum(1), counts[:, order], strict=True)
     ):
         matched = matches[row, order]
-        for column in np.lexsort((-line, ~matched))[:MAX_CELLS_PER_ROW].tolist():
+        for column in np.lexsort((-line, ~matched))[
+            : MAX_CELLS // len(counts)
+        ].tolist():
             if (count := int(line[column])) or matched[column]:
                 share = count / max(int(total), 1)
                 cells.append(Cell(row, column, count, share, bool(matched[column])))

@@ -81,11 +81,11 @@ class Run:
         Parameters
         ----------
         slow : further heads, each with a factor on its learning rate
-        pace : a factor on the recipe's rates, for a gentler second stage
+        pace : a factor on the recipe's rates
         """
         recipe, finetune = self.recipe, self.task.settings.finetune
         factors = {nn.ModuleList(heads): 1.0, **(slow or {})}
-        cached = 0 if self.encode.live else recipe.steps
+        cached = 0 if self.encode.live else recipe.count_steps(self.n_seen)
         total = cached + (finetune.steps if finetune.train == "blocks" else 0)
 
         def groups(head_lr: float, lr: float) -> list[tuple[nn.Module, float]]:

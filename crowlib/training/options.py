@@ -4,6 +4,9 @@ from pydantic import Field
 
 from crowlib.settings import Section
 
+# The default run lengths are enough for this many seen classes.
+DEFAULT_CLASSES = 25
+
 
 class Training(Section):
     """The recipe on cached features. Blocks are trained by ``finetune``'s recipe."""
@@ -13,6 +16,12 @@ class Training(Section):
     head_lr: float = Field(default=0.02, gt=0)
     adapter_lr: float = Field(default=0.002, gt=0)
     weight_decay: float = Field(default=5e-4, ge=0)
+
+    def count_steps(self, n_seen: int) -> int:
+        """``steps`` as given; the default grows so that each class gets its share."""
+        if "steps" in self.model_fields_set:
+            return self.steps
+        return self.steps * max(n_seen, DEFAULT_CLASSES) // DEFAULT_CLASSES
 
 
 class Threshold(Section):
