@@ -44,6 +44,10 @@ rule predictions:
         plan.target("predictions"),
 
 
+onstart:
+    plan.check_start()
+
+
 onsuccess:
     plan.show_table()
 

@@ -1,10 +1,3 @@
-from crowlib.plan.provision import require_archives
-
-
-onstart:
-    require_archives(plan.target("by_hand"))
-
-
 rule download:
     """Fetch and unpack a benchmark's domain. Compute nodes often have no network."""
     output:

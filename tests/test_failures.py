@@ -102,6 +102,14 @@ def test_a_full_disk_is_named_and_earlier_results_stay_whole(finished, tmp_path)
     assert finished.pending() == set()
 
 
+def test_token_caches_that_cannot_fit_stop_the_run_before_any_job(tmp_path):
+    config = image_config(tmp_path / "images") | {"finetune": {"train": "blocks"}}
+    workflow = Workflow(tmp_path / "run", config)
+    script = 'mkdir results; mount -t tmpfs -o size=16k none results; exec "$@"'
+    assert "error: caching tokens needs" in workflow.fail(prefix=in_own_mounts(script))
+    assert not (workflow.folder / "logs").exists()
+
+
 def test_a_truncated_file_is_named_with_a_command_that_rebuilds_it(finished):
     before, path = finished.table(), finished.folder / SOURCE
     os.truncate(path, path.stat().st_size // 2)

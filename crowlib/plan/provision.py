@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shutil
-import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,8 +10,7 @@ from typing import TYPE_CHECKING
 
 from crowlib.data import downloads
 from crowlib.data.benchmarks import Archive
-from crowlib.errors import listing
-from crowlib.jobs.runner import ERROR_MARK
+from crowlib.errors import CrowError, listing
 from crowlib.plan.graph import Graph
 
 if TYPE_CHECKING:
@@ -97,7 +95,7 @@ def report_missing(graph: Graph) -> None:
 def require_archives(absent: Sequence[str]) -> None:
     """Stop a run at its start if it would later fail for want of a manual download."""
     if absent:
-        sys.exit("\n".join(ERROR_MARK + downloads.ask_for(Path(p)) for p in absent))
+        raise CrowError("\n".join(downloads.ask_for(Path(path)) for path in absent))
 
 
 def check_counts(

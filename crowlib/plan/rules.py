@@ -15,7 +15,9 @@ from crowlib.errors import CrowError
 from crowlib.evaluation.terminal import format_table
 from crowlib.jobs.runner import ERROR_MARK
 from crowlib.plan.build import build_plan
+from crowlib.plan.extraction import require_token_room
 from crowlib.plan.graph import Job
+from crowlib.plan.provision import require_archives
 
 # Snakemake cannot see changes to the library. Raise a rule's number here when a change
 # alters its results; rules that are not listed are at 1.
@@ -111,6 +113,14 @@ class Rules:
     def group(self, rule: str) -> Callable[[Any], str]:
         """On a cluster, a rule's jobs share submissions, with or without a GPU."""
         return lambda w: f"{rule}_gpu" if self._job(rule, w).gpu else rule
+
+    def check_start(self) -> None:
+        """Stop a run that would fail later. A dry run does not come here."""
+        try:
+            require_archives(self.target("by_hand"))
+            require_token_room(self._graph)
+        except CrowError as error:
+            sys.exit(f"{ERROR_MARK}{error}")
 
     def show_table(self) -> None:
         """Print the table, if this run made it."""
