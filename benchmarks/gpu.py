@@ -96,7 +96,7 @@ def check_steps_on_features(device: str) -> Iterator[Check]:
     if device == "cuda" and find_spec("cupy"):
         problem = features, labels, 20, np.eye(64, dtype=np.float32)[:25]
         counts = [count_cooccurrence(*problem, where) for where in ("cpu", device)]
-        yield "counting on CuPy", np.array_equal(*counts)
+        yield "counting on CuPy", np.array_equal(counts[0], counts[1])
     else:
         yield "counting on CuPy", None
     if device == "cuda" and find_spec("cuml"):

@@ -48,7 +48,7 @@ def snakemake(folder: Path, *arguments: object) -> None:
 
 
 def run_size(folder: Path, n_rows: int, width: int, n_classes: int) -> dict[str, float]:
-    """Print each stage's cost, and return each method's seconds. Both domains are full size."""
+    """Print each stage's cost on two domains of this size; return each method's time."""
     folder.mkdir()
     for number, name in enumerate("ab"):
         features, labels = generate_domain(n_rows, width, n_classes, domain=number)

@@ -22,9 +22,8 @@ def checkpoint(spec: BackboneSpec) -> Path:
     file = Path(torch.hub.get_dir(), "checkpoints", url.rpartition("/")[2])
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
-        digest = file.stem.rpartition("-")[
-            2
-        ]  # The name ends with its checksum's start.
+        # The name ends with the start of its checksum.
+        digest = file.stem.rpartition("-")[2]
         try:
             torch.hub.download_url_to_file(url, str(file), digest)
         except (OSError, RuntimeError) as error:

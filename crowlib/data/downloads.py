@@ -133,7 +133,8 @@ def _append_rest(url: str, path: Path) -> None:
             download(url, file, None)
         except requests.HTTPError as error:
             # Nothing lies past the end: the file was whole already.
-            if error.response.status_code != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            status = getattr(error.response, "status_code", None)
+            if status != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
                 raise
 
 

@@ -44,7 +44,7 @@ def _array(path: Path, name: str, default: np.ndarray | None = None) -> np.ndarr
     if not path.is_file():
         raise CrowError(f"the feature file {path} does not exist")
     try:
-        with np.lib.npyio.NpzFile(path) as arrays:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
             names = arrays.files
             found = arrays[name] if name in names else default
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:

@@ -136,7 +136,7 @@ def _prepare(network: nn.Module, precision: str) -> nn.Module:
         if isinstance(layer, nn.Linear | nn.Conv2d):
             layer.to(getattr(torch, precision))
         if isinstance(layer, nn.Conv2d):
-            layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            layer.to(memory_format=torch.channels_last)
     return network
 
 

@@ -168,6 +168,7 @@ def _grid(table: Table, markup: Markup, style: str) -> str:
 
 def _body(table: Table, markup: Markup) -> list[list[str]]:
     numbers = {note: str(i) for i, note in enumerate(_notes(table), 1)}
+    emphasis: dict[int | None, str] = {0: markup.best, 1: markup.second}
     body = []
     for line in table.lines:
         row = [markup.escape(label) for label in line.labels]
@@ -179,11 +180,7 @@ def _body(table: Table, markup: Markup) -> list[list[str]]:
         ):
             text = markup.escape(_figure(column, cell)) if cell else ""
             rank = table.rank(index, cell) if cell else None
-            row.append(
-                {0: markup.best, 1: markup.second, None: "{}"}.get(rank, "{}").format(
-                    text
-                )
-            )
+            row.append(emphasis.get(rank, "{}").format(text))
         body.append(row)
     return body
 
@@ -235,6 +232,6 @@ def _printable(text: str) -> str:
 
 def _pdflatex_knows(character: str) -> bool:
     """Latin letters whose accent the default fonts can draw."""
-    base, *accents = unicodedata.normalize("NFD", character)
+    base, *accents = list(unicodedata.normalize("NFD", character))
     accented = base.isascii() and accents and "\N{COMBINING OGONEK}" not in accents
     return bool(accented and character < "\u0180") or character in "ßæÆøØœŒłŁ"

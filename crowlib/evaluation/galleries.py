@@ -106,7 +106,8 @@ def plot_strips(path: Path, strips: Sequence[Strip], title: str, key: str) -> No
     """Draw titled rows of thumbnails. Lengths are in thumbnails."""
     step, width, height = 1.05, PER_CLASS * 1.05 + 0.3, 1.65
     size = ACROSS * width, max(ceil(len(strips) / ACROSS), 1) * height + 0.8
-    figure = Figure(figsize=(0.85 * size[0], 0.85 * size[1]), layout="none")
+    figure = Figure(figsize=(0.85 * size[0], 0.85 * size[1]))
+    figure.set_layout_engine("none")
     axes = figure.add_axes((0, 0, 1, 1))
     axes.axis("off")
     axes.text(0.15, 0.3, shown(title, 120), fontsize=11, weight="bold")

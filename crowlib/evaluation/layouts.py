@@ -60,7 +60,7 @@ def lay_out(results: Results) -> Iterator[Table]:
 
 
 def cell(scores: Scores | None, measure: str = "h_score") -> Cell | None:
-    return scores and Cell.over_seeds(scores.by_seed(measure), scores.partial)
+    return Cell.over_seeds(scores.by_seed(measure), scores.partial) if scores else None
 
 
 def _summary(results: Results, runs: Sequence[Run], keys: Sequence[SplitKey]) -> Table:

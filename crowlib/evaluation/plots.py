@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from math import ceil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -13,7 +14,7 @@ from crowlib.atomic import replacing
 from crowlib.evaluation.results import Results, SplitKey
 from crowlib.matching import Matches
 
-STYLE = {
+STYLE: Any = {
     "text.parse_math": False,  # A class may be called "$5".
     "font.size": 9,
     "axes.spines.top": False,

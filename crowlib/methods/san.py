@@ -85,7 +85,7 @@ class San(Trained[SanOptions]):
         nn.init.zeros_(classifier.get_parameter("2.weight"))
         spread = 0.0
         # The authors' 1e-4 without momentum is a thousandth of the heads' pace.
-        slow = {projection: 1e-3}
+        slow: dict[nn.Module, float] = {projection: 1e-3}
         for step in run.loop(classifier, slow=slow, pace=RATE_WIDTH / width):
             rows, target_rows = run.source_rows(), run.target_rows()
             views = [run.target(target_rows, view) for view in ("weak", "weak2")]

@@ -38,7 +38,7 @@ class Extractor:
 
     def inputs(self, domain: Domain, rows: Ints, view: str | None = None) -> Tensor:
         """What the network reads for these rows, clean or under the named view."""
-        if view in domain.views:
+        if view and view in domain.views:
             domain, view = domain.views[view], None
         if self.live:
             assert domain.tokens is not None and view is None
