@@ -10,7 +10,7 @@ rule count_classes:
         plan.group("count_classes")
     conda:
         plan.conda
-    threads: 2
+    threads: plan.threads("count_classes")
     resources:
         **plan.resources("count_classes", mem_mb=(1000, 3), minutes=(10, 0.1)),
     params:
@@ -31,7 +31,7 @@ rule cluster:
         plan.group("cluster")
     conda:
         plan.conda
-    threads: 2
+    threads: plan.threads("cluster")
     resources:
         **plan.resources("cluster", mem_mb=(1000, 3), minutes=(10, 0.1)),
     params:

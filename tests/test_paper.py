@@ -59,6 +59,21 @@ def test_each_method_has_75_settings():
     assert found == {(m, name): n for m in methods for name, n in SETTINGS.items()}
 
 
+def test_only_a_large_target_is_clustered_on_several_threads():
+    graph = build_plan(config("paper") | {"methods": ["crow"]})
+    threads = {
+        (key.split("/")[1], job.threads)
+        for (rule, key), job in graph.jobs.items()
+        if rule == "cluster"
+    }
+    assert threads == {
+        ("office31", 1),
+        ("officehome", 1),
+        ("visda", 4),
+        ("domainnet", 4),
+    }
+
+
 def test_one_pair_and_method_needs_only_its_own_images():
     only = {
         "datasets": ["domainnet"],

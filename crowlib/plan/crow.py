@@ -55,7 +55,8 @@ def _plan_clusters(graph: Graph, case: Case, target: Arguments) -> str:
         clustering=clustering, scale=setup.logit_scale, seeds=sorted(graph.config.seeds)
     )
     on_gpu = clustering.algorithm == "kmeans" and clustering.backend != "sklearn"
-    graph.add("crow:cluster", key, **vars(arguments), on_gpu=on_gpu)
+    threads = problems.clustering_threads(case)
+    graph.add("crow:cluster", key, **vars(arguments), on_gpu=on_gpu, threads=threads)
     return f"results/clusters/{key}.h5"
 
 

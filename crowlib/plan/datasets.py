@@ -67,6 +67,12 @@ class Dataset:
             self._surveys[domain] = self._plan_manifest(domain)
         return self._surveys[domain]
 
+    def count_images(self, domain: str) -> int:
+        """The images on disk or, before they are fetched, the published number."""
+        if sizes := self.survey(domain).sizes:
+            return sizes.total()
+        return self.benchmark.n_images.get(domain, 0) if self.benchmark else 0
+
     def classes_in(self, domain: str) -> set[str]:
         return set(self.survey(domain).sizes or self.order)
 

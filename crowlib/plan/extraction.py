@@ -26,7 +26,7 @@ def plan_features(
     key = _key(case, domain, view)
     inputs = _inputs(graph, case, domain, rows_known=view is not None)
     settings = _settings(graph, case, view)
-    n_images = _count_images(case, domain)
+    n_images = case.dataset.count_images(domain)
     n_shards = max(ceil(n_images / graph.config.extract.shard_size), 1)
     needs = _needs(graph, case, n_images / n_shards)
     shards = [f"{key}/{i + 1}-of-{n_shards}" for i in range(n_shards) if n_shards > 1]
@@ -51,7 +51,7 @@ def plan_tokens(graph: Graph, case: Case, domain: str, view: str | None = None) 
     """
     assert case.backbone
     key = _key(case, domain, view)
-    n_images = _count_images(case, domain)
+    n_images = case.dataset.count_images(domain)
     size = n_images * token_bytes(case.backbone)
     taken = sum(
         job.hints["reserved"]
@@ -146,11 +146,3 @@ def _plan_weights(graph: Graph, backbone: BackboneSpec) -> str | None:
     key = slug(backbone.name)
     graph.add("extraction:fetch_weights", key, settings={"backbone": backbone})
     return f"results/weights/{key}.txt"
-
-
-def _count_images(case: Case, domain: str) -> int:
-    """The images on disk or, before they are fetched, the published number."""
-    if sizes := case.dataset.survey(domain).sizes:
-        return sizes.total()
-    benchmark = case.dataset.benchmark
-    return benchmark.n_images.get(domain, 0) if benchmark else 0

@@ -32,6 +32,7 @@ class Job:
     settings: str
     hints: dict[str, Any]
     gpu: bool
+    threads: int
     extra_mb: float
     extra_minutes: float
 
@@ -55,6 +56,7 @@ class Graph:
         settings: Mapping[str, Any] | None = None,
         hints: Mapping[str, Any] | None = None,
         on_gpu: bool = False,
+        threads: int = 1,
         extra_mb: float = 0,
         extra_minutes: float = 0,
     ) -> None:
@@ -70,6 +72,7 @@ class Graph:
             json.dumps(to_jsonable_python(settings or {}), sort_keys=True),
             {**(hints or {}), **({"device": device} if on_gpu else {})},
             on_gpu and (device == "cuda" or (device == "auto" and count_gpus() > 0)),
+            threads,
             extra_mb,
             extra_minutes,
         )

@@ -50,9 +50,12 @@ def plan_method(graph: Graph, case: Case, name: str) -> str:
         arguments = arguments.with_settings(code=hashlib.sha256(code).hexdigest())
     tag = case.tag(*traits.uses, "class_count", "options", "thresholds")
     key = f"{slug(name)}/{case.key}/{tag}"
-    needs: dict[str, Any] = {"on_gpu": traits.needs_names}
+    needs: dict[str, Any] = {
+        "on_gpu": traits.needs_names,
+        "threads": problems.clustering_threads(case),
+    }
     if "finetune" in traits.uses:
-        needs = problems.training_needs(graph, case, on_gpu=True)
+        needs |= problems.training_needs(graph, case, on_gpu=True)
     graph.add("methods:run_method", key, **vars(arguments), **needs)
     return key
 

@@ -13,6 +13,10 @@ from crowlib.plan.graph import Graph
 # Generous guesses for block training, to size a cluster's requests.
 BLOCK_TRAINING_MB = 6000
 BLOCK_STEP_SECONDS = {"cuda": 1, "cpu": 10}
+BLOCK_THREADS = 8
+# On fewer rows, threads mostly wait for each other, and far longer on a busy machine.
+ROWS_PER_THREAD = 10_000
+MAX_CLUSTERING_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,8 @@ def class_count(graph: Graph, case: Case) -> Arguments:
     key = f"{case.key}/{rule}"
     sides = source_side(graph, case) | target_side(graph, case)
     arguments = sides.with_settings(rule=rule, seeds=sorted(graph.config.seeds))
-    graph.add("crow:count_classes", key, **vars(arguments))
+    threads = clustering_threads(case)
+    graph.add("crow:count_classes", key, **vars(arguments), threads=threads)
     return Arguments({"counts": f"results/counts/{key}.h5"}, {})
 
 
@@ -115,6 +120,12 @@ def tokens(graph: Graph, case: Case, side: str, names: Sequence[str] = ()) -> Ar
     return Arguments({f"{side}_tokens": files}, {})
 
 
+def clustering_threads(case: Case) -> int:
+    """The threads for a job that clusters the target."""
+    n_rows = case.dataset.count_images(case.target)
+    return min(1 + n_rows // ROWS_PER_THREAD, MAX_CLUSTERING_THREADS)
+
+
 def training_needs(graph: Graph, case: Case, *, on_gpu: bool) -> dict[str, Any]:
     """The arguments of `Graph.add` for a job that honours ``finetune.train``.
 
@@ -126,6 +137,7 @@ def training_needs(graph: Graph, case: Case, *, on_gpu: bool) -> dict[str, Any]:
     seconds = BLOCK_STEP_SECONDS["cuda" if graph.config.device == "cuda" else "cpu"]
     return {
         "on_gpu": True,
+        "threads": BLOCK_THREADS,
         "extra_mb": BLOCK_TRAINING_MB + backbone_mb(case.backbone),
         "extra_minutes": steps * seconds / 60,
     }

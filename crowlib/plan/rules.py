@@ -107,8 +107,7 @@ class Rules:
         }
 
     def threads(self, rule: str) -> Callable[[Any], int]:
-        """One thread for a job on cached features, more for one that runs blocks."""
-        return lambda w: 8 if "target_tokens" in self._job(rule, w).inputs else 1
+        return lambda wildcards: self._job(rule, wildcards).threads
 
     def group(self, rule: str) -> Callable[[Any], str]:
         """On a cluster, a rule's jobs share submissions, with or without a GPU."""
