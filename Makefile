@@ -10,7 +10,7 @@ results: $(INSTALLED)
 	$(RUN) snakemake results/tables.csv --cores $(CORES)
 
 test: lint
-	$(RUN) pytest -n 2 --dist loadfile
+	$(RUN) pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(RUN) ruff check

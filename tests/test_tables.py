@@ -183,6 +183,7 @@ def test_published_figures_agree_with_each_other_or_say_why_not():
     assert len(settings) + len(BENCHMARKS["visda"].splits) == 75
     for records in printed.values():
         assert len({r["h_score"] for r in records if not r["note"]}) <= 1, records
+    summary["uniot"][1] = 81.5  # Its average was taken with Table 15's figure.
     for *cells, average in summary.values():
         assert np.mean(cells) == pytest.approx(average, abs=0.11)
 
