@@ -174,7 +174,7 @@ def test_published_figures_agree_with_each_other_or_say_why_not():
             key = ("dataset", "split", "source", "target", "method", "setting")
             printed[tuple(r[name] for name in key)].append(r)
         if r["table"] == "2":
-            summary[r["method"]].append(float(r["h_score"]))
+            summary[r["method"]].append(r)
         if r["source"]:
             pair = r["source"], r["target"]
             assert pair in permutations(BENCHMARKS[r["dataset"]].domains, 2)
@@ -183,9 +183,9 @@ def test_published_figures_agree_with_each_other_or_say_why_not():
     assert len(settings) + len(BENCHMARKS["visda"].splits) == 75
     for records in printed.values():
         assert len({r["h_score"] for r in records if not r["note"]}) <= 1, records
-    summary["uniot"][1] = 81.5  # Its average was taken with Table 15's figure.
     for *cells, average in summary.values():
-        assert np.mean(cells) == pytest.approx(average, abs=0.11)
+        mean = np.mean([float(cell["h_score"]) for cell in cells])
+        assert (abs(mean - float(average["h_score"])) > 0.11) == bool(average["note"])
 
 
 def odd_tables(folder):
