@@ -12,11 +12,20 @@ from crowlib.clustering.kmeans import kmeans
 from crowlib.matching import count_cooccurrence
 from crowlib.plus.recipe import Recipe
 from crowlib.plus.space import fit_space
-from crowlib.plus.tree import grow_tree, smooth
+from crowlib.plus.tree import grow_tree
 
 PAPER_GRID = 6
 PAPER_ROUNDS = 3
 PAPER_RESTARTS = 3
+FIRST_GUESS = 16
+PASSES = 3
+FEW_ROWS = 5
+# A further cluster must raise log cohesion by (SLOPE + EARLY_SLOPE / k) / k.
+SLOPE = 0.15
+EARLY_SLOPE = 0.3
+SOLE_CLASS_ROWS = 2048
+SOLE_CLASS_SHARE = 0.9
+SOLE_CLASS_LEAD = 0.2
 
 
 @dataclass(frozen=True)
@@ -86,24 +95,54 @@ def _source_accuracy(
 def _tree_scores(
     source: Floats, labels: Ints, target: Floats, seed: int
 ) -> dict[int, float]:
-    recipe, guess = Recipe(), max(2 * (int(labels.max()) + 1), 16)
-    space = fit_space(source, labels, target, guess, recipe, seed)
-    smoothed = smooth(space.target, guess, recipe)
-    tree = grow_tree(space, smoothed, guess, recipe, seed)
-    most = max(min(len(tree.merges) + 1, len(target) // 2), 1)
-    counts = np.unique(np.geomspace(1, most, 100).round().astype(int)).tolist()
-    return {count: _silhouette(smoothed, tree.cut(count)) for count in counts}
+    """Score every cut of crow-plus's tree, which is regrown for the best count so far."""
+    if _holds_one_known_class(source, labels, target, seed):
+        return {1: float(np.linalg.norm(target.mean(axis=0)))}
+    recipe, n_rows = Recipe(), len(target)
+    # Single rows are perfectly cohesive, so classes must average two if they can.
+    most = n_rows if n_rows <= FEW_ROWS else n_rows // 2
+    guess = min(max(2 * (int(labels.max()) + 1), FIRST_GUESS), max(int(n_rows**0.5), 2))
+    for _ in range(PASSES):
+        space = fit_space(source, labels, target, guess, recipe, seed)
+        tree = grow_tree(space, guess, recipe, seed)
+        scores = discount(tree.lengths[:most] / len(space.target))
+        if (best := max(int(scores.argmax()) + 1, 2)) == guess:
+            break
+        guess = best
+    return dict(enumerate(scores.tolist(), 1))
 
 
-def _silhouette(rows: Floats, clusters: Ints) -> float:
-    """The mean silhouette in cosine distance, from cluster sums and not from all pairs."""
-    sizes = np.bincount(clusters)
-    if len(sizes) == 1:
-        return 0.0
-    distances = 1 - rows @ (group_sums(rows, clusters, len(sizes)) / sizes[:, None]).T
-    own = np.arange(len(rows)), clusters
-    inside = distances[own] * (sizes / np.maximum(sizes - 1, 1))[clusters]
-    distances[own] = np.inf
-    outside = distances.min(axis=1)
-    widths = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-6)
-    return float(np.mean(widths * (sizes[clusters] > 1)))
+def discount(cohesion: Floats) -> Floats:
+    """Discount the cohesion of 1, 2, ... clusters by what any further split would add.
+
+    Cohesion is the mean cosine of a row to its cluster's mean. It grows like the square
+    root of the count while unrelated classes are parted, and far slower after that.
+    Centring makes the first splits count for more.
+    """
+    counts = np.arange(1, len(cohesion) + 1)
+    return cohesion * np.exp(EARLY_SLOPE / counts) / counts**SLOPE
+
+
+def _holds_one_known_class(
+    source: Floats, labels: Ints, target: Floats, seed: int
+) -> bool:
+    """Whether nearly all target rows prefer one known class to all others, and clearly.
+
+    Centring removes a lone class, after which its variations would pass for classes.
+    The lead is measured against that of source rows over the classes not their own.
+    """
+    if labels.max() == 0:
+        return False
+    rng = np.random.default_rng(seed)
+    means = unit_rows(group_sums(source, labels, int(labels.max()) + 1))
+    rows = rng.permutation(len(source))[:SOLE_CLASS_ROWS]
+    usual = _leads(source[rows] @ means.T, labels[rows]).mean()
+    cosines = target[rng.permutation(len(target))[:SOLE_CLASS_ROWS]] @ means.T
+    leads = _leads(cosines, np.full(len(cosines), cosines.mean(axis=0).argmax()))
+    return bool(np.mean(leads > SOLE_CLASS_LEAD * max(usual, 0)) >= SOLE_CLASS_SHARE)
+
+
+def _leads(cosines: Floats, classes: Ints) -> Floats:
+    """By how much each row's cosine to the given class exceeds that to any other."""
+    own = classes[:, None] == np.arange(cosines.shape[1])
+    return cosines[own] - np.where(own, -np.inf, cosines).max(axis=1)

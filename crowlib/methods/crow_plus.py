@@ -1,7 +1,5 @@
 """crow-plus: whiten, cluster, let known classes claim clusters, and average prototypes."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from crowlib.arrays import (
@@ -18,22 +16,22 @@ from crowlib.matching import Matches
 from crowlib.methods.base import Method, Result, Task
 from crowlib.plus.claims import claim_clusters
 from crowlib.plus.recipe import Recipe
+from crowlib.plus.regroup import choose_clusters
 from crowlib.plus.space import Space, fit_space
-from crowlib.plus.tree import grow_tree, join_twins, smooth
+from crowlib.plus.tree import grow_tree
 
 LOGIT_SCALE = 20.0
 
 
 class CrowPlus(Method):
-    recipe: ClassVar[Recipe] = Recipe()
+    recipe = Recipe()
 
     def fit(self, task: Task) -> Result:
         source, target = task.source.features, task.target.features
         recipe, n_classes = self.recipe, task.n_classes
         space = fit_space(source, task.labels, target, n_classes, recipe, task.seed)
-        smoothed = smooth(space.target, n_classes, recipe)
-        tree = grow_tree(space, smoothed, n_classes, recipe, task.seed)
-        clusters = join_twins(space.target, tree.cut(n_classes), recipe.twins)
+        tree = grow_tree(space, n_classes, recipe, task.seed)
+        clusters = choose_clusters(space.target, tree, n_classes, recipe.uneven)
         means = unit_rows(group_sums(space.target, clusters, int(clusters.max()) + 1))
         claims = claim_clusters(means @ space.classes.T, recipe)
         classifier = _classifier(space, clusters, claims, recipe).ranked(target)
@@ -60,7 +58,8 @@ def _classifier(
     codes = np.where(known, among_claimants.argmax(axis=1), n_seen + clusters)
     prototypes = unit_rows(group_sums(space.target, codes, n_seen + n_clusters))
     prototypes[:n_seen] += recipe.source_weight * space.classes
-    owners = np.union1d(codes, np.arange(n_seen if recipe.absent else 0))
+    # A class that the target lacks keeps its source mean, for images that come later.
+    owners = np.union1d(codes, np.arange(n_seen))
     return Classifier(
         unit_rows(prototypes[owners]),
         owners,

@@ -5,8 +5,11 @@ import numpy as np
 from crowlib.arrays import Bools, Floats
 from crowlib.plus.recipe import Recipe
 
+# Without a floor, the best of several absent classes would set the standard.
+LEAST_USUAL_MATCH = 0.4
 
-def usual_match(cosines: Floats, recipe: Recipe) -> float:
+
+def usual_match(cosines: Floats) -> float:
     """How similar a known class and its own cluster are, across these two domains.
 
     This is the upper quartile of the classes' best cosines, which holds when half of
@@ -14,7 +17,7 @@ def usual_match(cosines: Floats, recipe: Recipe) -> float:
     fewer clusters than classes, only that many classes can be present.
     """
     best = np.sort(cosines.max(axis=0))[-len(cosines) :]
-    return max(float(np.quantile(best, 0.75)), recipe.floor)
+    return max(float(np.quantile(best, 0.75)), LEAST_USUAL_MATCH)
 
 
 def claim_clusters(cosines: Floats, recipe: Recipe) -> Bools:
@@ -23,7 +26,7 @@ def claim_clusters(cosines: Floats, recipe: Recipe) -> Bools:
     A class claims its most similar cluster unless that is too unlike it, and any other
     cluster that is clearly like it and more so than like another class.
     """
-    likeness = cosines / usual_match(cosines, recipe)
+    likeness = cosines / usual_match(cosines)
     best_of_class = likeness == likeness.max(axis=0)
     best_of_cluster = likeness == likeness.max(axis=1, keepdims=True)
     claimed = best_of_class & (likeness > recipe.presence)

@@ -5,21 +5,28 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Recipe:
-    centring: float = 1.0
-    source_scatter: float = 1.0
-    target_scatter: float = 1.0
-    ridge: float = 1 / 128
-    offset: float = 1.0
-    reach: float = 2.0
+    """No value is a cosine between raw features, whose range depends on the backbone.
+
+    Attributes
+    ----------
+    centring, whitening, alignment : whether that step of `fit_space` runs
+    smoothing : rounds of averaging each target row with its neighbours
+    agreement, conflict : what a merge's log cost falls by if both groups resemble one
+        known class, and rises by if they resemble different ones
+    uneven : the clusters' deviation in size, over their mean, past which they are
+        regrouped without regard to size
+    presence, adoption : the share of the usual match from which a class claims its
+        best cluster, and any further one
+    source_weight : of a class's source mean in its prototype, beside 1 for the target's
+    """
+
+    centring: bool = True
+    whitening: bool = True
+    alignment: bool = True
     smoothing: int = 2
-    fragments: int = 4
-    least: int = 64
-    power: float = 1.0
-    agreement: float = 0.2
-    conflict: float = 0.5
-    twins: float = 0.62
-    presence: float = 0.42
-    adoption: float = 0.65
-    floor: float = 0.4
+    agreement: float = 0.4
+    conflict: float = 2.0
+    uneven: float = 0.5
+    presence: float = 0.48
+    adoption: float = 0.75
     source_weight: float = 1.0
-    absent: bool = True
