@@ -26,6 +26,7 @@ class Problem:
     target: Floats
     truth: Ints
     split: str
+    surplus: int = 0  # By how much the method is told too many classes.
 
     @property
     def n_seen(self) -> int:
@@ -33,7 +34,7 @@ class Problem:
 
     @property
     def n_classes(self) -> int:
-        return len(np.unique(self.truth))
+        return len(np.unique(self.truth)) + self.surplus
 
     def keep(self, rows: Ints) -> "Problem":
         return replace(self, target=self.target[rows], truth=self.truth[rows])
@@ -103,6 +104,12 @@ def nothing_novel(domains: Domains, rng: np.random.Generator) -> Iterator[Proble
         yield _problem(pair, classes, len(classes), "all")
 
 
+def overcounted(domains: Domains, rng: np.random.Generator) -> Iterator[Problem]:
+    """The count given is half as large again as the true one."""
+    for problem in standard(domains, rng):
+        yield replace(problem, surplus=problem.n_classes // 2)
+
+
 def few_classes(domains: Domains, rng: np.random.Generator) -> Iterator[Problem]:
     """Random subsets of 7 to 10 classes, of which 2 to 5 are known."""
     pairs = list(permutations(domains, 2))
@@ -133,6 +140,7 @@ CONDITIONS = {
         unbalanced,
         absent,
         nothing_novel,
+        overcounted,
         few_classes,
         few_images,
     )

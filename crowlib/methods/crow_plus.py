@@ -20,7 +20,8 @@ from crowlib.plus.regroup import choose_clusters
 from crowlib.plus.space import Space, fit_space
 from crowlib.plus.tree import grow_tree
 
-LOGIT_SCALE = 20.0
+# At this scale the mean confidence is close to the accuracy. Labels do not depend on it.
+LOGIT_SCALE = 10.0
 
 
 class CrowPlus(Method):

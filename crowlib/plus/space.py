@@ -84,11 +84,11 @@ def align(means: Floats, target: Floats, n_classes: int) -> tuple[float, Floats]
     """Replace what the known classes share by what their target counterparts share.
 
     The target's own mean would not do, since it includes the novel classes. The
-    counterparts, half a class's worth for each, are found by how the classes differ:
-    across a wide gap, what they share would lead them all to the same rows.
+    counterparts, a quarter of an average class for each, are found by how the classes
+    differ: across a wide gap, what they share would lead them all to the same rows.
     """
     shared = means.mean(axis=0)
-    k = max(len(target) // (2 * n_classes), 1)
+    k = max(len(target) // (4 * n_classes), 1)
     counterparts = neighbours(target, k, unit_rows(means - shared)).indices
     found = target[counterparts].mean(axis=0)
     # Rows have length 1, so the more they share, the less is left to differ in.
