@@ -115,7 +115,8 @@ def few_classes(domains: Domains, rng: np.random.Generator) -> Iterator[Problem]
     pairs = list(permutations(domains, 2))
     for number in range(N_SUBSETS):
         classes = rng.permutation(_classes(domains))[: rng.integers(7, 11)].tolist()
-        yield _problem(pairs[number % len(pairs)], classes, rng.integers(2, 6), "all")
+        n_seen = int(rng.integers(2, 6))
+        yield _problem(pairs[number % len(pairs)], classes, n_seen, "all")
 
 
 def few_images(domains: Domains, rng: np.random.Generator) -> Iterator[Problem]:

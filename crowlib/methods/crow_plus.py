@@ -55,7 +55,7 @@ def _classifier(
     among_claimants = np.where(
         claims[clusters], space.target @ space.classes.T, -np.inf
     )
-    known = claims.any(axis=1)[clusters]
+    known = claims[clusters].any(axis=1)
     codes = np.where(known, among_claimants.argmax(axis=1), n_seen + clusters)
     prototypes = unit_rows(group_sums(space.target, codes, n_seen + n_clusters))
     prototypes[:n_seen] += recipe.source_weight * space.classes
