@@ -74,7 +74,6 @@ def fit_method(
         int(n_classes),
         seed,
         settings,
-        estimated=estimate is not None,
         device=device,
     )
     result = method_class(method)().fit(task)

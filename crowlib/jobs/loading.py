@@ -78,10 +78,11 @@ class Sides(Section):
         source, labels = self.load_source()
         target = self.load_target()
         self.check_width(source.features.shape[1], target.features.shape[1])
-        task = Task(source, labels, target, 0, new_tail=self.tail_factory(), **fields)
-        task = replace(
-            task, device=resolve_device(self.device), estimated=bool(self.counts)
-        )
+        fields |= {
+            "device": resolve_device(self.device),
+            "new_tail": self.tail_factory(),
+        }
+        task = Task(source, labels, target, 0, **fields)
         for seed in seeds:
             yield replace(task, seed=seed, n_classes=self.class_count(seed))
 

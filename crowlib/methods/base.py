@@ -57,8 +57,6 @@ class Task:
         How many classes the target holds. It may lack some seen classes.
     n_novel : int, optional
         How many of those are unseen, where the protocol says so.
-    estimated : bool
-        Whether ``n_classes`` is an estimate.
     device : "cpu" or "cuda"
     new_tail : function, present when ``finetune.train`` is ``blocks``
         Returns a fresh float32 copy of the backbone's trainable tail, on the device.
@@ -72,7 +70,6 @@ class Task:
     seed: int = 0
     settings: Settings = field(default_factory=Settings)
     n_novel: int | None = None
-    estimated: bool = False
     device: Any = "cpu"
     new_tail: Callable[[], torch.nn.Module] | None = None
     names: Names | None = None
