@@ -29,7 +29,7 @@ def test_the_discount_peaks_where_cohesion_stops_growing():
     scores = discount(np.array([0.5, 0.7, 0.9, 0.92, 0.94]))
     assert scores.argmax() == 2
     assert scores[[0, 2]] == pytest.approx(
-        [0.5 * 1.34986, 0.9 * 1.10517 / 1.17915], 1e-5
+        [0.5 * 1.34986, 0.9 * 1.10517 / 1.16626], 1e-5
     )
 
 

@@ -21,7 +21,7 @@ FIRST_GUESS = 16
 PASSES = 3
 FEW_ROWS = 5
 # A further cluster must raise log cohesion by (SLOPE + EARLY_SLOPE / k) / k.
-SLOPE = 0.15
+SLOPE = 0.14
 EARLY_SLOPE = 0.3
 SOLE_CLASS_ROWS = 2048
 SOLE_CLASS_SHARE = 0.9
