@@ -2,7 +2,6 @@
 # The packages are pyproject.toml's, less Snakemake; a test keeps the two alike.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
