@@ -22,6 +22,7 @@ from crowlib.discovery.summary import cautions
 from crowlib.fitting import Fit
 from crowlib.folders import Embedded
 from crowlib.report import gallery, thumbnails
+from crowlib.report.curve import make_curve
 from crowlib.report.heatmap import make_heatmap
 from crowlib.report.page import write_report
 
@@ -153,3 +154,9 @@ def test_in_a_browser(report, tmp_path, width):
     command = [CHROMIUM, *(f"--{flag}" for flag in flags), probe.as_uri()]
     done = subprocess.run(command, capture_output=True, text=True, timeout=180)
     assert "seen 29 29 0 false sticky" in done.stdout, done.stdout + done.stderr
+
+
+def test_a_single_candidate_count_is_not_drawn_as_a_curve():
+    assert make_curve(CountEstimate(1, np.array([1]), np.array([0.9]))) is None
+    two = make_curve(CountEstimate(2, np.array([1, 2]), np.array([0.5, 0.9])))
+    assert [point[2] for point in two.points] == [1, 2]

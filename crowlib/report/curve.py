@@ -23,7 +23,7 @@ class Curve:
 def make_curve(estimate: CountEstimate) -> Curve | None:
     tried = zip(map(int, estimate.candidates), map(float, estimate.scores), strict=True)
     pairs = sorted((count, score) for count, score in tried if np.isfinite(score))
-    if not pairs:
+    if len(pairs) < 2:
         return None
     counts = [*(count for count, _ in pairs), estimate.n_classes]
     low, high = min(score for _, score in pairs), max(score for _, score in pairs)
