@@ -41,14 +41,15 @@ def assert_same_forward(spec, forward, transform=None):
     )
 
 
-@pytest.mark.parametrize("name", ["dinov2-small", "dinov2-base"])
+@pytest.mark.parametrize("name", ["dinov2-small", "dinov2-base", "dinov2-large"])
 def test_dinov2_with_real_weights(name):
     from huggingface_hub import try_to_load_from_cache
     from transformers import Dinov2Model
 
     spec = backbone_spec(name)
-    if name == "dinov2-base" and not try_to_load_from_cache(spec.model, "config.json"):
-        pytest.skip("runs once dinov2-base (350 MB) has been downloaded")
+    cached = try_to_load_from_cache(spec.model, "model.safetensors")
+    if name != "dinov2-small" and not cached:
+        pytest.skip(f"runs once {name} has been downloaded")
     model = Dinov2Model.from_pretrained(spec.model)
     assert_same_forward(spec, lambda images: model(images).pooler_output)
 
