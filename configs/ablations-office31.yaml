@@ -19,6 +19,7 @@ variants:
   # Table 11. The default is 0.1.
   - {name: lambda-0.5, finetune: {balance_weight: 0.5}}
   - {name: lambda-1.0, finetune: {balance_weight: 1.0}}
+  - {name: lambda-1.0-batch-256, finetune: {balance_weight: 1.0, batch_size: 256}}
 
   # Table 12, by the paper's estimate and by ours.
   - {name: count-paper, class_count: paper}

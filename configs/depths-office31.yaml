@@ -11,3 +11,4 @@ finetune:
 variants:
   - {name: none, finetune: {train: none}}
   - {name: blocks, finetune: {train: blocks}}
+  - {name: blocks-no-balance-loss, finetune: {train: blocks, balance_weight: 0.0}}
