@@ -14,6 +14,9 @@ from crowlib.training.losses import open_entropy, pairs, without_self
 from crowlib.training.options import Training
 
 KEPT_CLASSES = 20
+# The hidden layers hardly train and their sigmoids saturate, so they are a random binary
+# code of the features. With only one bit per feature it rejects far worse.
+WIDENING = 3
 # A step moves the logits in proportion to the hidden width. The rates are for this one.
 RATE_WIDTH = 384
 
@@ -62,7 +65,7 @@ def soft_contrast(distances: Tensor, projections: Tensor, spread: float) -> Tens
 
 class SanOptions(Training):
     steps: int = Field(default=300, ge=0)
-    head_lr: float = Field(default=0.004, gt=0)
+    head_lr: float = Field(default=0.01, gt=0)
     adapter_lr: float = Field(default=0.0004, gt=0)
 
 
@@ -70,7 +73,7 @@ class San(Trained[SanOptions]):
     Options = SanOptions
 
     def learn(self, run: Run) -> Result:
-        hidden, width = narrowed(4096, run.width), narrowed(2048, run.width)
+        hidden, width = (narrowed(n, WIDENING * run.width) for n in (4096, 2048))
         projection = nn.Sequential(
             nn.Linear(run.width, hidden),
             nn.BatchNorm1d(hidden),
