@@ -106,7 +106,7 @@ def test_the_other_ablation_files_plan():
     Path("weights/resnet50-without-unseen/model.pth").touch()
     backbones = {c["backbone"] for c in cases(build_plan(config("ablations-resnet50")))}
     assert backbones == {"resnet50", "resnet50-without-unseen"}
-    assert len(cases(build_plan(config("depths-office31")))) == 3
+    assert len(cases(build_plan(config("depths-office31")))) == 4
     for name in "ablations-office31", "ablations-thresholds":
         graph = build_plan(config("office31") | config(name))
         assert "results/figures/thresholds.png" in graph.targets["all"]
