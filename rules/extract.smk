@@ -31,7 +31,7 @@ rule extract:
         key=plan.keys("extract"),
     conda:
         plan.conda
-    threads: encoding_threads(workflow.cores)
+    threads: encoding_threads(workflow.resource_settings.cores)
     resources:
         **plan.resources("extract", mem_mb=(2000, 0), minutes=(10, 0)),
     params:
@@ -50,7 +50,7 @@ rule extract_view:
         "logs/extract_view/{key}.log",
     conda:
         plan.conda
-    threads: encoding_threads(workflow.cores)
+    threads: encoding_threads(workflow.resource_settings.cores)
     resources:
         **plan.resources("extract_view", mem_mb=(2000, 0), minutes=(10, 0)),
     params:
@@ -69,7 +69,7 @@ rule extract_shard:
         "logs/extract_shard/{key}.log",
     conda:
         plan.conda
-    threads: encoding_threads(workflow.cores)
+    threads: encoding_threads(workflow.resource_settings.cores)
     resources:
         **plan.resources("extract_shard", mem_mb=(2000, 0), minutes=(10, 0)),
     params:
@@ -88,7 +88,7 @@ rule cache_tokens:
         "logs/cache_tokens/{key}.log",
     conda:
         plan.conda
-    threads: encoding_threads(workflow.cores)
+    threads: encoding_threads(workflow.resource_settings.cores)
     resources:
         **plan.resources("cache_tokens", mem_mb=(2000, 0), minutes=(10, 0)),
     params:

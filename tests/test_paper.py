@@ -179,7 +179,8 @@ def test_the_75_settings_run_to_their_tables(tmp_path):
     assert len(list(workflow.results.glob("figures/**/default.*"))) == 4 * 3
 
     assert "Nothing to be done" in workflow.run("all")
-    workflow.run("all", "--report", "report.html")
+    workflow.run("all", "--unlock", cores=())
+    workflow.run("all", "--report", "report.html", cores=())
     report = (tmp_path / "report.html").read_text()
     for part in "summary.tex", "versions.md", "most confident mistakes", "Figure 3":
         assert part in report

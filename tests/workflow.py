@@ -78,7 +78,7 @@ class Workflow:
         self.folder, self.config = Path(folder), config
         self.results = self.folder / "results"
 
-    def command(self, *arguments, **changes):
+    def command(self, *arguments, cores=("--cores", "2"), **changes):
         self.folder.mkdir(parents=True, exist_ok=True)
         config = self.folder / "test.json"
         config.write_text(json.dumps(self.config | changes))
@@ -89,7 +89,7 @@ class Workflow:
                 "snakemake",
                 *(arguments or ["results/tables.csv"]),
             ),
-            *("--snakefile", str(REPOSITORY / "Snakefile"), "--cores", "2"),
+            *("--snakefile", str(REPOSITORY / "Snakefile"), *cores),
             *("--directory", str(self.folder), "--configfile", str(config)),
         ]
 

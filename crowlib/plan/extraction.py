@@ -79,9 +79,14 @@ def require_token_room(graph: Graph) -> None:
     require_room(needed, Path("results") if Path("results").exists() else Path())
 
 
-def encoding_threads(cores: int) -> Callable[[Any, Any], int]:
-    """A rule's threads: a share of the cores for each card, or one to join shards."""
-    share = min(max(cores // max(count_gpus(), 1), 1), MAX_THREADS)
+def encoding_threads(cores: int | None) -> Callable[[Any, Any], int]:
+    """A rule's threads: a share of the cores for each card, or one to join shards.
+
+    ``cores`` is None without ``--cores``, as for ``--report`` or on a cluster.
+    """
+    share = MAX_THREADS
+    if cores is not None:
+        share = min(max(cores // max(count_gpus(), 1), 1), MAX_THREADS)
     return lambda wildcards, input: 1 if input.get("shards") else share
 
 
