@@ -63,18 +63,6 @@ def test_dinov2_from_a_folder(tmp_path, swiglu):
     assert_same_forward(spec, lambda images: model(images).pooler_output)
 
 
-def test_flip_averages_an_image_with_its_mirror_image():
-    from transformers import Dinov2Model
-
-    spec, plain = backbone_spec("dinov2-small+flip"), backbone_spec("dinov2-small")
-    assert spec.identity != plain.identity
-    assert not spec.has_tail
-    model = Dinov2Model.from_pretrained(spec.model)
-    assert_same_forward(
-        spec, lambda x: (model(x).pooler_output + model(x.flip(3)).pooler_output) / 2
-    )
-
-
 @pytest.mark.parametrize("name", ["clip-vit-l14-336", "open_clip:ViT-B-32:openai"])
 def test_clip_from_a_folder_with_its_own_configuration(tmp_path, name):
     import open_clip

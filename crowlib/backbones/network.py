@@ -27,21 +27,11 @@ class Backbone:
     tail: nn.Module
 
 
-class Mirrored(nn.Sequential):
-    """The mean of the outputs for an image and for its mirror image."""
-
-    def forward(self, images: Tensor) -> Tensor:
-        return (super().forward(images).float() + super().forward(images.flip(-1))) / 2
-
-
 def load_backbone(spec: BackboneSpec) -> Backbone:
     """The pretrained network in float32 on the CPU, frozen and in evaluation mode."""
     family = import_module(f"crowlib.backbones.{spec.family}")
     with loading(spec):
         backbone = family.load(spec)
-    if spec.flip:
-        whole = Mirrored(backbone.prefix, backbone.tail)
-        backbone = Backbone(backbone.preprocess, whole, nn.Identity())
     for part in backbone.prefix, backbone.tail:
         part.float().eval().requires_grad_(False)
     return backbone

@@ -10,7 +10,6 @@ from crowlib.errors import CrowError, unknown
 from crowlib.settings import Section
 
 Colour = tuple[float, float, float]
-FLIP = "+flip"
 
 
 class Preprocess(Section):
@@ -38,7 +37,6 @@ class BackboneSpec(Section):
     token_shape : the prefix's output for one image; None if it cannot be fine-tuned
     weights : a folder to load from instead of the model hub
     weights_stamp : changes whenever a file in that folder does
-    flip : whether an image's features are averaged with its mirror image's
     """
 
     name: str
@@ -48,7 +46,6 @@ class BackboneSpec(Section):
     token_shape: tuple[int, ...] | None = None
     weights: Path | None = None
     weights_stamp: str | None = None
-    flip: bool = False
 
     @property
     def has_text(self) -> bool:
@@ -58,13 +55,11 @@ class BackboneSpec(Section):
     def identity(self) -> str:
         """Equal for two specs with the same weights and preprocessing."""
         fields = {"model", "preprocess", "weights_stamp"}
-        if self.flip:
-            fields.add("flip")
         return self.model_dump_json(include=fields, exclude_none=True)
 
     @property
     def has_tail(self) -> bool:
-        return self.token_shape is not None and not self.flip
+        return self.token_shape is not None
 
 
 def _token_shape(size: int, patch: int, width: int) -> tuple[int, int]:
@@ -111,8 +106,7 @@ LIBRARY_NAMES = {
 
 def backbone_spec(name: str, weights: Path | None = None) -> BackboneSpec:
     """Look a name up. ``weights`` is a folder to use instead of the model hub."""
-    plain = name.removesuffix(FLIP)
-    fields = {"name": name, "flip": plain != name, **_look_up(plain)}
+    fields = {"name": name, **_look_up(name)}
     if weights is not None:
         fields |= _from_folder(weights.expanduser().resolve(), fields)
     return BackboneSpec(**fields)

@@ -107,8 +107,7 @@ def _rough_size(backbone: BackboneSpec) -> tuple[float, float]:
 def _needs(graph: Graph, case: Case, n_images: float, **hints: Any) -> dict[str, Any]:
     """The arguments of `Graph.add` for a job that runs the backbone."""
     assert case.backbone
-    operations = _rough_size(case.backbone)[1] * (2 if case.backbone.flip else 1)
-    seconds = 0.02 + operations / SLOW_FLOPS[graph.config.device]
+    seconds = 0.02 + _rough_size(case.backbone)[1] / SLOW_FLOPS[graph.config.device]
     return {
         "hints": {"batch_size": graph.config.extract.batch_size, **hints},
         "on_gpu": True,
