@@ -1,7 +1,15 @@
-"""The slowest files start first, so that parallel workers finish together."""
+"""Set-up for the whole test run."""
+
+import signal
 
 SLOWEST = ("test_paper.py", "test_failures.py", "test_workflow.py")
 
 
+def pytest_configure():
+    """Hear Ctrl-C even as a background job, which starts with it ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def pytest_collection_modifyitems(items):
+    """Start the slowest files first, so that parallel workers finish together."""
     items.sort(key=lambda item: item.path.name not in SLOWEST)

@@ -5,6 +5,7 @@ import errno
 import os
 import runpy
 import shutil
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -179,11 +180,10 @@ def test_a_second_writer_is_refused(home, out):
 
 
 def test_ctrl_c_leaves_earlier_results_whole(home, out, monkeypatch):
-    def interrupt(*_):  # Not a real SIGINT, which a background job ignores.
-        raise KeyboardInterrupt
-
     before = contents(out)
-    monkeypatch.setattr(discover, "calibrate", interrupt)
+    monkeypatch.setattr(
+        discover, "calibrate", lambda *_: signal.raise_signal(signal.SIGINT)
+    )
     assert "interrupted" in fail(*command(home, out, "--classes", 4))
     assert contents(out) == before
 
