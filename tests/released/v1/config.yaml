@@ -1,0 +1,54 @@
+# The default run. Change it with --configfile FILE, whose keys replace these, or with
+# --config KEY=VALUE. An unknown key is an error. docs/configuration.md has examples.
+
+# What to run on. The emoji set is drawn on first use; docs/configuration.md shows how to
+# add image folders, list files and .npz features.
+datasets:
+  - name: emoji
+root: null # The images' folder, for a run with one data set that names none itself.
+data_dir: data # Benchmarks without a root are in <data_dir>/<benchmark>.
+
+methods: [crow, crow-plus] # docs/baselines.md lists the others.
+seeds: [0, 1, 2]
+
+backbone: dinov2-small # docs/backbones.md lists the others.
+weights: null # A local folder or file to load in place of the model hub's.
+backbone_name: null # The name in paths and tables. Set it if the weights are your own.
+device: auto # auto, cpu or cuda. On a cluster say cuda: a login node has no GPU to find.
+
+extract:
+  precision: auto # float32, bfloat16, float16, or auto for the fastest on this hardware.
+  batch_size: null # Images per forward pass; null suits the device.
+  shard_size: 20000 # A larger domain is encoded by several jobs.
+  token_budget_gb: 50.0 # Disk for cached tokens. Past it they are recomputed, slowly.
+
+# The number of target classes: given (the true one, as in the paper), estimate, paper
+# (appendix B.5's estimate) or a number.
+class_count: given
+shuffle_classes: null # A seed that shuffles the class order, to vary the unseen classes.
+
+logit_scale: 20.0 # Logits are this times a cosine.
+
+clustering:
+  algorithm: kmeans # kmeans, as in the paper, or leiden, as in its authors' code.
+  restarts: 10 # K-means keeps the best of this many. Fewer is faster and noisier.
+  backend: auto # cuml, sklearn, or auto: cuml if it is installed and there is a GPU.
+
+matching:
+  threshold: 0.3 # Tau. At 0.3 a class can match up to three tied clusters.
+
+finetune:
+  train: head # none, head (the prototypes) or blocks (also the last two; wants a GPU).
+  steps: 1000
+  batch_size: 32 # From each domain.
+  head_lr: 1.0e-3
+  backbone_lr: 1.0e-4
+  momentum: 0.9
+  source_weight: 1.0 # Of equation 3, the cross-entropy on the source.
+  balance_weight: 0.1 # Lambda: of equation 4, which spreads the target over the classes.
+
+options: {} # A baseline's own settings, such as {dance: {threshold_scale: 0.5}}.
+thresholds: default # Or tuned: the paper's Table 8, which was tuned on target labels.
+
+variants: [] # Named changes that run beside the default: [{name: frozen, finetune: {train: none}}].
+only: {} # Narrows the run: lists of datasets, pairs, splits, methods or variants.
