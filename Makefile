@@ -18,6 +18,7 @@ lint: $(INSTALLED)
 	$(RUN) snakefmt --check Snakefile rules
 	$(RUN) snakemake --lint
 	$(RUN) mypy
+	.venv/bin/lint-imports
 
 # Needs root on Debian: it installs Slurm and runs a one-node cluster on loopback.
 test-slurm: $(INSTALLED)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from crowlib.plan.rules import RUN_JOB, Rules
+from crowlib.experiment.plan.rules import RUN_JOB, Rules
 
 
 configfile: Path(workflow.basedir, "config.yaml")

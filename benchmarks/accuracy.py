@@ -19,12 +19,12 @@ from typing import Any, Literal
 import numpy as np
 from problems import CONDITIONS, Problem, read_domains
 
-from crowlib.clustering.count import estimate_class_count
-from crowlib.errors import CrowError
+from crowlib.core.errors import CrowError
 from crowlib.evaluation.metrics import assign_clusters, discovery_accuracies, h_score
 from crowlib.methods.base import Domain, Method, Result, Task
-from crowlib.methods.crow import Crow
-from crowlib.methods.crow_plus import CrowPlus
+from crowlib.methods.class_count import estimate_class_count
+from crowlib.methods.crow.method import Crow
+from crowlib.methods.crow_plus.method import CrowPlus
 
 Trials = Sequence[tuple[int, Problem]]  # With their seeds.
 ABLATIONS: dict[str, dict[str, Any]] = {

@@ -18,8 +18,8 @@ from generated import generate_domain
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from crowlib.arrays import Floats, Ints, group_sums
 from crowlib.clustering.kmeans import kmeans
+from crowlib.core.arrays import Floats, Ints, group_sums
 
 EQUAL = 1.001  # A cost within 0.1% counts as equal.
 

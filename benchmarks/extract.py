@@ -20,9 +20,9 @@ import numpy as np
 from photographs import write_photographs
 
 from crowlib.artifacts.features import read_features, read_origin
-from crowlib.backbones.registry import backbone_spec
-from crowlib.backbones.weights import fetch
-from crowlib.device import count_threads
+from crowlib.core.devices import count_threads
+from crowlib.features.backbones.registry import backbone_spec
+from crowlib.features.backbones.weights import fetch
 
 HERE = Path(__file__).resolve().parent
 OUTPUT = "results/features/dinov2-small/bench/photos.h5"

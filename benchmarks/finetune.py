@@ -19,17 +19,16 @@ import plain
 import torch
 from photographs import write_photographs
 
-from crowlib.arrays import unit_rows
-from crowlib.artifacts.tokens import TokenSource
-from crowlib.backbones.registry import backbone_spec
-from crowlib.blocks import Trainer
 from crowlib.classifier import Classifier
+from crowlib.core.arrays import unit_rows
+from crowlib.core.devices import count_threads, resolve_precision
 from crowlib.data.files import find_images
-from crowlib.device import count_threads, resolve_precision
-from crowlib.encoding.recipe import Recipe, token_bytes
-from crowlib.encoding.token_cache import fill_cache
-from crowlib.encoding.tokens import tail_copier, token_reader
-from crowlib.settings import Finetune
+from crowlib.features.backbones.registry import backbone_spec
+from crowlib.features.recipe import Recipe, token_bytes
+from crowlib.features.token_cache import TokenSource, fill_cache
+from crowlib.features.tokens import tail_copier, token_reader
+from crowlib.methods.crow.blocks import Trainer
+from crowlib.methods.settings import Finetune
 
 BATCH = 32
 N_SEEN, N_CLASSES = 21, 31

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crowlib.arrays import Floats, Ints, row_blocks, unit_rows
+from crowlib.core.arrays import Floats, Ints, row_blocks, unit_rows
 
 
 def generate_domain(

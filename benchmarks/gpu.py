@@ -1,16 +1,13 @@
 """Check the GPU's results against the CPU's, and print the GPU's speed-ups.
 
-It needs torch, CuPy, transformers, timm, h5py and scikit-learn, and no network: the
-weights are random and the images generated. It fails if any check does.
+It needs crow with its ``dev`` extra, and no network: the weights are random and the
+images generated. It fails if any check does.
 
     python benchmarks/gpu.py [--backbone dinov2-large] [--count 4096]
 
 ``--device cpu --backbone dinov2-small --count 8 --steps 1`` rehearses it without a GPU.
 """
 
-import bare  # noqa: F401
-
-# isort: split
 import argparse
 import sys
 import tempfile
@@ -30,16 +27,15 @@ from safetensors.torch import save_file
 from sklearn.metrics import adjusted_rand_score
 from transformers import Dinov2Config, Dinov2Model
 
-from crowlib.arrays import Floats, Ints, unit_rows
-from crowlib.artifacts.tokens import TokenSource
-from crowlib.backbones.registry import BackboneSpec, backbone_spec
 from crowlib.clustering.kmeans import kmeans
+from crowlib.core.arrays import Floats, Ints, unit_rows
+from crowlib.core.devices import count_gpus, count_threads, resolve_precision
 from crowlib.data.files import ImageFiles, find_images
-from crowlib.device import count_gpus, count_threads, resolve_precision
-from crowlib.encoding.encoder import Encoder
-from crowlib.encoding.recipe import Recipe
-from crowlib.encoding.token_cache import fill_cache
-from crowlib.matching import count_cooccurrence
+from crowlib.features.backbones.registry import BackboneSpec, backbone_spec
+from crowlib.features.encoder import Encoder
+from crowlib.features.recipe import Recipe
+from crowlib.features.token_cache import TokenSource, fill_cache
+from crowlib.methods.crow.matching import count_cooccurrence
 
 SHAPES = {
     "dinov2-small": (384, 12),
@@ -168,8 +164,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.device == "cuda" and not count_gpus():
         sys.exit("no CUDA GPU is visible here, so nothing was checked")
-    card = torch.cuda.get_device_name() if arguments.device == "cuda" else "no GPU"
-    print(f"{card}, {count_threads()} threads, {arguments.backbone}")
+    gpu = torch.cuda.get_device_name() if arguments.device == "cuda" else "no GPU"
+    print(f"{gpu}, {count_threads()} threads, {arguments.backbone}")
     torch.manual_seed(0)
     with tempfile.TemporaryDirectory() as name:
         write_photographs(Path(name, "images"), arguments.count)

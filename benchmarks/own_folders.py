@@ -16,10 +16,10 @@ from pathlib import Path
 import numpy as np
 
 import crowlib
-from crowlib.arrays import Ints
-from crowlib.csvfiles import read_own_csv
+from crowlib.core.arrays import Ints
+from crowlib.core.familiarity import calibrate
+from crowlib.data.csvfiles import read_own_csv
 from crowlib.evaluation.metrics import discovery_accuracies, h_score
-from crowlib.familiarity import calibrate
 
 N_KNOWN = 16
 N_FITTED = 24  # The flag is checked on the classes after these.

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from crowlib.arrays import Floats, Ints
 from crowlib.artifacts.features import read_features, read_paths
+from crowlib.core.arrays import Floats, Ints
+from crowlib.core.errors import CrowError
 from crowlib.data.precomputed import list_npz, read_npz_features
-from crowlib.errors import CrowError
 
 Domains = Sequence[tuple[Floats, NDArray[np.str_]]]
 N_SUBSETS = 24

@@ -11,15 +11,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from crowlib.arrays import Ints, unit_rows
 from crowlib.classifier import Classifier
+from crowlib.core.arrays import Ints, unit_rows
 from crowlib.data.files import stamp_files
-from crowlib.discovery.findings import Findings
-from crowlib.fitting import Fit
-from crowlib.folders import Embedded
-from crowlib.matching import count_cooccurrence
-from crowlib.report import thumbnails
-from crowlib.report.page import write_report
+from crowlib.features.embedder import Embedded
+from crowlib.methods.crow.matching import count_cooccurrence
+from crowlib.methods.fitting import Fit
+from crowlib.project.findings import Findings
+from crowlib.project.report import thumbnails
+from crowlib.project.report.page import write_report
 
 rng = np.random.default_rng(0)
 

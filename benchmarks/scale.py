@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 from generated import generate_domain
 
-from crowlib.csvfiles import read_own_csv
+from crowlib.data.csvfiles import read_own_csv
 from crowlib.data.labelled import read_class_folders
 from crowlib.methods.registry import METHODS
 
@@ -114,7 +114,7 @@ def files(folder: Path) -> None:
     start = time.perf_counter()
     subprocess.run(["find", folder, "-size", "+1"], check=True, capture_output=True)
     middle = time.perf_counter()
-    read_class_folders(folder).digest()
+    read_class_folders(folder).labelled.digest()
     seconds = time.perf_counter() - middle
     print(
         f"checking 200,000 files: {seconds:.1f} s, x{seconds / (middle - start):.1f} find"

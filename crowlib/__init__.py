@@ -11,7 +11,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "CROW": "crowlib.estimators",
     "CROWPlus": "crowlib.estimators",
-    "CrowError": "crowlib.errors",
+    "CrowError": "crowlib.core.errors",
     "embed_folder": "crowlib.folders",
 }
 __all__ = ["CROW", "CROWPlus", "CrowError", "embed_folder"]

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import softmax
 
-from crowlib.arrays import Floats, Ints, row_blocks, softmax, unit_rows
+from crowlib.core.arrays import Floats, Ints, row_blocks, unit_rows
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Classifier:
         for block in row_blocks(len(features)):
             cosines = self.embed(features[block]) @ self.prototypes[order].T
             best = np.maximum.reduceat(cosines, starts, axis=1)
-            result[block, codes] = softmax(self.scale * best)
+            result[block, codes] = softmax(self.scale * best, axis=1)
         return result
 
     def label(self, features: Floats) -> tuple[Ints, Floats]:

@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from crowlib.arrays import Floats, Ints, checked_features
-from crowlib.errors import CrowError
-from crowlib.fitting import check_class_count, fit_method
-from crowlib.names import novel_names
-from crowlib.settings import Settings
+from crowlib.core.arrays import Floats, Ints, checked_features
+from crowlib.core.errors import CrowError
+from crowlib.core.names import novel_names
+from crowlib.methods.fitting import check_class_count, fit_method
+from crowlib.methods.settings import Settings
 
 RandomState = int | np.random.RandomState | None
 

@@ -1,45 +1,17 @@
-"""Turn a folder of images into features, through the user's cache."""
+"""`embed_folder`: turn a folder of images into features for the estimators."""
 
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
-from crowlib.arrays import Floats
-from crowlib.backbones.registry import BackboneSpec, backbone_spec
-from crowlib.data.files import ImageFiles, find_images
-from crowlib.defaults import BACKBONE
-from crowlib.device import Device
-from crowlib.discovery.source import label_by_folder
-from crowlib.encoding.features import encode_files
-from crowlib.errors import CrowError, listing
-
-
-@dataclass(frozen=True)
-class Embedded:
-    """The files that could be read, a unit row for each, and why the rest could not."""
-
-    files: ImageFiles
-    features: Floats
-    skipped: dict[str, str]
-
-
-@dataclass(frozen=True)
-class Embedder:
-    spec: BackboneSpec
-    cache: Path
-    device: Device = "auto"
-
-    def embed(self, files: ImageFiles) -> Embedded:
-        store = self.cache / "features"
-        encoded = encode_files(files, self.spec, store, device=self.device)
-        if not len(encoded.rows):
-            reasons = (f"{path} ({why})" for path, why in encoded.skipped.items())
-            raise CrowError(
-                f"no image in {files.root} can be read: {listing(reasons, 3)}"
-            )
-        return Embedded(files.take(encoded.rows), encoded.features, encoded.skipped)
+from crowlib.core.arrays import Floats
+from crowlib.core.defaults import BACKBONE
+from crowlib.core.devices import Device
+from crowlib.core.errors import CrowError
+from crowlib.data.files import require_images
+from crowlib.data.labelled import read_class_folders
+from crowlib.features.backbones.registry import backbone_spec
+from crowlib.features.embedder import Embedder, cache_folder
 
 
 @dataclass(frozen=True)
@@ -80,30 +52,11 @@ def embed_folder(
     if device not in ("auto", "cpu", "cuda"):
         raise CrowError(f"device is {device!r}, but must be 'auto', 'cpu' or 'cuda'")
     spec = backbone_spec(backbone, Path(weights) if weights else None)
-    files = require_images(find_images(Path(folder).expanduser()))
+    found = read_class_folders(Path(folder).expanduser())
+    files = require_images(found.files)
     embedded = Embedder(spec, cache_folder(cache), device).embed(files)
-    labels, _ = label_by_folder(embedded.files)
+    label_of = dict(zip(files.paths, found.labels, strict=True))
+    labels = [label_of[path] for path in embedded.files.paths]
     return FolderFeatures(
         embedded.features, embedded.files.paths, labels, embedded.skipped
     )
-
-
-def cache_folder(chosen: str | PathLike[str] | None) -> Path:
-    folder = Path(chosen).expanduser() if chosen else user_cache_path("crow")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise CrowError(
-            f"cannot make the cache folder {folder}: {error.strerror}. Choose another "
-            "with the cache option."
-        ) from error
-    return folder
-
-
-def require_images(files: ImageFiles) -> ImageFiles:
-    if not files:
-        raise CrowError(
-            f"{files.root} holds no images. crow looks in all its subfolders for JPEG, "
-            "PNG, WebP, TIFF, BMP, GIF, HEIC and AVIF files, except hidden ones."
-        )
-    return files

@@ -11,8 +11,10 @@ dependencies:
       - huggingface-hub>=0.30
       - igraph>=0.11
       - jinja2>=3.1
+      - markupsafe>=2.1
       - matplotlib>=3.9
       - numpy>=2.0
+      - nvidia-ml-py>=12
       - open-clip-torch>=3.0
       - pandas>=2.2
       - pillow>=11
@@ -21,6 +23,7 @@ dependencies:
       - pooch>=1.8
       - pydantic>=2.9,<3
       - requests>=2.31
+      - safetensors>=0.4
       - scikit-learn>=1.6
       - scipy>=1.13
       - tabulate>=0.9

@@ -1,4 +1,4 @@
-from crowlib.plan.extraction import encoding_threads
+from crowlib.experiment.plan.extraction import encoding_threads
 
 
 rule fetch_weights:

@@ -1,6 +1,6 @@
 """What version 0.1 offered, which every later version must still offer.
 
-Its stored HDF5 files are in ``test_released.py``. Add to these lists, but never remove.
+Add to these lists, but never remove. ``artifacts/test_released.py`` covers its HDF5 files.
 """
 
 import inspect

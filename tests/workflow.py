@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from crowlib.csvfiles import read_own_csv
+from crowlib.data.csvfiles import read_own_csv
 
 REPOSITORY = Path(__file__).parents[1]
 CLASSES = ["007", "NA", "ant", "bee", "moth", "wasp"]

@@ -1,4 +1,4 @@
-"""Start one job. Every rule runs this script; `crowlib.jobs` holds their functions.
+"""Start one job. Every rule runs this script.
 
 The library is loaded from beside the workflow, so that a conda environment needs only
 the dependencies and always runs the code that made the plan.
@@ -17,6 +17,6 @@ assert spec and spec.loader
 sys.modules["crowlib"] = module_from_spec(spec)
 spec.loader.exec_module(sys.modules["crowlib"])
 
-from crowlib.jobs.runner import main  # noqa: E402
+from crowlib.experiment.jobs.runner import main  # noqa: E402
 
 sys.exit(main())

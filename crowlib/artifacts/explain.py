@@ -10,8 +10,8 @@ import h5py
 import numpy as np
 
 from crowlib.artifacts.files import DamagedArtifact, get, made_by, reading
-from crowlib.errors import CrowError, listing
-from crowlib.wording import counted
+from crowlib.core.errors import CrowError, listing
+from crowlib.core.wording import counted
 
 MEANINGS = {
     "manifest": "a domain's image files and their labels",

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from crowlib.arrays import Floats, Ints
 from crowlib.artifacts.files import creating, get, made_by, put, reading
+from crowlib.core.arrays import Floats, Ints
 
 
 def write_features(

@@ -11,8 +11,8 @@ import h5py
 import numpy as np
 
 from crowlib import __version__
-from crowlib.atomic import replacing
-from crowlib.errors import CrowError
+from crowlib.core.atomic import replacing
+from crowlib.core.errors import CrowError
 
 FORMAT_VERSION = 1
 

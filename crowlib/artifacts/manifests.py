@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import h5py
+
 from crowlib.artifacts.files import creating, get, made_by, put, reading
 from crowlib.data.files import ImageFiles
 
@@ -12,13 +14,13 @@ def write_manifest(
     path: Path, files: ImageFiles, labels: list[str], origin: Mapping[str, Any]
 ) -> None:
     with creating(path, "manifest", origin) as file:
-        put(file, {**vars(files), "root": str(files.root), "labels": labels})
+        put_files(file, files)
+        put(file, {"labels": labels})
 
 
 def read_files(path: Path) -> ImageFiles:
     with reading(path, "manifest") as file:
-        root = Path(get(file["root"]))
-        return ImageFiles(root, get(file["paths"]), get(file["stamps"]))
+        return get_files(file)
 
 
 def read_labels(path: Path) -> list[str]:
@@ -29,3 +31,12 @@ def read_labels(path: Path) -> list[str]:
 def read_origin(path: Path) -> dict[str, Any]:
     with reading(path, "manifest") as file:
         return made_by(file)
+
+
+def put_files(group: h5py.Group, files: ImageFiles) -> None:
+    put(group, {"root": str(files.root), "paths": files.paths, "stamps": files.stamps})
+
+
+def get_files(group: h5py.Group) -> ImageFiles:
+    root = Path(get(group["root"]))
+    return ImageFiles(root, get(group["paths"]), get(group["stamps"]))

@@ -1,21 +1,28 @@
-"""The model that ``crow discover`` saves: plain arrays and text, without pickle."""
+"""Trained models: plain arrays and text with a checksum, without pickle.
+
+A model has one layout, whoever trained it. ``crow discover`` stores one at the root of
+its ``model.h5``, and the workflow stores one in the group of each seed.
+"""
 
 import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import h5py
 
-from crowlib.arrays import Ints
 from crowlib.artifacts.files import DamagedArtifact, creating, get, put, reading
+from crowlib.artifacts.stages import SEED_PREFIX, seed_groups
 from crowlib.classifier import Classifier
-from crowlib.errors import CrowError
-from crowlib.familiarity import Familiarity
+from crowlib.core.arrays import Floats, Ints
+from crowlib.core.errors import CrowError, listing
+from crowlib.core.familiarity import Familiarity
 
-KIND = "discovery"
+# The members of a model's group that its checksum covers.
+PARTS = ("classes", "classifier", "familiarity", "backbone", "tail", "target")
 
 
 @dataclass(frozen=True)
@@ -28,8 +35,26 @@ class Backbone:
 
 
 @dataclass(frozen=True)
+class Model:
+    """Everything that is needed to label new images.
+
+    Attributes
+    ----------
+    classes : a name for each of the classifier's codes
+    backbone : None if the model was trained on precomputed features
+    tail : the weights of the backbone's last blocks, if those were trained
+    """
+
+    classes: list[str]
+    classifier: Classifier
+    familiarity: Familiarity
+    backbone: Backbone | None
+    tail: Mapping[str, Floats] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Target:
-    """The images that the model was fitted to.
+    """The images that ``crow discover`` labelled.
 
     Attributes
     ----------
@@ -45,50 +70,171 @@ class Target:
     digest: str
 
 
-@dataclass(frozen=True)
-class Model:
-    """``classes`` has a name for each of the classifier's codes."""
-
-    classes: list[str]
-    classifier: Classifier
-    familiarity: Familiarity
-    backbone: Backbone
-    target: Target
-
-
-PARTS = {
-    "classifier": Classifier,
-    "familiarity": Familiarity,
-    "backbone": Backbone,
-    "target": Target,
-}
-
-
-def write_model(
-    path: Path, model: Model, arrays: Mapping[str, Any], origin: Mapping[str, Any]
+def write_discovery(
+    path: Path,
+    model: Model,
+    target: Target,
+    arrays: Mapping[str, Any],
+    origin: Mapping[str, Any],
 ) -> None:
-    """Save the model, and under ``details`` the method's arrays for inspection."""
-    with creating(path, KIND, origin) as file:
-        put(file, {**asdict(model), "details": arrays})
-        file.attrs["checksum"] = _checksum(_read_parts(file))
+    """Save the model of ``crow discover``, with the method's arrays under ``details``."""
+    with creating(path, "discovery", origin) as file:
+        _put_parts(file, _model_parts(model) | {"target": _target_part(target)})
+        put(file, {"details": arrays})
 
 
-def read_model(path: Path) -> Model:
+def read_discovery(path: Path) -> tuple[Model, Target]:
+    with _opened(path, "discovery") as file:
+        parts = _checked_parts(path, file)
+        stored = parts["target"]
+        target = Target(
+            root=stored["root"],
+            relative_root=stored["relative_root"],
+            paths=stored["paths"],
+            labels=stored["labels"],
+            digest=stored["digest"],
+        )
+        return _model_from(path, parts), target
+
+
+def write_models(
+    path: Path,
+    seen: Sequence[str],
+    models: Mapping[int, Model | None],
+    arrays: Mapping[int, Mapping[str, Any]],
+    origin: Mapping[str, Any],
+) -> None:
+    """Save the workflow's model for each seed, beside the method's own arrays.
+
+    A method that learns no classifier has only arrays. An array with the name of one
+    of a model's parts is stored under ``details``.
+    """
+    with creating(path, "model", origin) as file:
+        put(file, {"classes": list(seen)})
+        for seed, model in models.items():
+            group = file.create_group(f"{SEED_PREFIX}{seed}")
+            if model:
+                _put_parts(group, _model_parts(model))
+            for name, array in arrays[seed].items():
+                put(group, {f"details/{name}" if name in PARTS else name: array})
+
+
+def read_model(path: Path, seed: int | None = None) -> Model:
+    """Load a model of ``crow discover``, or the workflow's for a seed (or its first)."""
+    with _opened(path) as file:
+        if (kind := file.attrs["kind"]) not in ("discovery", "model"):
+            raise CrowError(f"{path} holds {kind}, not a model")
+        groups = seed_groups(file)
+        if seed is not None and seed not in groups:
+            held = f"the seeds {listing(groups)}" if groups else "a single model"
+            raise CrowError(f"{path} has no model for seed {seed}; it holds {held}")
+        group = groups[min(groups) if seed is None else seed] if groups else file
+        if "classifier" not in group:
+            raise CrowError(
+                f"{path} cannot label new images, because its method leaves no "
+                "classifier; crow and crow-plus do"
+            )
+        if groups and "checksum" not in group.attrs:
+            raise CrowError(
+                f"{path} is from an earlier version, which did not save a model's "
+                "backbone; run the workflow again to bring it up to date"
+            )
+        return _model_from(path, _checked_parts(path, group))
+
+
+def classifier_arrays(classifier: Classifier) -> dict[str, Any]:
+    """Lay a classifier out for storing."""
+    return {
+        "prototypes": classifier.prototypes,
+        "owners": classifier.owners,
+        "n_seen": classifier.n_seen,
+        "scale": classifier.scale,
+        "centre": classifier.centre,
+        "projection": classifier.projection,
+    }
+
+
+def classifier_from(stored: Mapping[str, Any]) -> Classifier:
+    return Classifier(
+        prototypes=stored["prototypes"],
+        owners=stored["owners"],
+        n_seen=stored["n_seen"],
+        scale=stored["scale"],
+        centre=stored.get("centre"),
+        projection=stored.get("projection"),
+    )
+
+
+def _model_parts(model: Model) -> dict[str, Any]:
+    familiarity, backbone = model.familiarity, model.backbone
+    parts = {
+        "classes": model.classes,
+        "classifier": classifier_arrays(model.classifier),
+        "familiarity": {"centres": familiarity.centres, "floors": familiarity.floors},
+        "tail": model.tail or None,
+    }
+    if backbone:
+        parts["backbone"] = {
+            "name": backbone.name,
+            "identity": backbone.identity,
+            "weights": backbone.weights,
+        }
+    return parts
+
+
+def _target_part(target: Target) -> dict[str, Any]:
+    return {
+        "root": target.root,
+        "relative_root": target.relative_root,
+        "paths": target.paths,
+        "labels": target.labels,
+        "digest": target.digest,
+    }
+
+
+def _model_from(path: Path, parts: Mapping[str, Any]) -> Model:
+    familiarity, backbone = parts["familiarity"], parts.get("backbone")
+    model = Model(
+        parts["classes"],
+        classifier_from(parts["classifier"]),
+        Familiarity(familiarity["centres"], familiarity["floors"]),
+        backbone
+        and Backbone(backbone["name"], backbone["identity"], backbone.get("weights")),
+        parts.get("tail", {}),
+    )
+    for name, known in _model_parts(model).items():
+        if isinstance(known, Mapping) and (extra := set(parts[name]) - set(known)):
+            raise CrowError(
+                f"{path} holds {min(extra)!r}, from a newer crow. Upgrade crow."
+            )
+    return model
+
+
+@contextmanager
+def _opened(path: Path, kind: str | None = None) -> Iterator[h5py.File]:
     try:
-        with reading(path, KIND) as file:
-            parts, checksum = _read_parts(file), file.attrs["checksum"]
+        with reading(path, kind) as file:
+            yield file
     except CrowError:
         raise
     except Exception as error:  # h5py raises many kinds on damaged files.
         raise DamagedArtifact(path, f"is damaged ({error})") from error
-    if checksum != _checksum(parts):
+
+
+def _put_parts(group: h5py.Group, parts: Mapping[str, Any]) -> None:
+    put(group, parts)
+    group.attrs["checksum"] = _checksum(_read_parts(group))
+
+
+def _checked_parts(path: Path, group: h5py.Group) -> dict[str, Any]:
+    parts = _read_parts(group)
+    if group.attrs["checksum"] != _checksum(parts):
         raise DamagedArtifact(path, "is damaged (its checksum is wrong)")
-    built = {name: _build(kind, parts[name], path) for name, kind in PARTS.items()}
-    return Model(classes=parts["classes"], **built)
+    return parts
 
 
-def _read_parts(file: h5py.File) -> dict[str, Any]:
-    return {name: get(file[name]) for name in ("classes", *PARTS)}
+def _read_parts(group: h5py.Group) -> dict[str, Any]:
+    return {name: get(group[name]) for name in PARTS if name in group}
 
 
 def _checksum(parts: Mapping[str, Any]) -> str:
@@ -99,12 +245,3 @@ def _checksum(parts: Mapping[str, Any]) -> str:
 
     text = json.dumps(parts, sort_keys=True, default=digest)
     return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _build(kind: Any, values: Mapping[str, Any], path: Path) -> Any:
-    """A dataclass from its stored fields. Those that were None take their default."""
-    if extra := set(values) - {field.name for field in fields(kind)}:
-        raise CrowError(
-            f"{path} holds {min(extra)!r}, from a newer crow. Upgrade crow."
-        )
-    return kind(**values)

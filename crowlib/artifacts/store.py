@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crowlib.arrays import Bools, Floats, Ints
 from crowlib.artifacts.files import DamagedArtifact, creating, reading
+from crowlib.core.arrays import Bools, Floats, Ints
 
 Keys = NDArray[np.bytes_]
 

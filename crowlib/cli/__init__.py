@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from crowlib import __version__
 from crowlib.cli import discover, export, inspect, predict, run
-from crowlib.errors import CrowError
-from crowlib.wording import printable
+from crowlib.core.errors import CrowError
+from crowlib.core.wording import printable
 
 INTERRUPTED = 130
 

@@ -11,8 +11,8 @@ from crowlib.cli.shared import (
     say,
     showing_progress,
 )
-from crowlib.defaults import BACKBONE, METHOD, REUSABLE_METHODS
-from crowlib.errors import CrowError
+from crowlib.core.defaults import BACKBONE, METHOD, REUSABLE_METHODS
+from crowlib.core.errors import CrowError
 
 
 def register(commands: Commands) -> None:
@@ -57,10 +57,10 @@ def register(commands: Commands) -> None:
 
 def act(options: argparse.Namespace) -> None:
     _check(options)
-    from crowlib.backbones.registry import backbone_spec
-    from crowlib.discovery import output, summary
-    from crowlib.discovery.discover import Options, discover
-    from crowlib.folders import Embedder, cache_folder
+    from crowlib.features.backbones.registry import backbone_spec
+    from crowlib.features.embedder import Embedder, cache_folder
+    from crowlib.project import output, summary
+    from crowlib.project.discover import Options, discover
 
     out, spec = options.out, backbone_spec(options.backbone, options.weights)
     embedder = Embedder(spec, cache_folder(options.cache), options.device)

@@ -3,8 +3,8 @@
 import argparse
 
 from crowlib.cli.shared import Commands, path, say
-from crowlib.errors import listing
-from crowlib.wording import counted
+from crowlib.core.errors import listing
+from crowlib.core.wording import counted
 
 
 def register(commands: Commands) -> None:
@@ -33,7 +33,7 @@ def register(commands: Commands) -> None:
 
 
 def act(options: argparse.Namespace) -> None:
-    from crowlib.discovery.export import export
+    from crowlib.project.export import export
 
     done = export(
         options.folder, options.out, names=options.names, target=options.target

@@ -3,35 +3,52 @@
 import argparse
 
 from crowlib.cli.shared import Commands, add_encoding_options, path, say
-from crowlib.wording import counted
+from crowlib.core.wording import counted
 
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "predict",
         help="label more images with a saved model",
-        description="Label images with the known and new classes of an earlier crow "
-        "discover, and flag those that resemble no class.",
+        description="Label images with the known and new classes of a saved model, "
+        "and flag those that resemble no class.",
     )
     add = parser.add_argument
-    add("folder", type=path, metavar="DIR", help="the results of crow discover")
-    add("images", type=path, metavar="IMAGES", help="a folder of images, or one image")
+    add(
+        "model",
+        type=path,
+        metavar="MODEL",
+        help="the results of crow discover, or a file of the workflow's results/models/",
+    )
+    add(
+        "images",
+        type=path,
+        metavar="IMAGES",
+        help="a folder of images, one image, or an .npz file of features",
+    )
     add("--out", type=path, metavar="FILE.csv", required=True, help="the file to write")
+    add(
+        "--seed",
+        type=int,
+        metavar="N",
+        help="the seed of the workflow's model (default: its first)",
+    )
     add_encoding_options(parser)
     parser.set_defaults(action=act)
 
 
 def act(options: argparse.Namespace) -> None:
-    from crowlib.discovery.predict import predict
-    from crowlib.folders import cache_folder
+    from crowlib.features.embedder import cache_folder
+    from crowlib.project.predict import predict
 
     done = predict(
-        options.folder,
+        options.model,
         options.images,
         options.out,
         cache=cache_folder(options.cache),
         device=options.device,
         weights=options.weights,
+        seed=options.seed,
     )
     say(
         f"Labelled {counted(done.n_known + done.n_novel, 'image')} in {options.out}: "

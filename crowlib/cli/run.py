@@ -4,11 +4,12 @@ import os
 import re
 import subprocess
 import sys
-from itertools import pairwise
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
 from pathlib import Path
 
 from crowlib.cli.shared import Commands
-from crowlib.errors import CrowError, unknown
+from crowlib.core.errors import CrowError, unknown
 
 USAGE = """\
 usage: crow run [Snakemake arguments]
@@ -28,8 +29,6 @@ A file of your own with the same path comes first. For Snakemake's arguments, se
 python -m snakemake --help.\
 """
 PACKAGED = re.compile(r"(--[\w-]+=)?(?:\./)?((configs|profiles)/[^/]+)/?")
-SETS_CORES = re.compile(r"--cores(=.*)?|--jobs(=.*)?|-[a-zA-Z]*[cj](\d+|all)?")
-PROFILE_FLAGS = ("--profile", "--workflow-profile")
 
 
 def register(commands: Commands) -> None:
@@ -48,11 +47,10 @@ def start(arguments: list[str]) -> int:
 
 
 def snakemake_command(arguments: list[str]) -> list[str]:
-    arguments = [_find_packaged(argument) for argument in arguments]
-    cores = [] if _cores_are_set(arguments) else ["--cores", "all"]
     snakefile = str(workflow_folder() / "Snakefile")
-    snakemake = [sys.executable, "-m", "snakemake"]
-    return [*snakemake, *cores, "--snakefile", snakefile, *arguments]
+    arguments = ["--snakefile", snakefile, *map(_find_packaged, arguments)]
+    cores = [] if _cores_are_set(arguments) else ["--cores", "all"]
+    return [sys.executable, "-m", "snakemake", *cores, *arguments]
 
 
 def workflow_folder() -> Path:
@@ -80,22 +78,12 @@ def _find_packaged(argument: str) -> str:
 
 
 def _cores_are_set(arguments: list[str]) -> bool:
-    """A flag of ours would override a profile, such as the cap of a cluster's."""
-    if any(SETS_CORES.fullmatch(argument) for argument in arguments):
-        return True
-    words = [word for argument in arguments for word in argument.split("=", 1)]
-    pairs = pairwise(words)
-    profiles = [name for flag, name in pairs if flag in PROFILE_FLAGS]
-    profiles += [os.environ.get("SNAKEMAKE_PROFILE") or "none"]
-    if Path("profiles/default").is_dir():
-        profiles.append("profiles/default")
-    return any(_profile_sets_cores(name) for name in profiles if name != "none")
+    """Ask Snakemake's parser, since a flag of ours would override a profile's cap."""
+    from snakemake.cli import parse_args
 
-
-def _profile_sets_cores(name: str) -> bool:
-    profile = Path(name)
-    if not profile.exists():  # One of the site's, which only Snakemake can find.
+    try:
+        with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            _, options = parse_args(arguments)
+    except (Exception, SystemExit):  # Snakemake will report the mistake itself.
         return True
-    files = profile.glob("*.yaml") if profile.is_dir() else [profile]
-    setting = re.compile(rb"^(cores|jobs)\s*:", re.MULTILINE)
-    return any(setting.search(file.read_bytes()) for file in files)
+    return options.cores is not None or options.jobs is not None

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-from crowlib.wording import printable
+from crowlib.core.wording import printable
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -43,8 +43,8 @@ def add_encoding_options(parser: argparse.ArgumentParser) -> None:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """Print the steps that `crowlib.discovery` logs to standard error."""
-    log, handler = logging.getLogger("crowlib.discovery"), logging.StreamHandler()
+    """Print the steps that `crowlib.project` logs to standard error."""
+    log, handler = logging.getLogger("crowlib.project"), logging.StreamHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:

@@ -1,1 +1,1 @@
-"""Clustering of the target, and the number of its classes."""
+"""K-means, nearest-neighbour graphs and Leiden clustering."""

@@ -5,8 +5,8 @@ import random
 import numpy as np
 from scipy import sparse
 
-from crowlib.arrays import Floats, Ints, group_sums, nearest, unit_rows
-from crowlib.errors import CrowError
+from crowlib.core.arrays import Floats, Ints, group_sums, nearest, unit_rows
+from crowlib.core.errors import CrowError
 
 NEIGHBOURS = 14
 BISECTIONS = 14

@@ -6,10 +6,10 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from crowlib.arrays import Floats, Ints
 from crowlib.clustering.seeding import seed_centres
-from crowlib.device import Device, resolve_device
-from crowlib.errors import CrowError
+from crowlib.core.arrays import Floats, Ints
+from crowlib.core.devices import Device, resolve_device
+from crowlib.core.errors import CrowError
 
 MAX_ITER = 300
 TOLERANCE = 1e-4

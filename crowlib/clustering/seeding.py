@@ -6,7 +6,7 @@ every row to score a handful of candidates. Seeding all restarts in step shares 
 
 import numpy as np
 
-from crowlib.arrays import Floats, Ints
+from crowlib.core.arrays import Floats, Ints
 
 
 def seed_centres(

@@ -10,8 +10,8 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
+from crowlib.core.errors import CrowError
 from crowlib.data.benchmarks import Archive, RemoteFile
-from crowlib.errors import CrowError
 
 MIRROR_VARIABLE = "CROW_MIRROR"
 # Under the root: unfinished downloads, and archives while they are unpacked.

@@ -9,7 +9,7 @@ import json
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
-from crowlib.errors import CrowError
+from crowlib.core.errors import CrowError
 
 DOMAINS = ("openmoji", "outline", "twemoji")
 

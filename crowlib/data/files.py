@@ -2,11 +2,11 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from crowlib.errors import CrowError
+from crowlib.core.errors import CrowError
 
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"),
@@ -96,3 +96,20 @@ def _stamp(path: str) -> str:
         return "missing"
     # The change time catches a replacement that keeps both size and modification time.
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def require_images(files: ImageFiles) -> ImageFiles:
+    if not files:
+        raise CrowError(
+            f"{files.root} holds no images. crow looks in all its subfolders for JPEG, "
+            "PNG, WebP, TIFF, BMP, GIF, HEIC and AVIF files, except hidden ones."
+        )
+    return files
+
+
+def without_folders(files: ImageFiles, folders: Sequence[Path]) -> ImageFiles:
+    """Drop what lies in any of the folders that is strictly inside the files' root."""
+    inner = [f.resolve() for f in folders if files.root in f.resolve().parents]
+    prefixes = tuple(f"{f.relative_to(files.root).as_posix()}/" for f in inner)
+    paths = enumerate(files.paths)
+    return files.take(row for row, path in paths if not path.startswith(prefixes))

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
-from crowlib.errors import CrowError
+from crowlib.core.errors import CrowError
 
 MAX_PIXELS = 120_000_000
 # Named, because some of Pillow's other decoders start outside programs.

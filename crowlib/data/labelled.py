@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from crowlib.data.files import ImageFiles, find_images, is_hidden
+from crowlib.core.errors import CrowError, listing
+from crowlib.data.files import ImageFiles, find_images, is_hidden, without_folders
 from crowlib.data.listfiles import read_list_file
-from crowlib.errors import CrowError, listing
 
 
 @dataclass(frozen=True)
@@ -46,31 +46,67 @@ def list_domain(
             f"domain {domain!r} is missing: there is neither a folder "
             f"{root / domain} nor a list {list_file}"
         )
-    return read_class_folders(root / domain)
+    return _require_complete(read_class_folders(root / domain), root / domain)
 
 
-def read_class_folders(folder: Path) -> Labelled:
-    """Label ``[images/]<class>/**/<image>`` by its class folder."""
-    files = find_images(folder)
-    top = folder
-    if _subfolders(folder) == ["images"] and _subfolders(folder / "images"):
-        top = folder / "images"
-    depth = int(top != folder)
+@dataclass(frozen=True)
+class ClassFolders:
+    """A folder's images, each labelled by the class folder that it lies in.
+
+    Attributes
+    ----------
+    labels : one for each file; None for an image outside any class folder
+    classes : the names of all class folders, even those without an image
+    """
+
+    files: ImageFiles
+    labels: list[str | None]
+    classes: list[str]
+
+    @property
+    def labelled(self) -> Labelled:
+        files = self.files.take(row for row, label in enumerate(self.labels) if label)
+        return Labelled(files, [label for label in self.labels if label])
+
+    @property
+    def loose(self) -> list[str]:
+        """The paths of the images that lie outside any class folder."""
+        pairs = zip(self.files.paths, self.labels, strict=True)
+        return [path for path, label in pairs if not label]
+
+
+def read_class_folders(folder: Path, leave_out: Sequence[Path] = ()) -> ClassFolders:
+    """Read ``[images/]<class>/**/<image>``, except the folders in ``leave_out``.
+
+    A folder called ``images`` is no class if it holds all images, in subfolders.
+    """
+    files = without_folders(find_images(folder), leave_out)
     parts = [path.split("/") for path in files.paths]
-    if loose := ["/".join(p) for p in parts if len(p) < depth + 2]:
+    tops = list({names[0] for names in parts if len(names) > 1})
+    lone = [top.lower() for top in tops] == ["images"]
+    depth = int(lone and any(len(names) > 2 for names in parts))
+    labels = [class_name(p[depth]) if len(p) > depth + 1 else None for p in parts]
+    others = {other.resolve() for other in leave_out}
+    classes = [
+        class_name(path.name)
+        for path in files.root.joinpath(*tops[:depth]).iterdir()
+        if path.is_dir() and not is_hidden(path.name) and path not in others
+    ]
+    return ClassFolders(files, labels, classes)
+
+
+def _require_complete(found: ClassFolders, folder: Path) -> Labelled:
+    """Refuse a domain with an unlabelled image or an empty class."""
+    if found.loose:
         raise CrowError(
-            f"{folder} has images outside any class folder: {listing(loose, 3)}. "
+            f"{folder} has images outside any class folder: {listing(found.loose, 3)}. "
             "Put each image in a folder named after its class"
         )
-    if not files.paths:
+    if not found.files:
         raise CrowError(f"{folder} has no images")
-    if empty := set(_subfolders(top)) - {p[depth] for p in parts}:
+    if empty := set(found.classes).difference(found.labels):
         raise CrowError(
-            f"{top} has an empty class, with no images: {listing(sorted(empty))}. "
+            f"{folder} has an empty class, with no images: {listing(sorted(empty))}. "
             "Add images or remove the folder"
         )
-    return Labelled(files, [class_name(p[depth]) for p in parts])
-
-
-def _subfolders(folder: Path) -> list[str]:
-    return [p.name for p in folder.iterdir() if p.is_dir() and not is_hidden(p.name)]
+    return found.labelled

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from crowlib.core.errors import CrowError, listing
 from crowlib.data.files import ImageFiles, stamp_files
 from crowlib.data.textfiles import read_lines
-from crowlib.errors import CrowError, listing
 
 Entries = list[tuple[str, int]]
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from crowlib.arrays import Floats, checked_features
+from crowlib.core.arrays import Floats, checked_features
+from crowlib.core.errors import CrowError, listing
 from crowlib.data.files import ImageFiles, stamp_files
 from crowlib.data.labelled import Labelled, class_name
-from crowlib.errors import CrowError, listing
 
 
 def list_npz(path: Path) -> Labelled:
@@ -29,6 +29,17 @@ def read_npz_features(path: Path) -> Floats:
             f"{path} has {len(features)} feature rows but {n_labels} labels"
         )
     return features
+
+
+def read_unlabelled_npz(path: Path) -> tuple[list[str], Floats]:
+    """Read the ``paths``, or else row numbers, and the features as unit rows."""
+    features = checked_features(_array(path, "features"), f"features in {path}")
+    paths = _texts(path, "paths", default=np.arange(len(features)))
+    if len(paths) != len(features):
+        raise CrowError(
+            f"{path} has {len(features)} feature rows but {len(paths)} paths"
+        )
+    return paths, features
 
 
 def _texts(path: Path, name: str, default: np.ndarray | None = None) -> list[str]:

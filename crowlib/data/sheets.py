@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from crowlib.csvfiles import unprotect
-from crowlib.errors import CrowError
+from crowlib.core.errors import CrowError
+from crowlib.data.csvfiles import unprotect
 
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_ROWS = 50

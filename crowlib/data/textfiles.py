@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from crowlib.errors import CrowError
+from crowlib.core.errors import CrowError
 
 
 def read_lines(path: Path) -> dict[int, str]:

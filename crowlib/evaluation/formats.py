@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from crowlib.csvfiles import write_csv
+from crowlib.data.csvfiles import write_csv
 from crowlib.evaluation.table import Cell, Column, Table
 
 LINES_PER_PAGE = 40

@@ -12,11 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import ImageOps
 
-from crowlib.arrays import Bools, Floats, Ints
+from crowlib.core.arrays import Bools, Floats, Ints
+from crowlib.core.names import novel_names
 from crowlib.data.images import load_image
 from crowlib.evaluation.metrics import assign_clusters
 from crowlib.evaluation.plots import COLOURS, STYLE, save, shown
-from crowlib.names import novel_names
 
 PER_CLASS = 4
 ACROSS = 3

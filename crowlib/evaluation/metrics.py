@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from crowlib.arrays import Bools, Ints
+from crowlib.core.arrays import Bools, Ints
 
 
 class Accuracies(NamedTuple):

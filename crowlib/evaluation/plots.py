@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from crowlib.atomic import replacing
+from crowlib.core.atomic import replacing
 from crowlib.evaluation.results import Results, SplitKey
-from crowlib.matching import Matches
+from crowlib.methods.crow.matching import Matches
 
 STYLE: Any = {
     "text.parse_math": False,  # A class may be called "$5".

@@ -11,18 +11,20 @@ from itertools import permutations
 from pathlib import Path
 from typing import Any
 
-from crowlib.config import Setup
-from crowlib.csvfiles import read_own_csv
 from crowlib.data.benchmarks import BENCHMARKS
+from crowlib.data.csvfiles import read_own_csv
 from crowlib.evaluation.layouts import cell
 from crowlib.evaluation.results import MEASURES, Results, Scores, SplitKey
 from crowlib.evaluation.runs import Run, describe, differing
 from crowlib.evaluation.table import Cell, Column, Line, Table
-from crowlib.settings import Finetune
+from crowlib.methods.settings import Finetune, Settings
 
-PAPER = Setup(
-    backbone="clip-vit-l14-336", finetune=Finetune(train="blocks"), thresholds="tuned"
-)
+PAPER = {
+    **Settings(finetune=Finetune(train="blocks")).model_dump(),
+    "backbone": "clip-vit-l14-336",
+    "class_count": "given",
+    "thresholds": "tuned",
+}
 ALL_PAIRS = ("", "")
 CAPTION = (
     "Our results (%) beside the paper's nearest experiment{}. The notes give each "

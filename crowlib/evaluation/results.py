@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from crowlib.evaluation.metrics import h_score
 from crowlib.evaluation.runs import DatasetFacts, Run
-from crowlib.evaluation.scores import Row, join_notes
+from crowlib.evaluation.scores import Row, join_notes, seed_means
 
 MEASURES = {"seen": "seen", "unseen": "unseen", "h_score": "H-score"}
 
@@ -49,16 +50,12 @@ class Scores:
         return Scores(rows, 1) if rows else None
 
     def by_seed(self, measure: str) -> np.ndarray:
-        """Shape (n_seeds,). The H-score is that of the accuracies' means over pairs."""
-        if measure == "h_score":
-            return np.array(
-                [*map(h_score, self.by_seed("seen"), self.by_seed("unseen"))]
-            )
-        values: dict[int, list[float]] = {int(row["seed"]): [] for row in self.rows}
-        for row in self.rows:
-            if not np.isnan(row[measure]):
-                values[int(row["seed"])].append(row[measure])
-        return np.array([np.mean(values[seed] or np.nan) for seed in sorted(values)])
+        """Average a measure over the pairs, for each seed."""
+        return self._seed_means[measure].to_numpy()
+
+    @cached_property
+    def _seed_means(self) -> pd.DataFrame:
+        return seed_means(pd.DataFrame(self.rows, columns=["seed", "seen", "unseen"]))
 
 
 class Results:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from crowlib.config import Setup
 from crowlib.methods.registry import method_traits
 
 MATCHING_THRESHOLD = "matching.threshold"
@@ -60,15 +59,18 @@ class DatasetFacts:
     own_class_order: bool = False
 
 
-def describe(setup: Setup, method: str) -> dict[str, Any]:
-    """The settings that decide a method's result, by dotted key. Unset ones are absent."""
+def describe(setup: Mapping[str, Any], method: str) -> dict[str, Any]:
+    """Pick from a configuration the settings that decide a method's result.
+
+    The keys are dotted, as in ``matching.threshold``. Unset ones are left out.
+    """
     traits = method_traits(method)
     keys = {"weights", "class_count", "shuffle_classes", *traits.uses}
     if traits.tuned:
         keys.add("thresholds")
-    values = setup.model_dump(mode="json", include=keys, exclude_none=True)
-    values["backbone"] = setup.backbone_name or setup.backbone
-    values["options"] = setup.options.get(method, {})
+    values = {key: setup[key] for key in keys if setup.get(key) is not None}
+    values["backbone"] = setup.get("backbone_name") or setup["backbone"]
+    values["options"] = setup.get("options", {}).get(method, {})
     flat = _flattened(values)
     flat.pop("clustering.backend", None)
     if float(flat.get(THRESHOLD_SCALE, 0)) == 1:

@@ -1,12 +1,12 @@
 """The rows of ``pairs.csv``, and their summary in ``tables.csv``."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from crowlib.arrays import Ints
+from crowlib.core.arrays import Ints
 from crowlib.evaluation import metrics
 
 KEY = ["dataset", "backbone", "method", "variant", "protocol", "split"]
@@ -59,29 +59,33 @@ def score(
     return {"n_novel": n_novel, **{k: round(float(v), 4) for k, v in figures.items()}}
 
 
+def seed_means(rows: pd.DataFrame) -> pd.DataFrame:
+    """Average each seed's accuracies over the pairs, and take the H-score of the means.
+
+    The result has a row for each seed, in order.
+    """
+    means = rows.groupby(rows["seed"].astype(int))[["seen", "unseen"]].mean()
+    return means.assign(h_score=[*map(metrics.h_score, means["seen"], means["unseen"])])
+
+
 def summarise(rows: Iterable[Row], n_pairs: Mapping[str, int]) -> list[Row]:
-    """Average over pairs, take each seed's H-score from that, then average over seeds.
+    """Average `seed_means` over the seeds, giving the rows of ``tables.csv``.
 
     ``n_pairs`` is the number of pairs that each data set has, whether run or not.
     """
     table = []
-    for key, group in _grouped(rows, KEY).items():
-        by_seed = _grouped(group, ["seed"]).values()
-        seen = [_mean(row["seen"] for row in pairs) for pairs in by_seed]
-        unseen = [_mean(row["unseen"] for row in pairs) for pairs in by_seed]
-        h_scores = list(map(metrics.h_score, seen, unseen))
-        ran = len(_grouped(group, ["source", "target"]))
+    for key, group in pd.DataFrame(rows, dtype=object).groupby(KEY, sort=False):
+        seeds = seed_means(group.astype({"seen": float, "unseen": float}))
+        ran = len(group.drop_duplicates(["source", "target"]))
         table.append(
             {
                 **dict(zip(KEY, key, strict=True)),
-                "seen": round(_mean(seen), 2),
-                "unseen": round(_mean(unseen), 2),
-                "h_score": round(_mean(h_scores), 2),
-                "h_score_std": round(float(np.std(h_scores)), 2),
+                **{name: round(float(seeds[name].mean()), 2) for name in seeds},
+                "h_score_std": round(float(seeds["h_score"].std(ddof=0)), 2),
                 "n_pairs": ran,
-                "n_seeds": len(by_seed),
+                "n_seeds": len(seeds),
                 "complete": ran == n_pairs[key[0]],
-                "notes": join_notes(row["notes"] for row in group),
+                "notes": join_notes(group["notes"]),
             }
         )
     return table
@@ -95,15 +99,3 @@ def parse_figures(row: Mapping[str, str]) -> Row:
 def join_notes(notes: Iterable[str]) -> str:
     parts = (part for note in notes for part in note.split("; ") if part)
     return "; ".join(dict.fromkeys(parts))
-
-
-def _grouped(rows: Iterable[Row], columns: Sequence[str]) -> dict[Any, list[Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[tuple(row[column] for column in columns)].append(row)
-    return groups
-
-
-def _mean(values: Iterable[float]) -> float:
-    present = [value for value in values if not np.isnan(value)]
-    return float(np.mean(present)) if present else float("nan")

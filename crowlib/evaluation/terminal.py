@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from crowlib.csvfiles import read_own_csv
+from crowlib.data.csvfiles import read_own_csv
 
 LABELS = ("dataset", "backbone", "method", "variant", "protocol", "split")
 # Columns that are left out while every row has this value.

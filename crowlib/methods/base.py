@@ -7,12 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
-from crowlib.arrays import Floats, Ints
-from crowlib.classifier import Classifier
-from crowlib.settings import Section, Settings
+from crowlib.core.arrays import Floats, Ints
+from crowlib.core.validation import StrictModel
+from crowlib.methods.settings import Settings
 
 if TYPE_CHECKING:
     import torch
+
+    from crowlib.classifier import Classifier
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ class Result:
         A model that gives ``labels`` for the target's features and can label new rows.
     arrays : whatever else is worth inspecting; saved in the model file
     notes : caveats about this run, for the ``notes`` column of the tables
+    tail : the trained weights of the backbone's tail, if ``classifier`` reads its output
     """
 
     labels: Ints
@@ -99,11 +102,12 @@ class Result:
     classifier: Classifier | None = None
     arrays: Mapping[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    tail: Mapping[str, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Traits:
-    """What the planner must know about a method without importing it.
+    """What the workflow must know about a method without importing it.
 
     Attributes
     ----------
@@ -126,13 +130,13 @@ class Traits:
     note: str = ""
 
 
-OptionsT = TypeVar("OptionsT", bound=Section)
+OptionsT = TypeVar("OptionsT", bound=StrictModel)
 
 
 class Method(ABC, Generic[OptionsT]):
     """A way to label the target. ``Options`` is its section under ``options``."""
 
-    Options: ClassVar[type[Section]] = Section
+    Options: ClassVar[type[StrictModel]] = StrictModel
 
     def __init__(self, **options: Any) -> None:
         self.options: OptionsT = self.Options(**options)  # type: ignore[assignment]

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from pkgutil import resolve_name
 
-from crowlib.errors import CrowError, unknown
+from crowlib.core.errors import CrowError, unknown
 from crowlib.methods.base import Method, Traits
 
 TRAINED = ("clustering", "finetune")
@@ -14,13 +14,16 @@ TUNED_ENTROPY = {"office31": 0.3, "officehome": 0.5, "visda": 0.3, "domainnet": 
 
 METHODS: dict[str, tuple[str, Traits]] = {
     "crow": (
-        "crow:Crow",
+        "crow.method:Crow",
         Traits(uses=("logit_scale", "clustering", "matching", "finetune")),
     ),
-    "crow-plus": ("crow_plus:CrowPlus", Traits()),
-    "simple": ("simple:Simple", Traits(("logit_scale", *TRAINED), tuned=TUNED_ENTROPY)),
+    "crow-plus": ("crow_plus.method:CrowPlus", Traits()),
+    "simple": (
+        "baselines.simple:Simple",
+        Traits(("logit_scale", *TRAINED), tuned=TUNED_ENTROPY),
+    ),
     "kmeans": (
-        "kmeans:KMeans",
+        "baselines.kmeans:KMeans",
         Traits(
             ("clustering",),
             names_classes=False,
@@ -28,29 +31,29 @@ METHODS: dict[str, tuple[str, Traits]] = {
         ),
     ),
     "zero-shot": (
-        "zero_shot:ZeroShot",
+        "baselines.zero_shot:ZeroShot",
         Traits(needs_names=True, note="given the names of the unseen classes"),
     ),
-    "gcd": ("gcd:Gcd", Traits(TRAINED, TWO_VIEWS, TWO_VIEWS)),
-    "orca": ("orca:Orca", Traits(("finetune",), TWO_VIEWS, TWO_VIEWS)),
-    "dcc": ("dcc:Dcc", Traits(TRAINED)),
-    "dance": ("dance:Dance", Traits(TRAINED, tuned=TUNED_ENTROPY)),
-    "ovanet": ("ovanet:Ovanet", Traits(TRAINED, tuned={"visda": 1.5})),
-    "uniot": ("uniot:Uniot", Traits(TRAINED)),
+    "gcd": ("baselines.gcd:Gcd", Traits(TRAINED, TWO_VIEWS, TWO_VIEWS)),
+    "orca": ("baselines.orca:Orca", Traits(("finetune",), TWO_VIEWS, TWO_VIEWS)),
+    "dcc": ("baselines.dcc:Dcc", Traits(TRAINED)),
+    "dance": ("baselines.dance:Dance", Traits(TRAINED, tuned=TUNED_ENTROPY)),
+    "ovanet": ("baselines.ovanet:Ovanet", Traits(TRAINED, tuned={"visda": 1.5})),
+    "uniot": ("baselines.uniot:Uniot", Traits(TRAINED)),
     "ncdda": (
-        "ncdda:Ncdda",
+        "baselines.ncdda:Ncdda",
         Traits(TRAINED, note="approximation: the losses are reconstructed"),
     ),
     "san": (
-        "san:San",
+        "baselines.san:San",
         Traits(
             TRAINED,
             target_views=TWO_VIEWS,
             note="approximation: the kernel's scale is reconstructed",
         ),
     ),
-    "glc": ("glc:Glc", Traits(TRAINED)),
-    "stun": ("stun:Stun", Traits(TRAINED, target_views=("weak", "strong"))),
+    "glc": ("baselines.glc:Glc", Traits(TRAINED)),
+    "stun": ("baselines.stun:Stun", Traits(TRAINED, target_views=("weak", "strong"))),
 }
 
 

@@ -41,7 +41,7 @@ def test_the_cluster_gives_the_local_table(tmp_path):
 
 
 def test_only_gpu_jobs_ask_for_a_gpu_and_a_retry_asks_for_more(tmp_path):
-    """The cards are dummies, so clustering fails, and must say why."""
+    """The GPUs are dummies, so clustering fails, and must say why."""
     earlier = submissions()
     workflow = Workflow(tmp_path, toy_config(tmp_path))
     output = workflow.fail(*PROFILE, "--retries", "1", device="cuda")

@@ -1,0 +1,71 @@
+"""Array types, and the few operations that every step shares."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from crowlib.core.errors import CrowError
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+
+def row_blocks(n_rows: int, size: int = 8192) -> Iterator[slice]:
+    """Cover the rows in slices, so that no temporary array grows with their number."""
+    return (slice(start, start + size) for start in range(0, n_rows, size))
+
+
+def unit_rows(rows: ArrayLike) -> Floats:
+    """Scale each row to length 1, in float32. A zero row stays zero."""
+    rows = np.asarray(rows, dtype=np.float32)
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return rows / np.maximum(lengths, 1e-12)[:, None]
+
+
+def checked_features(features: ArrayLike, name: str) -> Floats:
+    """Turn a user's features into unit rows, or say what is wrong with them."""
+    rows = np.asarray(features)
+    if rows.ndim != 2 or 0 in rows.shape or rows.dtype.kind not in "fiub":
+        raise CrowError(
+            f"{name} must be a non-empty 2D array of numbers, one row per image; "
+            f"got shape {rows.shape} and type {rows.dtype}"
+        )
+    result = np.empty(rows.shape, np.float32)
+    for block in row_blocks(len(rows)):
+        values = rows[block].astype(np.float64)
+        largest = np.abs(values).max(axis=1, keepdims=True)
+        for bad, fault in (
+            (~np.isfinite(largest), "non-finite values (NaN or infinity)"),
+            (largest == 0, "only zeros, which have no direction"),
+        ):
+            if bad.any():
+                raise CrowError(f"{name}: row {block.start + bad.argmax()} has {fault}")
+        result[block] = unit_rows(values / largest)
+    return result
+
+
+def nearest(features: Floats, prototypes: Floats) -> Ints:
+    """For each row, the index of the prototype with the largest dot product."""
+    blocks = row_blocks(len(features))
+    return np.concatenate([(features[b] @ prototypes.T).argmax(axis=1) for b in blocks])
+
+
+def group_sums(features: Floats, groups: Ints, n_groups: int) -> Floats:
+    """The sum of the rows in each group, of shape (n_groups, d)."""
+    sums = np.zeros((n_groups, features.shape[1]), np.float32)
+    order = np.argsort(groups, kind="stable")
+    ends = np.cumsum(np.bincount(groups, minlength=n_groups))
+    for group, rows in enumerate(np.split(order, ends[:-1])):
+        sums[group] = features[rows].sum(axis=0)
+    return sums
+
+
+def batches(n_rows: int, size: int, rng: np.random.Generator) -> Iterator[Ints]:
+    """Endless batches of row numbers, reshuffled after each pass."""
+    size = min(size, n_rows)
+    while True:
+        order = rng.permutation(n_rows)
+        yield from order[: n_rows - n_rows % size].reshape(-1, size)

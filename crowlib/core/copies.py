@@ -1,0 +1,23 @@
+"""Find rows that come from copies of one picture."""
+
+import numpy as np
+
+from crowlib.core.arrays import Floats, Ints, row_blocks
+
+COPY_COSINE = 0.99999
+
+
+def first_copies(features: Floats) -> Ints:
+    """For each unit row, the number of the first row that equals it.
+
+    Copies that were encoded in different batches differ by rounding, so rows are
+    grouped by their signs, and then compared.
+    """
+    mean, blocks = features.mean(axis=0), list(row_blocks(len(features)))
+    signs = np.concatenate([np.packbits(features[b] > mean, axis=1) for b in blocks])
+    _, firsts, groups = np.unique(signs, axis=0, return_index=True, return_inverse=True)
+    result = firsts[groups.ravel()]
+    cosines = np.concatenate(
+        [(features[b] * features[result[b]]).sum(1) for b in blocks]
+    )
+    return np.where(cosines >= COPY_COSINE, result, np.arange(len(features)))

@@ -1,1 +1,0 @@
-"""The work behind ``crow discover``, ``crow predict`` and ``crow export``."""

@@ -1,0 +1,202 @@
+"""The workflow's configuration, validated. ``config.yaml`` explains each key."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    ValidationError,
+    model_validator,
+)
+
+from crowlib.core.devices import Device
+from crowlib.core.errors import CrowError, listing
+from crowlib.core.validation import StrictModel
+from crowlib.features.settings import Extract
+from crowlib.methods.settings import Settings
+
+DEFAULT_VARIANT = "default"
+
+T = TypeVar("T")
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def require_distinct(values: Iterable[Hashable], what: str) -> None:
+    if repeated := [value for value, n in Counter(values).items() if n > 1]:
+        raise CrowError(f"{what} must differ, but {listing(repeated)} is repeated")
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | int) else value
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    require_distinct(map(str, values), "entries")
+    return values
+
+
+def _count_rule(value: Any) -> Any:
+    if not re.fullmatch("given|estimate|paper|[1-9][0-9]*", str(value)):
+        raise CrowError(
+            f"must be given, estimate, paper or a number from 1, not {value!r}"
+        )
+    return value
+
+
+def _folder_name(name: str) -> str:
+    if not re.fullmatch(r"[^./\\{}\s]([^/\\{}\n]*[^/\\{}\s])?", name):
+        raise CrowError(
+            f"{name!r} becomes a folder name, so it cannot be empty, hold slashes or "
+            "braces, start with a dot, or start or end with a space"
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(_folder_name)]
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+Some = Annotated[
+    list[T], BeforeValidator(_as_list), Field(min_length=1), AfterValidator(_distinct)
+]
+
+
+class SplitConfig(StrictModel):
+    """A split by counts (``sizes``) or by class names."""
+
+    name: str
+    sizes: Annotated[list[NonNegativeInt], Field(min_length=2, max_length=3)] | None = (
+        None
+    )
+    unseen: list[str] = []
+    source_private: list[str] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_counts(cls, value: Any) -> Any:
+        if isinstance(value, Mapping) and not {"sizes", "unseen"} & set(value):
+            raise CrowError("a named split needs a list of unseen classes")
+        if isinstance(value, Mapping | cls):
+            return value
+        text = "".join(str(value).split())
+        if not re.fullmatch(r"\d+/\d+(/\d+)?", text):
+            raise CrowError(
+                f"{value!r} is not a split: write seen/unseen (21/10), shared/"
+                "source-private/target-private (10/10/11) or {name: ..., unseen: [...]}"
+            )
+        return {"name": text, "sizes": text.split("/")}
+
+
+class DatasetConfig(StrictModel):
+    name: Name
+    benchmark: str | None = None
+    root: UserPath | None = None
+    features: UserPath | None = None
+    backbone_name: Name = "precomputed"
+    domains: Some[Name] | None = None
+    pairs: Some[tuple[Name, Name]] | None = None
+    class_order: list[str] | UserPath | None = None
+    splits: Some[SplitConfig] | None = None
+
+    @model_validator(mode="after")
+    def _one_way_in(self) -> Self:
+        if self.root and self.features:
+            raise CrowError(f"data set {self.name!r} has both root and features")
+        return self
+
+
+class Setup(Settings):
+    """The keys that a variant may change."""
+
+    backbone: str = "dinov2-small"
+    weights: UserPath | None = None
+    backbone_name: Name | None = None
+    methods: Some[str] = ["crow", "crow-plus"]
+    class_count: Annotated[
+        Literal["given", "estimate", "paper"] | int, BeforeValidator(_count_rule)
+    ] = "given"
+    shuffle_classes: int | None = Field(default=None, ge=0)
+    thresholds: Literal["default", "tuned"] = "default"
+    options: dict[str, dict[str, Any]] = {}
+
+
+class Variant(StrictModel):
+    """A named change to the setup: its other keys are any of `Setup`'s."""
+
+    model_config = ConfigDict(extra="allow")
+    name: Name
+    splits: dict[str, Some[SplitConfig]] | None = None
+
+
+class Only(StrictModel):
+    """Narrow a run without editing its data sets or variants."""
+
+    datasets: Some[str] | None = None
+    pairs: Some[tuple[str, str]] | None = None
+    splits: Some[str] | None = None
+    methods: Some[str] | None = None
+    variants: Some[str] | None = None
+
+
+class Config(Setup):
+    datasets: Some[DatasetConfig]
+    seeds: Some[Annotated[int, Field(ge=0, lt=2**31)]] = [0, 1, 2]
+    root: UserPath | None = None
+    data_dir: UserPath = Path("data")
+    device: Device = "auto"
+    extract: Extract = Extract()
+    variants: list[Variant] = []
+    only: Only = Only()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require_distinct((dataset.name for dataset in self.datasets), "data set names")
+        names = [DEFAULT_VARIANT, *(variant.name for variant in self.variants)]
+        require_distinct(names, "variant names")
+        return self
+
+    def setups(self) -> dict[str, Setup]:
+        """The default setup and each variant's, by name."""
+        base = self.model_dump(include=set(Setup.model_fields))
+        setups = {DEFAULT_VARIANT: Setup(**base)}
+        for variant in self.variants:
+            changes = variant.model_extra or {}
+            if changes.get("backbone", self.backbone) != self.backbone:
+                changes = {"weights": None, "backbone_name": None, **changes}
+            where = f"variant {variant.name!r}"
+            setups[variant.name] = validated(Setup, _merged(base, changes), where)
+        return setups
+
+
+def validated(model: type[Model], values: Mapping[str, Any], where: str) -> Model:
+    """Build a model, turning pydantic's findings into one plain message."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        faults = "; ".join(_describe(fault) for fault in error.errors())
+        raise CrowError(f"{where}: {faults}") from None
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    key = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))
+    if fault["type"] == "extra_forbidden":
+        return f"unknown key {key!r}"
+    if fault["type"] == "missing":
+        return f"missing key {key!r}"
+    if fault["type"] == "value_error":
+        return f"{key}: {fault['ctx']['error']}".removeprefix(": ")
+    quote = " (put quotes around it)" if isinstance(fault["input"], bool) else ""
+    return f"{key}: {fault['msg']}, not {fault['input']!r}{quote}"
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    """Merge as Snakemake merges config files: mappings by key, all else replaced."""
+    if not (isinstance(base, Mapping) and isinstance(changes, Mapping)):
+        return changes
+    return {**base, **{k: _merged(base.get(k), v) for k, v in changes.items()}}

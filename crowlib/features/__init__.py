@@ -1,0 +1,1 @@
+"""From image files to cached features and tokens, through a pretrained backbone."""

@@ -1,0 +1,62 @@
+"""Find a model's files, using the network only for those that are not yet here."""
+
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+from crowlib.core.errors import CrowError, listing
+from crowlib.features.backbones.registry import BackboneSpec
+
+CHECKPOINT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
+
+
+def fetch(spec: BackboneSpec) -> Path:
+    """Download whatever is missing, and return the checkpoint."""
+    if spec.family == "dinov2":  # The default backbone's download spares itself torch.
+        return dinov2_files(spec)[1]
+    return import_module(f"crowlib.features.backbones.{spec.family}").checkpoint(spec)
+
+
+def hub_file(spec: BackboneSpec, repository: str, *names: str) -> Path:
+    """The first of ``names`` that a Hugging Face repository has, through its cache."""
+    import huggingface_hub
+
+    for name in names:
+        cached = huggingface_hub.try_to_load_from_cache(repository, name)
+        if isinstance(cached, str):
+            return Path(cached)
+    try:
+        for name in names[:-1]:
+            with suppress(huggingface_hub.errors.RemoteEntryNotFoundError):
+                return Path(huggingface_hub.hf_hub_download(repository, name))
+        return Path(huggingface_hub.hf_hub_download(repository, names[-1]))
+    except Exception as error:  # The client passes on its HTTP library's errors.
+        raise download_failed(spec, f"{repository} on Hugging Face", error) from error
+
+
+def download_failed(spec: BackboneSpec, source: str, error: Exception) -> CrowError:
+    cause = str(error.__cause__ or error).strip().partition("\n")[0]
+    return CrowError(
+        f"cannot download the weights of {spec.name} from {source} ({cause}). "
+        "Check the network, or give a folder that holds the weights."
+    )
+
+
+def checkpoint_in(folder: Path) -> Path:
+    """The folder's one checkpoint, preferring safetensors to other formats."""
+    for suffix in CHECKPOINT_SUFFIXES:
+        found = sorted(folder.glob(f"[!.]*{suffix}"))
+        if len(found) > 1:
+            names = listing(path.name for path in found)
+            raise CrowError(f"{folder} holds several checkpoints ({names}); keep one")
+        if found:
+            return found[0]
+    raise CrowError(f"{folder} holds no checkpoint ({listing(CHECKPOINT_SUFFIXES)})")
+
+
+def dinov2_files(spec: BackboneSpec) -> tuple[Path, Path]:
+    """The configuration and the checkpoint."""
+    if spec.weights:
+        return spec.weights / "config.json", checkpoint_in(spec.weights)
+    config = hub_file(spec, spec.model, "config.json")
+    return config, hub_file(spec, spec.model, "model.safetensors")

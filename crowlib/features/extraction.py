@@ -1,0 +1,140 @@
+"""Encode image files, reusing whatever the store already holds.
+
+torch is imported only once an image turns out to need it.
+"""
+
+import logging
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from crowlib.artifacts.store import Keys, Lookup, append, look_up
+from crowlib.core.arrays import Floats, Ints, row_blocks
+from crowlib.core.devices import Device, resolve_device, resolve_precision
+from crowlib.core.errors import CrowError, unknown
+from crowlib.data.files import ImageFiles
+from crowlib.data.images import UnreadableImage, load_image
+from crowlib.features.backbones.registry import BackboneSpec
+from crowlib.features.recipe import VIEWS, Recipe, file_keys
+from crowlib.features.settings import Extract
+
+DEFAULTS = Extract()
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """The outcome for a list of files.
+
+    Attributes
+    ----------
+    rows : array of shape (n,)
+        The files that could be read, in increasing order.
+    skipped : each other file's path, and the reason
+    n_encoded : how many images were not yet in the store
+    """
+
+    rows: Ints
+    skipped: dict[str, str]
+    n_encoded: int
+    recipe: Recipe
+    lookup: Lookup
+
+    @property
+    def features(self) -> Floats:
+        """Unit rows of shape (n, d), read from the store."""
+        if not len(self.rows):
+            return np.empty((0, 0), np.float32)
+        return self.lookup.read(self.rows)
+
+    def blocks(self) -> Iterator[Floats]:
+        """The same rows, a few thousand at a time."""
+        return (self.lookup.read(self.rows[b]) for b in row_blocks(len(self.rows)))
+
+    def require_all(self) -> None:
+        """For files that were read before: fail if any was skipped now."""
+        for path, reason in self.skipped.items():
+            raise no_longer_readable(path, reason)
+
+
+def no_longer_readable(path: object, reason: str) -> CrowError:
+    return CrowError(
+        f"{path} could be read when its features were made, but not now ({reason}); "
+        "restore it, or start the run again"
+    )
+
+
+def encode_files(
+    files: ImageFiles,
+    spec: BackboneSpec,
+    store: Path,
+    *,
+    device: Device = "auto",
+    settings: Extract = DEFAULTS,
+    view: str | None = None,
+) -> Encoded:
+    """The features of the files, or of an augmented ``view`` of them."""
+    if view not in (None, *VIEWS):
+        raise unknown("view", str(view), VIEWS)
+    device = resolve_device(device)
+    precision = resolve_precision(settings.precision, device)
+    recipe = Recipe(backbone=spec, precision=precision, view=view)
+    return fill_store(files, recipe, recipe.folder(store), device, settings.batch_size)
+
+
+def fill_store(
+    files: ImageFiles, recipe: Recipe, folder: Path, device: str, batch_size: int | None
+) -> Encoded:
+    """Encode the files that the store in ``folder`` lacks."""
+    keys = file_keys(files)
+    lookup = look_up(folder, keys)
+    skipped: dict[str, str] = {}
+    missing = _from_first_readable(files, np.flatnonzero(~lookup.found), skipped)
+    n_encoded = 0
+    if len(missing):
+        batches = _encode(files.take(missing), recipe, device, batch_size, skipped)
+        n_encoded = append(folder, batches, dict(recipe))
+        lookup = look_up(folder, keys)
+    log.info("encoded %d of %d images in %s", n_encoded, len(files), recipe.precision)
+    return Encoded(np.flatnonzero(lookup.found), skipped, n_encoded, recipe, lookup)
+
+
+def _from_first_readable(
+    files: ImageFiles, rows: Ints, skipped: dict[str, str]
+) -> Ints:
+    """Skipped files are tried again on every run, but must not load the backbone."""
+    for start, row in enumerate(rows):
+        try:
+            load_image(files.root / files.paths[row], min_side=1)
+        except UnreadableImage as error:
+            skipped[files.paths[row]] = str(error)
+        else:
+            return rows[start:]
+    return rows[:0]
+
+
+def _encode(
+    files: ImageFiles,
+    recipe: Recipe,
+    device: str,
+    batch_size: int | None,
+    skipped: dict[str, str],
+) -> Iterator[tuple[Keys, Floats]]:
+    from tqdm import tqdm
+
+    from crowlib.features.encoder import Encoder
+
+    encoder = Encoder(recipe, device, batch_size)
+    keys, paths = file_keys(files), [files.root / path for path in files.paths]
+    title = " ".join(filter(None, [files.root.name, recipe.view, recipe.output]))
+    interval = 0.1 if sys.stderr.isatty() else 10  # Spare a log file.
+    with tqdm(desc=title, total=len(files), unit="image", mininterval=interval) as bar:
+        for batch in encoder.encode(paths, recipe.view):
+            skipped |= {files.paths[row]: why for row, why in batch.skipped.items()}
+            bar.update(len(batch.rows) + len(batch.skipped))
+            if batch.rows:
+                yield keys[batch.rows], batch.values

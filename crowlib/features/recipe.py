@@ -1,0 +1,60 @@
+"""What decides the array that an image file becomes, and so the store's keys."""
+
+import hashlib
+import math
+import os
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from crowlib.artifacts.features import read_origin
+from crowlib.artifacts.store import Keys
+from crowlib.core.devices import Precision
+from crowlib.core.validation import StrictModel
+from crowlib.data.files import ImageFiles
+from crowlib.features.backbones.registry import BackboneSpec
+
+# Raise this whenever the same recipe would give different values.
+ENCODING_VERSION = 1
+VIEWS = ("weak", "weak2", "strong")
+
+
+class Recipe(StrictModel):
+    """How images are encoded: to the prefix's tokens, or all the way to features."""
+
+    backbone: BackboneSpec
+    precision: Precision
+    view: str | None = None
+    output: Literal["features", "tokens"] = "features"
+    version: int = ENCODING_VERSION
+
+    def folder(self, store: Path) -> Path:
+        """This recipe's own part of a store."""
+        text = self.backbone.identity + self.model_dump_json(exclude={"backbone"})
+        digest = hashlib.sha256(text.encode()).hexdigest()[:16]
+        name = self.backbone.name.replace(":", "-")
+        return store / f"{name}-{self.view or 'clean'}-{digest}"
+
+
+def token_bytes(backbone: BackboneSpec) -> int:
+    """The size of one image's tokens, which are kept in half precision."""
+    assert backbone.token_shape
+    return 2 * math.prod(backbone.token_shape)
+
+
+def file_keys(files: ImageFiles) -> Keys:
+    """One key per file, which changes when the file is moved, written or replaced."""
+    root = str(files.root)
+    texts = (
+        f"{os.path.join(root, path)}\0{stamp}"  # noqa: PTH118 (Much faster than Path.)
+        for path, stamp in zip(files.paths, files.stamps, strict=True)
+    )
+    digests = (hashlib.sha256(os.fsencode(text)).digest()[:16] for text in texts)
+    return np.fromiter(digests, "S16", len(files))
+
+
+def backbone_of(features: Path) -> BackboneSpec | None:
+    """Look up the backbone that made a feature file; None for imported features."""
+    fields = read_origin(features).get("settings", {}).get("backbone")
+    return BackboneSpec(**fields) if fields else None

@@ -1,0 +1,1 @@
+"""The methods that CROW is compared with, one in each file."""

@@ -1,0 +1,1 @@
+"""The user's job: ``crow discover``, ``crow predict`` and ``crow export``."""

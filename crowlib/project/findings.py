@@ -1,0 +1,77 @@
+"""Everything that one run of ``crow discover`` learned."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from crowlib.core.arrays import Floats, Ints, group_sums, row_blocks, unit_rows
+from crowlib.features.embedder import Embedded
+from crowlib.methods.fitting import Fit
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The inputs and the result.
+
+    Attributes
+    ----------
+    source_labels : array of shape (len(source.files),)
+    names : a name per code: the known classes, then the novel ones
+    skipped : each image that was left out, and the reason
+    empty_classes : known classes that were dropped for lack of a readable image
+    n_left_out : target images that were ignored because they lie in SOURCE or OUT
+    """
+
+    source: Embedded
+    source_labels: Ints
+    target: Embedded
+    fit: Fit
+    names: list[str]
+    method: str
+    backbone: str
+    seed: int
+    skipped: dict[str, str]
+    empty_classes: tuple[str, ...] = ()
+    n_left_out: int = 0
+
+    @property
+    def n_known(self) -> int:
+        return self.fit.classifier.n_seen
+
+    @property
+    def n_novel(self) -> int:
+        return len(self.names) - self.n_known
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """How many target images each code was given."""
+        return np.bincount(self.fit.labels, minlength=len(self.names))
+
+    @cached_property
+    def source_sizes(self) -> Ints:
+        return np.bincount(self.source_labels)
+
+    @cached_property
+    def source_centres(self) -> Floats:
+        features = self.source.features
+        return unit_rows(group_sums(features, self.source_labels, self.n_known))
+
+    @cached_property
+    def target_centres(self) -> Floats:
+        features = self.target.features
+        return unit_rows(group_sums(features, self.fit.labels, len(self.names)))
+
+    @cached_property
+    def source_typicality(self) -> Floats:
+        """Each source image's cosine to the mean of its class."""
+        return _cosines(self.source.features, self.source_centres, self.source_labels)
+
+    @cached_property
+    def target_typicality(self) -> Floats:
+        return _cosines(self.target.features, self.target_centres, self.fit.labels)
+
+
+def _cosines(features: Floats, centres: Floats, labels: Ints) -> Floats:
+    blocks = row_blocks(len(features))
+    return np.concatenate([(features[b] * centres[labels[b]]).sum(1) for b in blocks])

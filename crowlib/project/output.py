@@ -1,0 +1,113 @@
+"""The output folder of ``crow discover``: one writer at a time, and nothing lost."""
+
+import hashlib
+import shutil
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from crowlib.artifacts.files import DamagedArtifact
+from crowlib.artifacts.model import Model, Target, read_discovery
+from crowlib.core.errors import CrowError
+
+PREDICTIONS = "predictions.csv"
+SKIPPED = "skipped.csv"
+REPORT = "report.html"
+MODEL = "model.h5"
+EARLIER = "earlier-"
+# The file that a spreadsheet may hold open goes first: if it cannot be replaced,
+# nothing else has been.
+RESULTS = (PREDICTIONS, SKIPPED, REPORT, MODEL)
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def open_model(folder: Path) -> tuple[Model, Target]:
+    """Load a finished run's model, and the list of the images that it labelled."""
+    if not (folder / MODEL).is_file():
+        raise CrowError(
+            f"there is no {MODEL} in {folder}; give the folder that crow discover "
+            "wrote to with --out"
+        )
+    try:
+        return read_discovery(folder / MODEL)
+    except DamagedArtifact as error:
+        raise CrowError(f"{error}. Run crow discover again to rebuild it.") from error
+
+
+@contextmanager
+def staging(out: Path) -> Iterator[Path]:
+    """Lock the folder, and yield a hidden one inside it for the new results."""
+    if out.exists() and not out.is_dir():
+        raise CrowError(f"{out} is a file, but --out must name a folder")
+    for name in RESULTS:
+        if (out / name).is_dir():
+            raise CrowError(f"{out / name} is a folder; choose another --out")
+    lock, stage = FileLock(out / ".crow-lock", blocking=False), out / ".crow-unfinished"
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise CrowError(
+            f"another crow discover is writing to {out}; wait for it to finish, or "
+            "choose another --out"
+        ) from None
+    except OSError as error:
+        raise CrowError(f"cannot write to {out}: {error.strerror}") from error
+    try:
+        shutil.rmtree(stage, ignore_errors=True)  # Left by a run that was killed.
+        stage.mkdir()
+        yield stage
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+        lock.release()
+
+
+def publish(stage: Path, out: Path) -> Path | None:
+    """Replace the earlier results with the staged ones.
+
+    Earlier files that may hold the user's work move to a subfolder, which is returned.
+    They move together, because a new run gives ``novel_3`` another meaning.
+    """
+    earlier = [name for name in RESULTS if (out / name).exists()]
+    kept = None
+    with _uninterrupted():
+        if earlier and not _is_untouched(out):
+            folders = (out / f"{EARLIER}{number}" for number in count(1))
+            kept = next(folder for folder in folders if not folder.exists())
+            kept.mkdir()
+            for name in earlier:
+                (out / name).rename(kept / name)
+        for name in RESULTS:
+            (stage / name).replace(out / name)
+    return kept
+
+
+def _is_untouched(out: Path) -> bool:
+    """Whether the folder holds our own results, with no correction made to them."""
+    try:
+        written = read_discovery(out / MODEL)[1].digest
+    except CrowError:
+        return False
+    return not (out / PREDICTIONS).exists() or file_digest(out / PREDICTIONS) == written
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ignore Ctrl-C for the moment in which the folder holds parts of two runs."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)

@@ -1,0 +1,155 @@
+"""Label new images with a saved model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from crowlib.artifacts.model import Backbone, Model, read_model
+from crowlib.core.arrays import Floats
+from crowlib.core.devices import Device
+from crowlib.core.errors import CrowError
+from crowlib.data.csvfiles import write_csv
+from crowlib.data.files import ImageFiles, find_images, require_images, stamp_files
+from crowlib.data.precomputed import read_unlabelled_npz
+from crowlib.features.backbones.registry import BackboneSpec, backbone_spec
+from crowlib.features.embedder import Embedder
+from crowlib.methods.model import finetuned_features
+from crowlib.project import output
+from crowlib.project.discover import COLUMNS, prediction_rows
+
+
+@dataclass(frozen=True)
+class Predicted:
+    n_known: int
+    n_novel: int
+    n_unfamiliar: int
+    skipped: dict[str, str]
+    skipped_file: Path
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """``features`` differ from the ``frozen`` ones if the model has a trained tail."""
+
+    paths: list[str]
+    frozen: Floats
+    features: Floats
+    skipped: dict[str, str]
+
+
+def predict(
+    saved: Path,
+    images: Path,
+    out: Path,
+    *,
+    cache: Path,
+    device: Device = "auto",
+    weights: Path | None = None,
+    seed: int | None = None,
+) -> Predicted:
+    """Write a row for each image, and beside it a file of those that were skipped.
+
+    ``saved`` is the folder of ``crow discover`` or a model file, and ``images`` is a
+    folder, one image or an ``.npz`` file of features.
+    """
+    model = _open(saved, seed)
+    _check_destination(out)
+    if images.suffix.lower() == ".npz" and not images.is_dir():
+        rows = _import(model, images)
+    else:
+        rows = _encode(model, images, weights, cache, device)
+    width = model.familiarity.centres.shape[1]
+    if rows.frozen.shape[1] != width:
+        raise CrowError(
+            f"the model takes {width} features per image, but got "
+            f"{rows.frozen.shape[1]}; use the weights that it was made with"
+        )
+    codes, confidence = model.classifier.label(rows.features)
+    flags = model.familiarity.unfamiliar(rows.frozen).tolist()
+    n_seen = model.classifier.n_seen
+    lines = prediction_rows(rows.paths, codes, confidence, model.classes, n_seen)
+    flagged = ([*line, flag] for line, flag in zip(lines, flags, strict=True))
+    write_csv(out, (*COLUMNS, "unfamiliar"), flagged)
+    skipped_file = out.with_name(f"{out.stem}.skipped.csv")
+    if rows.skipped or skipped_file.exists():
+        write_csv(skipped_file, ("path", "reason"), sorted(rows.skipped.items()))
+    n_novel = int((codes >= n_seen).sum())
+    return Predicted(
+        len(codes) - n_novel, n_novel, sum(flags), rows.skipped, skipped_file
+    )
+
+
+def _open(saved: Path, seed: int | None) -> Model:
+    if saved.is_file() or (saved.suffix == ".h5" and not saved.exists()):
+        return read_model(saved, seed)
+    model = output.open_model(saved)[0]
+    if seed is not None:
+        raise CrowError(
+            f"--seed is for the workflow's model files; {saved} has one model"
+        )
+    return model
+
+
+def _import(model: Model, npz: Path) -> _Rows:
+    if model.tail:
+        raise CrowError(
+            "this model has trained blocks of the backbone, so it needs the images "
+            f"themselves, not the features in {npz}"
+        )
+    paths, features = read_unlabelled_npz(npz)
+    return _Rows(paths, features, features, {})
+
+
+def _encode(
+    model: Model, images: Path, weights: Path | None, cache: Path, device: Device
+) -> _Rows:
+    if model.backbone is None:
+        raise CrowError(
+            "this model was trained on precomputed features, so it cannot encode "
+            "images; give an .npz file with features of the same kind"
+        )
+    files, spec = _find(images), _spec(model.backbone, weights)
+    embedded = Embedder(spec, cache, device).embed(files)
+    features = frozen = embedded.features
+    if model.tail and frozen.shape[1] == model.familiarity.centres.shape[1]:
+        features = finetuned_features(model, spec, embedded.files, frozen, device)
+    return _Rows(embedded.files.paths, frozen, features, embedded.skipped)
+
+
+def _check_destination(out: Path) -> None:
+    if out.is_dir() or out.suffix.lower() != ".csv":
+        raise CrowError(f"--out must name a file that ends in .csv, not {out}")
+    if out.name in output.RESULTS and (out.parent / output.MODEL).exists():
+        raise CrowError(
+            f"{out} belongs to a run of crow discover, and may hold your corrections; "
+            "choose another --out"
+        )
+    out.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _find(images: Path) -> ImageFiles:
+    if images.is_file():
+        return stamp_files(images.parent, [images.name])
+    return require_images(find_images(images))
+
+
+def _spec(saved: Backbone, weights: Path | None) -> BackboneSpec:
+    """The model's backbone. ``weights`` is the user's word that a folder holds it."""
+    if weights:
+        return backbone_spec(saved.name, weights)
+    if saved.weights and not Path(saved.weights).is_dir():
+        raise CrowError(
+            f"the model was made with the weights in {saved.weights}, which is gone; "
+            "give their new place with --weights"
+        )
+    spec = backbone_spec(saved.name, Path(saved.weights) if saved.weights else None)
+    if spec.identity == saved.identity:
+        return spec
+    if saved.weights:
+        raise CrowError(
+            f"the files in {saved.weights} have changed since the model was made. Train "
+            "the model again, or confirm with --weights that they are the same."
+        )
+    raise CrowError(
+        f"{saved.name} stood for other weights or preprocessing when the model was "
+        "made; train the model again"
+    )

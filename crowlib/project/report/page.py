@@ -1,0 +1,69 @@
+"""Fill the report's template. The page has no script, and loads nothing."""
+
+import shlex
+from itertools import islice
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from crowlib import __version__
+from crowlib.core.wording import counted, printable
+from crowlib.project import summary
+from crowlib.project.findings import Findings
+from crowlib.project.report.curve import make_curve
+from crowlib.project.report.gallery import make_cards
+from crowlib.project.report.heatmap import make_heatmap
+from crowlib.project.report.scatter import make_map
+
+MAX_SKIPPED = 200
+GOLDEN_ANGLE = 137.5
+
+
+def write_report(path: Path, found: Findings, out: Path, cache: Path) -> None:
+    """Write the page. ``out`` is the results' folder, and ``cache`` keeps thumbnails."""
+    cards = make_cards(found, cache)
+    template = _environment().get_template("report.html")
+    page = template.render(
+        found=found,
+        headline=summary.headline(found),
+        outcome=summary.outcome(found),
+        cautions=summary.cautions(found),
+        known=[card for card in cards if card.code < found.n_known],
+        novel=[card for card in cards if card.code >= found.n_known],
+        heatmap=make_heatmap(found),
+        groups=make_map(found),
+        curve=make_curve(found.fit.estimate) if found.fit.estimate else None,
+        skipped=list(islice(found.skipped.items(), MAX_SKIPPED)),
+        out=shlex.quote(str(out)),
+        version=__version__,
+    )
+    path.write_text(page, encoding="utf-8")
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("crowlib.project.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_displayable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"counted": counted, "colour": _colour, "short": _short}
+    return environment
+
+
+def _displayable(value: object) -> object:
+    is_text = isinstance(value, str | Path) and not isinstance(value, Markup)
+    return printable(str(value)) if is_text else value
+
+
+def _colour(code: int) -> str:
+    """Neighbouring codes get distant hues."""
+    hue, lightness = code * GOLDEN_ANGLE % 360, (42, 54, 34)[code % 3]
+    return f"hsl({hue:.0f} 62% {lightness}%)"
+
+
+def _short(text: str, letters: int = 20) -> str:
+    return text if len(text) <= letters else f"{text[: letters - 1]}…"

@@ -1,0 +1,140 @@
+"""What was found and what deserves a look, in plain words."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from crowlib.core.copies import first_copies
+from crowlib.core.errors import listing
+from crowlib.core.wording import counted, quoted
+from crowlib.project.findings import Findings
+
+FEW_EXAMPLES = 3
+FEW_MEMBERS = 3
+SMALL_TARGET = 30
+
+
+def headline(found: Findings) -> str:
+    among = f"among {counted(len(found.target.files), 'image')}"
+    if not found.n_novel:
+        return f"No new class {among}"
+    return f"{counted(found.n_novel, 'new class')} {among}"
+
+
+def outcome(found: Findings) -> list[str]:
+    """A sentence each on the known classes, the new ones and the count."""
+    known, novel = found.sizes[: found.n_known], found.sizes[found.n_known :]
+    lines = [
+        f"{counted(int(known.sum()), 'image')} went to {np.count_nonzero(known)} of "
+        f"your {counted(found.n_known, 'known class')}."
+    ]
+    if found.n_novel:
+        span = " to ".join(dict.fromkeys([found.names[found.n_known], found.names[-1]]))
+        new = counted(found.n_novel, "new class")
+        lines.append(f"{counted(int(novel.sum()), 'image')} formed {new}, {span}.")
+    how = "an estimated" if found.fit.estimate else "the given"
+    start = f"Clustering started from {how} {counted(found.fit.n_classes, 'class')}"
+    used = np.count_nonzero(found.sizes)
+    end = "" if used == found.fit.n_classes else f", and matching made them {used}"
+    return [*lines, f"{start}{end}."]
+
+
+def cautions(found: Findings) -> list[str]:
+    checks = (_shared_clusters, _split_classes, _result, _source, _files)
+    return [text for check in checks for text in check(found)] + list(found.fit.notes)
+
+
+def _shared_clusters(found: Findings) -> Iterator[str]:
+    rows = [np.flatnonzero(row) for row in found.fit.arrays["matches"]]
+    groups = [
+        " + ".join(f'"{found.names[code]}"' for code in codes[:6])
+        + (" + ..." if len(codes) > 6 else "")
+        for codes in rows
+        if len(codes) > 1
+    ]
+    if groups:
+        yield (
+            f"Some known classes share one cluster of the target: {listing(groups)}. "
+            "Either they look alike there, or one of them is not in the target. Check "
+            "their images; a larger --classes may part them."
+        )
+
+
+def _split_classes(found: Findings) -> Iterator[str]:
+    codes = np.flatnonzero(found.fit.arrays["matches"].sum(axis=0) > 1)
+    if len(codes):
+        yield (
+            f"More than one cluster went to {quoted(found.names[c] for c in codes)}. "
+            "Such a class may have several looks, or a new class may hide in it; its "
+            "most doubtful images will tell."
+        )
+
+
+def _result(found: Findings) -> Iterator[str]:
+    names, sizes, n_known = np.array(found.names, object), found.sizes, found.n_known
+    if len(absent := names[:n_known][sizes[:n_known] == 0]):
+        yield (
+            f"No target image went to {quoted(absent)}. That is right if the target "
+            "has none. Otherwise look for those images among the new classes."
+        )
+    if len(tiny := names[n_known:][sizes[n_known:] < FEW_MEMBERS]):
+        yield (
+            f"Fewer than {FEW_MEMBERS} images went to {quoted(tiny)}. These may be odd "
+            "images rather than classes."
+        )
+    if len(found.target.files) < SMALL_TARGET:
+        hint = " Give --classes if you know the number." if found.fit.estimate else ""
+        yield (
+            f"With only {counted(len(found.target.files), 'target image')}, clusters "
+            f"are a rough guess, so check every label.{hint}"
+        )
+
+
+def _source(found: Findings) -> Iterator[str]:
+    known = np.array(found.names[: found.n_known], object)
+    if found.n_known == 1:
+        yield (
+            f"The source has a single class, {quoted(known)}, so crow has little to "
+            "judge by where a class ends. If you meant several, SOURCE must be the "
+            "folder that directly holds the class folders."
+        )
+    if len(thin := known[found.source_sizes < FEW_EXAMPLES]):
+        yield (
+            f"There are fewer than {FEW_EXAMPLES} examples of {quoted(thin)}. More "
+            "examples make a class easier to recognise."
+        )
+    if found.empty_classes:
+        yield f"Left out for lack of a readable image: {quoted(found.empty_classes)}."
+    spellings = defaultdict(list)
+    for name in known:
+        spellings[name.casefold()].append(name)
+    if twins := [name for same in spellings.values() if same[1:] for name in same]:
+        yield (
+            f"These class names differ only in letter case: {quoted(twins)}. They were "
+            "kept apart; give them one spelling if they are one class."
+        )
+    if copies := _copies_with_two_labels(found):
+        yield f"The same picture has two labels in the source: {listing(copies, 3)}."
+
+
+def _copies_with_two_labels(found: Findings) -> list[str]:
+    paths, labels = found.source.files.paths, found.source_labels
+    return [
+        f"{paths[earlier]} = {paths[row]}"
+        for row, earlier in enumerate(first_copies(found.source.features))
+        if labels[earlier] != labels[row]
+    ]
+
+
+def _files(found: Findings) -> Iterator[str]:
+    if found.skipped:
+        yield (
+            f"{counted(len(found.skipped), 'file')} had to be skipped; skipped.csv "
+            "gives the reasons."
+        )
+    if found.n_left_out:
+        yield (
+            f"The target leaves out {counted(found.n_left_out, 'image')} in the source "
+            "folder or the output folder, which lies inside it."
+        )

@@ -1,0 +1,186 @@
+"""The paper's configurations: planned in full, and run on tiny images."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from PIL import Image
+from tiny_models import write_tiny_clip
+from workflow import REPOSITORY, Workflow
+
+from crowlib.data.benchmarks import BENCHMARKS
+from crowlib.data.csvfiles import read_own_csv
+from crowlib.experiment.plan.build import build_plan
+
+CLASS_ORDERS = REPOSITORY.parent / "shared/data/class-order"
+SETTINGS = {"office31": 18, "officehome": 36, "visda": 3, "domainnet": 18}
+LAYOUTS = {
+    "office31": "{domain}/images/{label}/frame_000{i}.jpg",
+    "officehome": "OfficeHomeDataset_10072016/{domain}/{label}/0000{i}.jpg",
+    "visda": "{domain}/{label}/src_{i}.png",
+    "domainnet": "{domain}/{label}/{domain}_{i}.jpg",
+}
+
+
+def config(name):
+    return yaml.safe_load((REPOSITORY / f"configs/{name}.yaml").read_text())
+
+
+def cases(graph):
+    jobs = (job for (rule, _), job in graph.jobs.items() if rule == "evaluate")
+    return [case for job in jobs for case in json.loads(job.settings)["cases"]]
+
+
+@pytest.fixture(autouse=True)
+def no_data(tmp_path, monkeypatch):
+    """An empty folder, and a mirror on loopback so that nothing real is ever fetched."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CROW_MIRROR", "http://127.0.0.1:0")
+
+
+@pytest.mark.skipif(
+    not CLASS_ORDERS.is_dir(), reason="needs the reference class orders"
+)
+@pytest.mark.parametrize("name", SETTINGS)
+def test_class_orders(name):
+    reference = (CLASS_ORDERS / f"{name}.txt").read_text().split()
+    assert list(BENCHMARKS[name].classes) == reference
+
+
+def test_each_method_has_75_settings():
+    found = Counter(
+        (c["method"], c["dataset"]) for c in cases(build_plan(config("paper")))
+    )
+    methods = config("paper")["methods"]
+    assert len(methods) == 11
+    assert found == {(m, name): n for m in methods for name, n in SETTINGS.items()}
+
+
+def test_only_a_large_target_is_clustered_on_several_threads():
+    graph = build_plan(config("paper") | {"methods": ["crow"]})
+    threads = {
+        (key.split("/")[1], job.threads)
+        for (rule, key), job in graph.jobs.items()
+        if rule == "cluster"
+    }
+    assert threads == {
+        ("office31", 1),
+        ("officehome", 1),
+        ("visda", 4),
+        ("domainnet", 4),
+    }
+
+
+def test_one_pair_and_method_needs_only_its_own_images():
+    only = {
+        "datasets": ["domainnet"],
+        "pairs": [["real", "sketch"]],
+        "methods": ["glc"],
+    }
+    graph = build_plan(config("paper") | {"only": only})
+    assert [case["split"] for case in cases(graph)] == ["240/105", "173/172", "105/240"]
+    downloads = {key for rule, key in graph.jobs if rule == "download"}
+    assert downloads == {"domainnet/real", "domainnet/sketch"}
+
+
+def test_the_papers_ablations_rerun_only_what_they_change():
+    graph = build_plan(config("ablations"))
+    names = {variant["name"] for variant in config("ablations")["variants"]}
+    assert {case["variant"] for case in cases(graph)} == {"default", *names}
+
+    def stages(variant):
+        own = (rule for rule, key in graph.jobs if key.endswith(f"/{variant}"))
+        return set(own) & {"cluster", "seen_prototypes", "match", "finetune"}
+
+    assert stages("lambda-0.5") == stages("head-only") == {"finetune"}
+    assert stages("threshold-0.5") == {"match", "finetune"}
+    assert stages("leiden") == {"cluster", "match", "finetune"}
+    assert stages("threshold-1.0") == stages("shuffle-0") == set()
+
+
+def test_the_other_ablation_files_plan():
+    Path("weights/resnet50-without-unseen").mkdir(parents=True)
+    Path("weights/resnet50-without-unseen/model.pth").touch()
+    backbones = {c["backbone"] for c in cases(build_plan(config("ablations-resnet50")))}
+    assert backbones == {"resnet50", "resnet50-without-unseen"}
+    assert len(cases(build_plan(config("depths-office31")))) == 4
+    for name in "ablations-office31", "ablations-thresholds":
+        graph = build_plan(config("office31") | config(name))
+        assert "results/figures/thresholds.png" in graph.targets["all"]
+
+
+def draw_benchmarks(folder):
+    """Each class is a pattern of 4 x 4 colours, with noise."""
+    rng = np.random.default_rng(0)
+    for name, layout in LAYOUTS.items():
+        for label in BENCHMARKS[name].classes:
+            pattern = rng.uniform(0, 255, (4, 4, 3))
+            for domain in BENCHMARKS[name].domains:
+                for i in range(1 if name == "domainnet" else 2):
+                    path = (
+                        folder / name / layout.format(domain=domain, label=label, i=i)
+                    )
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    pixels = rng.normal(pattern, 15).clip(0, 255).astype(np.uint8)
+                    Image.fromarray(pixels).resize((32, 32), Image.NEAREST).save(path)
+
+
+def test_the_75_settings_run_to_their_tables(tmp_path):
+    """CROW with its head trained: loading torch for blocks would triple the time."""
+    draw_benchmarks(tmp_path / "data")
+    cheap = {
+        "weights": str(write_tiny_clip(tmp_path / "clip")),
+        "finetune": {"train": "head", "steps": 5},
+        "clustering": {"restarts": 1},
+        "only": {"methods": ["crow"]},
+        "seeds": [0],
+        "device": "cpu",
+    }
+    workflow = Workflow(tmp_path, config("paper") | cheap)
+    workflow.run("all")
+    pairs = workflow.table("pairs")
+    assert Counter(row["dataset"] for row in pairs) == SETTINGS
+
+    def table(name):
+        (line,) = read_own_csv(workflow.results / f"tables/{name}.csv")
+        return line
+
+    def close(value):
+        return pytest.approx(value, abs=0.011)
+
+    summary, h_scores = table("summary"), []
+    for name in SETTINGS:
+        for split, percent in zip(BENCHMARKS[name].splits, (70, 50, 30), strict=True):
+            rows = [r for r in pairs if (r["dataset"], r["split"]) == (name, split)]
+            seen, unseen = (
+                np.mean([float(r[k]) for r in rows]) for k in ("seen", "unseen")
+            )
+            h_scores.append(2 * seen * unseen / (seen + unseen))
+            assert float(summary[f"{name} {split}"]) == close(h_scores[-1])
+            accuracy = table(f"accuracy-{percent}-seen")
+            assert float(accuracy[f"{name} ({split}) seen"]) == close(seen)
+            assert float(accuracy[f"{name} ({split}) unseen"]) == close(unseen)
+            for r in rows if name != "visda" else []:
+                by_pair = table(f"pairs-{name}-{split.replace('/', '-')}")
+                figure = by_pair[f"{r['source']}→{r['target']}"]
+                assert float(figure) == close(float(r["h_score"]))
+                assert float(by_pair["Average"]) == close(h_scores[-1])
+    assert [float(row["h_score"]) for row in workflow.table()] == close(h_scores)
+    assert float(summary["Average"]) == close(np.mean(h_scores))
+    assert np.mean(h_scores) > 30  # Far above chance, so labels and rows line up.
+
+    compared = read_own_csv(workflow.results / "tables/comparison.csv")
+    assert [float(row["H-score ours"]) for row in compared] == close(h_scores)
+    assert compared[0]["H-score published"] == "84.7"
+    assert len(read_own_csv(workflow.results / "tables/comparison-pairs.csv")) == 72
+    assert len(list(workflow.results.glob("figures/**/default.*"))) == 4 * 3
+
+    assert "Nothing to be done" in workflow.run("all")
+    workflow.run("all", "--unlock", cores=())
+    workflow.run("all", "--report", "report.html", cores=())
+    report = (tmp_path / "report.html").read_text()
+    for part in "summary.tex", "versions.md", "most confident mistakes", "Figure 3":
+        assert part in report

@@ -1,0 +1,166 @@
+import json
+import subprocess
+import sys
+import tomllib
+
+import numpy as np
+import pytest
+import yaml
+from workflow import CLASSES, REPOSITORY, blobs, toy_config, write_npz
+
+from crowlib.core.errors import CrowError
+from crowlib.data.benchmarks import BENCHMARKS
+from crowlib.experiment.config import Config, SplitConfig
+from crowlib.experiment.plan.build import build_plan
+from crowlib.experiment.splits import resolve_split
+
+
+@pytest.fixture
+def config(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return toy_config(tmp_path)
+
+
+def jobs(graph, rule):
+    return {key: job for (name, key), job in graph.jobs.items() if name == rule}
+
+
+def settings(graph, rule):
+    return [json.loads(job.settings) for job in jobs(graph, rule).values()]
+
+
+def test_config_yaml_states_every_default():
+    stated = yaml.safe_load((REPOSITORY / "config.yaml").read_text())
+    assert set(stated) == set(Config.model_fields)
+    assert Config(**stated) == Config(datasets=[{"name": "emoji"}])
+
+
+def test_environments_list_the_projects_dependencies():
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
+    cpu = [name for name in project["dependencies"] if not name.startswith("snakemake")]
+    gpu = cpu + project["optional-dependencies"]["gpu"]
+    for name, expected in ("cpu", cpu), ("gpu", gpu):
+        env = yaml.safe_load((REPOSITORY / f"envs/{name}.yaml").read_text())
+        assert env["dependencies"][-1]["pip"] == expected
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"matching": {"treshold": 0.3}}, "unknown key 'matching.treshold'"),
+        ({"matching": {"threshold": 2}}, "matching.threshold.*less than or equal to 1"),
+        ({"methods": ["crw"]}, "unknown method 'crw' .did you mean 'crow'"),
+        ({"methods": ["nowhere:Thing"]}, "cannot import method"),
+        ({"backbone": "dino"}, "unknown backbone 'dino'"),
+        ({"seeds": [1, 1]}, "1 is repeated"),
+        ({"seeds": []}, "seeds"),
+        ({"class_count": 73}, "73 clusters from the 72 images"),
+        ({"class_count": "guess"}, "class_count: must be given, estimate, paper or"),
+        ({"finetune": {"train": "blocks"}}, "'blocks' needs images"),
+        (
+            {"variants": [{"name": "a", "seeds": [1]}]},
+            "variant 'a': unknown key 'seeds'",
+        ),
+        ({"variants": [{"name": "default"}]}, "default is repeated"),
+        ({"variants": [{"name": "../a"}]}, "becomes a folder name"),
+        ({"only": {"datasets": "tyo"}}, "unknown data set 'tyo'"),
+        ({"only": {"splits": "1/5"}}, "nothing in the configuration matches"),
+    ],
+)
+def test_bad_settings(config, changes, message):
+    with pytest.raises(CrowError, match=message):
+        build_plan(config | changes)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"splits": ["4/3"]}, "split 4/3 needs 7 classes, but there are 6"),
+        ({"splits": ["0/6"]}, "no seen class"),
+        ({"splits": ["half"]}, "'half' is not a split"),
+        ({"splits": [{"name": "a", "unseen": [7]}]}, "do not exist: 7.*quotes"),
+        ({"splits": [{"name": "a"}]}, "needs a list of unseen classes"),
+        ({"features": None, "root": "no where"}, "no where does not exist"),
+        ({"features": "no where"}, "lab.npz does not exist"),
+        ({"features": None}, "needs root, features or benchmark"),
+        ({"root": "x"}, "both root and features"),
+        ({"pairs": [["lab", "sea"]]}, "unknown domain.*'sea'"),
+        ({"class_order": [*CLASSES[1:], "fly"]}, "it lacks 007; no domain has fly"),
+        ({"class_order": "order.txt"}, "cannot read order.txt"),
+    ],
+)
+def test_bad_data_sets(config, changes, message):
+    config["datasets"][0] |= changes
+    with pytest.raises(CrowError, match=message):
+        build_plan(config)
+
+
+def test_the_last_classes_of_the_order_are_unseen(config, tmp_path):
+    (tmp_path / "order.txt").write_text("\ufeff" + " \r\n".join(CLASSES[::-1]) + "\n\n")
+    config["datasets"][0]["class_order"] = "order.txt"
+    assert settings(build_plan(config), "match")[0]["seen"] == CLASSES[:1:-1]
+
+
+def test_integer_labels_are_ordered_as_numbers(config, tmp_path):
+    for name in "lab", "the field":
+        write_npz(tmp_path / "my features", name, np.eye(6), [11, 10, 9, 8, 1, 0])
+    assert settings(build_plan(config), "match")[0]["seen"] == ["0", "1", "8", "9"]
+
+
+def test_a_class_that_the_source_lacks_is_unseen_with_a_warning(config, tmp_path):
+    write_npz(tmp_path / "my features", "lab", *blobs(0, CLASSES[1:]))
+    graph = build_plan(config)
+    assert settings(graph, "match")[0]["seen"] == ["NA", "ant", "bee"]
+    assert "no images of 007" in next(iter(graph.warnings))
+
+
+def test_office31s_open_set_split_uses_the_named_classes():
+    office = BENCHMARKS["office31"]
+    counts = SplitConfig.model_validate("10/0/11")
+    split = resolve_split(counts, office.classes, office.unida_order)
+    assert (split.protocol, split.source_private) == ("unida", [])
+    assert "projector" in split.shared
+    assert "pen" in split.unseen
+    assert "bottle" not in [*split.shared, *split.unseen]
+
+
+def test_splits_and_variants_share_the_stages_that_they_leave_alone(config):
+    config["datasets"][0]["splits"] = ["4/2", "3/3"]
+    config["variants"] = [
+        {"name": "strict", "matching": {"threshold": 0.9}},
+        {"name": "frozen", "finetune": {"train": "none"}},
+        {"name": "both", "matching": {"threshold": 0.9}, "finetune": {"train": "none"}},
+    ]
+    graph = build_plan(config)
+    rules = ("import_features", "cluster", "seen_prototypes", "match", "finetune")
+    assert [len(jobs(graph, rule)) for rule in rules] == [2, 1, 2, 4, 8]
+
+
+def test_only_evaluation_reads_the_targets_manifest(config):
+    graph = build_plan(config | {"methods": ["crow", "kmeans"], "class_count": "paper"})
+    readers = {
+        rule
+        for (rule, _), job in graph.jobs.items()
+        if "manifests/toy/the field.h5" in str(job.inputs)
+    }
+    assert readers == {"import_features", "evaluate"}  # The first reads only paths.
+
+
+def test_only_jobs_that_can_use_a_gpu_reserve_one(config):
+    graph = build_plan(config | {"device": "cuda", "methods": ["crow", "crow-plus"]})
+    assert {rule for (rule, _), job in graph.jobs.items() if job.gpu} == {
+        "cluster",
+        "match",
+    }
+
+
+def test_planning_and_the_jobs_on_cached_features_need_no_torch(tmp_path):
+    code = """
+import sys
+from crowlib.experiment.jobs import crow, data, scores
+from crowlib.methods.registry import METHODS
+from crowlib.experiment.plan.build import build_plan
+build_plan({"datasets": [{"name": "emoji"}], "methods": list(set(METHODS) - {"zero-shot"})})
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
