@@ -1,8 +1,15 @@
-# Cross-domain open-world discovery. docs/architecture.md explains the stages.
+# Cross-domain open-world discovery. Read the rules in the order of the includes.
+#
+# A rule's result depends on its inputs and params, and on nothing else: changing one
+# reruns it and all that follows. Only params marked `untracked` rerun nothing.
 
+import time
 from pathlib import Path
 
-from crowlib.experiment.plan.rules import RUN_JOB, Rules
+from crowlib.experiment import engine
+from crowlib.experiment.budget import require_token_room
+from crowlib.experiment.provision import require_archives
+from crowlib.experiment.publication import figure_files
 
 
 configfile: Path(workflow.basedir, "config.yaml")
@@ -11,13 +18,15 @@ configfile: Path(workflow.basedir, "config.yaml")
 report: "rules/captions/workflow.rst"
 
 
-plan = Rules(workflow, config)
+STARTED = time.time()
 
 
+include: "rules/common.smk"
+include: "rules/resources.smk"
 include: "rules/download.smk"
 include: "rules/data.smk"
 include: "rules/extract.smk"
-include: "rules/cluster.smk"
+include: "rules/prototypes.smk"
 include: "rules/matching.smk"
 include: "rules/finetune.smk"
 include: "rules/methods.smk"
@@ -29,28 +38,41 @@ rule all:
     default_target: True
     input:
         "results/tables.csv",
-        plan.target("all"),
+        "results/tables",
+        figure_files(plan),
+
+
+rule downloads:
+    """Stop once the benchmarks' images are on the disk."""
+    input:
+        [download.receipt for download in plan.downloads if download.pending],
 
 
 rule features:
     """Stop after feature extraction."""
     input:
-        plan.target("features"),
+        plan.feature_files(),
 
 
 rule predictions:
     """Every image's predicted label, as CSV files."""
     input:
-        plan.target("predictions"),
+        plan.prediction_lists(),
+
+
+engine.connect(workflow)
 
 
 onstart:
-    plan.check_start()
+    with engine.plain_errors():
+        engine.require_record_check(workflow)
+        require_archives(plan.downloads)
+        require_token_room(TOKEN_BYTES)
 
 
 onsuccess:
-    plan.show_table()
+    engine.show_table(since=STARTED)
 
 
 onerror:
-    plan.show_errors()
+    engine.show_errors(since=STARTED)

@@ -19,7 +19,8 @@ from pathlib import Path
 import numpy as np
 from photographs import write_photographs
 
-from crowlib.artifacts.features import read_features, read_origin
+from crowlib.artifacts.features import read_features
+from crowlib.artifacts.files import read_origin
 from crowlib.core.devices import count_threads
 from crowlib.features.backbones.registry import backbone_spec
 from crowlib.features.backbones.weights import fetch

@@ -1,82 +1,93 @@
+# Labels go into a domain's manifest and no further. The target's are read only to select
+# its rows and to score it.
+
+
 rule render_emoji:
     """Draw the demonstration set."""
     output:
-        output=directory("results/images/{key}"),
+        images=directory("results/images/emoji"),
     log:
-        "logs/render_emoji/{key}.log",
-    wildcard_constraints:
-        key="emoji",
+        "logs/render_emoji/emoji.log",
     conda:
-        plan.conda
+        CONDA
     threads: 1
     resources:
-        **plan.resources("render_emoji", mem_mb=(500, 0), minutes=(10, 0)),
-    params:
-        **plan.params("render_emoji"),
+        mem_mb=sized(500),
+        runtime=sized(10),
     shell:
-        RUN_JOB
+        python_script("render_emoji.py")
 
 
 rule manifest:
     """List a domain's images and labels."""
     input:
-        unpack(plan.inputs("manifest")),
+        fetched=lambda wildcards: survey(wildcards).awaits or [],
     output:
-        output="results/manifests/{key}.h5",
+        manifest="results/manifests/{dataset}/{domain}.h5",
     log:
-        "logs/manifest/{key}.log",
+        "logs/manifest/{dataset}/{domain}.log",
     group:
-        plan.group("manifest")
+        "manifest"
     conda:
-        plan.conda
+        CONDA
     threads: 1
     resources:
-        **plan.resources("manifest", mem_mb=(1000, 0), minutes=(20, 0)),
+        mem_mb=sized(1000),
+        runtime=sized(20),
     params:
-        **plan.params("manifest"),
+        npz=npz_file,
+        root=image_root,
+        domain=lambda wildcards: wildcards.domain,
+        # A digest of every image's path, size, times and label. Snakemake itself notices
+        # only changes directly inside a folder.
+        state=lambda wildcards: survey(wildcards).state,
+        order=untracked(lambda wildcards: dataset(wildcards).declared_order),
+        domains=untracked(lambda wildcards: dataset(wildcards).domains),
     shell:
-        RUN_JOB
+        python_script("manifest.py")
 
 
 rule import_features:
     """Check and normalise precomputed features."""
     input:
-        unpack(plan.inputs("import_features")),
+        manifest="results/manifests/{dataset}/{domain}.h5",
+        npz=npz_file,
     output:
-        output="results/features/{key}.h5",
+        features="results/features/{backbone}/{dataset}/{domain}.h5",
     log:
-        "logs/import_features/{key}.log",
+        "logs/import_features/{backbone}/{dataset}/{domain}.log",
     wildcard_constraints:
-        key=plan.keys("import_features"),
+        dataset=datasets_given_as("features"),
     group:
-        plan.group("import_features")
+        "import_features"
     conda:
-        plan.conda
+        CONDA
     threads: 1
     resources:
-        **plan.resources("import_features", mem_mb=(500, 8), minutes=(5, 0.01)),
-    params:
-        **plan.params("import_features"),
+        mem_mb=sized(500, per_input_mb=8),
+        runtime=sized(5, per_input_mb=0.01),
     shell:
-        RUN_JOB
+        python_script("import_features.py")
 
 
 rule select_rows:
     """Drop the classes that a split keeps out of the target."""
     input:
-        unpack(plan.inputs("select_rows")),
+        features="results/features/{backbone}/{dataset}/{target}.h5",
+        manifest="results/manifests/{dataset}/{target}.h5",
     output:
-        output="results/selections/{key}.h5",
+        rows="results/selections/{backbone}/{dataset}/{target}/{rows}.h5",
     log:
-        "logs/select_rows/{key}.log",
+        "logs/select_rows/{backbone}/{dataset}/{target}/{rows}.log",
     group:
-        plan.group("select_rows")
+        "select_rows"
     conda:
-        plan.conda
+        CONDA
     threads: 1
     resources:
-        **plan.resources("select_rows", mem_mb=(500, 1), minutes=(5, 0.002)),
+        mem_mb=sized(500, per_input_mb=1),
+        runtime=sized(5, per_input_mb=0.002),
     params:
-        **plan.params("select_rows"),
+        classes=lambda wildcards: sorted(case(wildcards).target_classes),
     shell:
-        RUN_JOB
+        python_script("select_rows.py")

@@ -1,22 +1,42 @@
+# Downloads run on the login node, because compute nodes are often offline.
+
+
 rule download:
-    """Fetch and unpack a benchmark's domain. Compute nodes often have no network."""
+    """Fetch and unpack a benchmark's domain."""
     output:
-        output="results/downloads/{key}.txt",
+        receipt="results/downloads/{folder}/{domain}.txt",
     log:
-        "logs/download/{key}.log",
+        "logs/download/{folder}/{domain}.log",
     localrule: True
     conda:
-        plan.conda
+        CONDA
     threads: 1
     resources:
-        **plan.resources("download", mem_mb=(500, 0), minutes=(240, 0)),
+        mem_mb=sized(500),
+        runtime=sized(240),
     params:
-        **plan.params("download"),
+        serial=lambda wildcards: download(wildcards).serial,
+        archive=untracked(lambda wildcards: download(wildcards).archive),
+        root=untracked(lambda wildcards: download(wildcards).root),
+        domain=untracked(lambda wildcards: wildcards.domain),
     shell:
-        RUN_JOB
+        python_script("download.py")
 
 
-rule downloads:
-    """Stop once the benchmarks' images are on the disk."""
-    input:
-        plan.target("downloads"),
+rule fetch_weights:
+    """Fetch a backbone's weights into the model hub's cache."""
+    output:
+        receipt="results/weights/{model}.txt",
+    log:
+        "logs/fetch_weights/{model}.log",
+    localrule: True
+    conda:
+        CONDA
+    threads: 1
+    resources:
+        mem_mb=sized(1000),
+        runtime=sized(60),
+    params:
+        backbone=hub_backbone,
+    shell:
+        python_script("fetch_weights.py")

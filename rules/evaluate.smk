@@ -1,60 +1,73 @@
+# From predictions to scores.
+
+
 rule list_predictions:
     """Write predictions as a table of paths and class names."""
     input:
-        unpack(plan.inputs("list_predictions")),
+        predictions="results/predictions/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
+        target="results/features/{backbone}/{dataset}/{target}.h5",
     output:
-        output="results/predictions/{key}.csv",
+        table="results/predictions/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.csv",
     log:
-        "logs/list_predictions/{key}.log",
+        "logs/list_predictions/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
     group:
-        plan.group("list_predictions")
+        "list_predictions"
     conda:
-        plan.conda
+        CONDA
     threads: 1
     resources:
-        **plan.resources("list_predictions", mem_mb=(500, 1), minutes=(5, 0.005)),
-    params:
-        **plan.params("list_predictions"),
+        mem_mb=sized(500, per_input_mb=1),
+        runtime=sized(5, per_input_mb=0.005),
     shell:
-        RUN_JOB
+        python_script("list_predictions.py")
 
 
 rule evaluate:
     """Score a method on a data set. Only here do target labels meet predictions."""
     input:
-        unpack(plan.inputs("evaluate")),
+        predictions=lambda wildcards: [trial.predictions for trial in trials(wildcards)],
+        features=each_target("results/features/{backbone}/{dataset}/{target}.h5"),
+        manifests=each_target("results/manifests/{dataset}/{target}.h5"),
     output:
-        output="results/scores/{key}.csv",
+        scores="results/scores/{method}/{backbone}/{dataset}/{variant}.csv",
     log:
-        "logs/evaluate/{key}.log",
+        "logs/evaluate/{method}/{backbone}/{dataset}/{variant}.log",
     group:
-        plan.group("evaluate")
+        "evaluate"
     conda:
-        plan.conda
+        CONDA
     threads: 1
     resources:
-        **plan.resources("evaluate", mem_mb=(1000, 0.2), minutes=(5, 0.005)),
+        mem_mb=sized(1000, per_input_mb=0.2),
+        runtime=sized(5, per_input_mb=0.005),
     params:
-        **plan.params("evaluate"),
+        cases=key_columns,
+        targets=targets,
+        names_classes=lambda wildcards: traits(wildcards).names_classes,
+        notes=caveats,
+        revision=1,
     shell:
-        RUN_JOB
+        python_script("evaluate.py")
 
 
 rule tables:
     """Gather the scores, and average them over pairs and seeds."""
     input:
-        unpack(plan.inputs("tables")),
+        scores=list(plan.scored),
     output:
-        pairs="results/pairs.csv",
-        tables="results/tables.csv",
+        # With `update`, a failure here leaves the earlier tables in place.
+        pairs=update("results/pairs.csv"),
+        tables=update("results/tables.csv"),
     log:
         "logs/tables.log",
     conda:
-        plan.conda
+        CONDA
     threads: 1
     resources:
-        **plan.resources("tables", mem_mb=(500, 20), minutes=(5, 0.1)),
+        mem_mb=sized(500, per_input_mb=20),
+        runtime=sized(5, per_input_mb=0.1),
     params:
-        **plan.params("tables"),
+        n_pairs=pair_counts,
+        revision=1,
     shell:
-        RUN_JOB
+        python_script("tables.py")

@@ -1,97 +1,109 @@
-from crowlib.experiment.plan.extraction import encoding_threads
-
-
-rule fetch_weights:
-    """Download a backbone here, because compute nodes are often offline."""
-    output:
-        output="results/weights/{key}.txt",
-    log:
-        "logs/fetch_weights/{key}.log",
-    localrule: True
-    conda:
-        plan.conda
-    threads: 1
-    resources:
-        **plan.resources("fetch_weights", mem_mb=(1000, 0), minutes=(60, 0)),
-    params:
-        **plan.params("fetch_weights"),
-    shell:
-        RUN_JOB
+# Each image passes through the frozen backbone once. Encoded images are kept in
+# results/store/, so a rerun encodes only those that are new.
 
 
 rule extract:
     """Encode a domain's images, or join its shards."""
     input:
-        unpack(plan.inputs("extract")),
+        manifest="results/manifests/{dataset}/{domain}.h5",
+        weights=hub_weights,
+        shards=shards,
     output:
-        output="results/features/{key}.h5",
+        features="results/features/{backbone}/{dataset}/{domain}.h5",
     log:
-        "logs/extract/{key}.log",
+        "logs/extract/{backbone}/{dataset}/{domain}.log",
     wildcard_constraints:
-        key=plan.keys("extract"),
+        dataset=datasets_given_as("images"),
     conda:
-        plan.conda
-    threads: encoding_threads(workflow.resource_settings.cores)
+        CONDA
+    threads: encoding_threads
     resources:
-        **plan.resources("extract", mem_mb=(2000, 0), minutes=(10, 0)),
+        mem_mb=sized(2000, plus=encoding_mb),
+        runtime=sized(10, plus=encoding_minutes),
+        gpu=gpus(encoding_device),
     params:
-        **plan.params("extract"),
+        backbone=backbone_spec,
+        precision=plan.config.extract.precision,
+        view=view_name,
+        version=ENCODING_VERSION,
+        batch_size=untracked(plan.config.extract.batch_size),
+        device=untracked(encoding_device),
     shell:
-        RUN_JOB
+        python_script("extract.py")
 
 
-rule extract_view:
-    """The same for an augmented view, with the same rows."""
+# An augmented view, for the baselines that train on one.
+use rule extract as extract_view with:
     input:
-        unpack(plan.inputs("extract_view")),
+        manifest="results/manifests/{dataset}/{domain}.h5",
+        weights=hub_weights,
+        shards=shards,
+        clean="results/features/{backbone}/{dataset}/{domain}.h5",
     output:
-        output="results/views/{key}.h5",
+        features="results/views/{backbone}/{dataset}/{domain}/{view}.h5",
     log:
-        "logs/extract_view/{key}.log",
-    conda:
-        plan.conda
-    threads: encoding_threads(workflow.resource_settings.cores)
-    resources:
-        **plan.resources("extract_view", mem_mb=(2000, 0), minutes=(10, 0)),
-    params:
-        **plan.params("extract_view"),
-    shell:
-        RUN_JOB
+        "logs/extract_view/{backbone}/{dataset}/{domain}/{view}.log",
 
 
 rule extract_shard:
-    """Encode part of a large domain."""
+    """Encode part of a large domain, or of a view of it."""
     input:
-        unpack(plan.inputs("extract_shard")),
+        manifest="results/manifests/{dataset}/{domain}.h5",
+        weights=hub_weights,
+        clean=clean_features,
     output:
-        output=temp("results/shards/{key}.h5"),
+        features=temp(
+            "results/shards/{backbone}/{dataset}/{domain}{optional_view}/{shard}-of-{n_shards}.h5"
+        ),
     log:
-        "logs/extract_shard/{key}.log",
+        "logs/extract_shard/{backbone}/{dataset}/{domain}{optional_view}/{shard}-of-{n_shards}.log",
+    wildcard_constraints:
+        shard="[0-9]+",
+        n_shards="[0-9]+",
     conda:
-        plan.conda
-    threads: encoding_threads(workflow.resource_settings.cores)
+        CONDA
+    threads: encoding_threads
     resources:
-        **plan.resources("extract_shard", mem_mb=(2000, 0), minutes=(10, 0)),
+        mem_mb=sized(2000, plus=backbone_mb),
+        runtime=sized(10, plus=encoding_minutes),
+        gpu=gpus(any_device),
     params:
-        **plan.params("extract_shard"),
+        backbone=backbone_spec,
+        precision=plan.config.extract.precision,
+        view=view_name,
+        version=ENCODING_VERSION,
+        shard=lambda wildcards: int(wildcards.shard),
+        n_shards=lambda wildcards: int(wildcards.n_shards),
+        batch_size=untracked(plan.config.extract.batch_size),
+        device=untracked(any_device),
     shell:
-        RUN_JOB
+        python_script("extract_shard.py")
 
 
 rule cache_tokens:
-    """Keep the frozen prefix's output for block fine-tuning."""
+    """Keep the output of the backbone's frozen blocks, for training its last two."""
     input:
-        unpack(plan.inputs("cache_tokens")),
+        manifest="results/manifests/{dataset}/{domain}.h5",
+        weights=hub_weights,
+        clean="results/features/{backbone}/{dataset}/{domain}.h5",
     output:
-        output="results/tokens/{key}.h5",
+        tokens="results/tokens/{backbone}/{dataset}/{domain}{optional_view}.h5",
     log:
-        "logs/cache_tokens/{key}.log",
+        "logs/cache_tokens/{backbone}/{dataset}/{domain}{optional_view}.log",
     conda:
-        plan.conda
-    threads: encoding_threads(workflow.resource_settings.cores)
+        CONDA
+    threads: encoding_threads
     resources:
-        **plan.resources("cache_tokens", mem_mb=(2000, 0), minutes=(10, 0)),
+        mem_mb=sized(2000, plus=backbone_mb),
+        runtime=sized(10, plus=encoding_minutes),
+        gpu=gpus(any_device),
     params:
-        **plan.params("cache_tokens"),
+        backbone=backbone_spec,
+        precision=plan.config.extract.precision,
+        view=view_name,
+        version=ENCODING_VERSION,
+        cache=fits_token_budget,
+        batch_size=untracked(plan.config.extract.batch_size),
+        device=untracked(any_device),
     shell:
-        RUN_JOB
+        python_script("cache_tokens.py")

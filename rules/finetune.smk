@@ -1,40 +1,75 @@
+# CROW's step 3, and the labels that it ends with.
+
+
 rule finetune:
     """Train the prototypes, and for `blocks` the backbone's tail, by equation 5."""
     input:
-        unpack(plan.inputs("finetune")),
+        source="results/features/{backbone}/{dataset}/{source}.h5",
+        source_manifest="results/manifests/{dataset}/{source}.h5",
+        source_tokens=tokens_of("source"),
+        target="results/features/{backbone}/{dataset}/{target}.h5",
+        target_rows=target_rows,
+        target_tokens=tokens_of("target"),
+        prototypes=shared(
+            "seen_prototypes",
+            "results/prototypes/{backbone}/{dataset}/{source}/{split}/{variant}.h5",
+        ),
+        clusters=target_clusters,
+        matching=shared(
+            "match",
+            "results/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
+        ),
     output:
-        output="results/models/crow/{key}.h5",
+        checkpoint=temp(
+            "results/checkpoints/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5"
+        ),
     log:
-        "logs/finetune/{key}.log",
+        "logs/finetune/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
     group:
-        plan.group("finetune")
+        group_of("finetune", blocks_device)
     conda:
-        plan.conda
-    threads: plan.threads("finetune")
+        CONDA
+    threads: blocks_threads
     resources:
-        **plan.resources("finetune", mem_mb=(1000, 2.5), minutes=(5, 0.01)),
+        mem_mb=sized(1000, per_input_mb=2.5, plus=blocks_mb),
+        runtime=sized(5, per_input_mb=0.01, plus=blocks_minutes),
+        gpu=gpus(blocks_device),
     params:
-        **plan.params("finetune"),
+        seen=seen_classes,
+        finetune=setting("finetune"),
+        scale=setting("logit_scale"),
+        revision=1,
+        device=untracked(blocks_device),
     shell:
-        RUN_JOB
+        python_script("finetune.py")
 
 
 rule predict:
-    """Label each target image with CROW's model."""
+    """Label each target image, and save the model for `crow predict`."""
     input:
-        unpack(plan.inputs("predict")),
+        checkpoint="results/checkpoints/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
+        source="results/features/{backbone}/{dataset}/{source}.h5",
+        source_manifest="results/manifests/{dataset}/{source}.h5",
+        target="results/features/{backbone}/{dataset}/{target}.h5",
+        target_rows=target_rows,
+        target_tokens=tokens_of("target"),
     output:
-        output="results/predictions/crow/{key}.h5",
+        predictions="results/predictions/crow/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
+        model="results/models/crow/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
     log:
-        "logs/predict/{key}.log",
+        "logs/predict/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
     group:
-        plan.group("predict")
+        group_of("predict", blocks_device)
     conda:
-        plan.conda
-    threads: plan.threads("predict")
+        CONDA
+    threads: blocks_threads
     resources:
-        **plan.resources("predict", mem_mb=(500, 2.5), minutes=(5, 0.01)),
+        mem_mb=sized(500, per_input_mb=2.5, plus=blocks_mb),
+        runtime=sized(5, per_input_mb=0.01, plus=blocks_minutes),
+        gpu=gpus(blocks_device),
     params:
-        **plan.params("predict"),
+        seen=seen_classes,
+        revision=1,
+        device=untracked(blocks_device),
     shell:
-        RUN_JOB
+        python_script("predict.py")

@@ -1,40 +1,29 @@
-rule seen_prototypes:
-    """Train a prototype for each seen class on the source."""
-    input:
-        unpack(plan.inputs("seen_prototypes")),
-    output:
-        output="results/prototypes/{key}.h5",
-    log:
-        "logs/seen_prototypes/{key}.log",
-    group:
-        plan.group("seen_prototypes")
-    conda:
-        plan.conda
-    threads: 1
-    resources:
-        **plan.resources("seen_prototypes", mem_mb=(500, 2.5), minutes=(5, 0.02)),
-    params:
-        **plan.params("seen_prototypes"),
-    shell:
-        RUN_JOB
+# CROW's step 2. A cluster that matches no seen class is a novel class.
 
 
 rule match:
     """Decide which target clusters belong to seen classes."""
     input:
-        unpack(plan.inputs("match")),
+        source="results/features/{backbone}/{dataset}/{source}.h5",
+        source_manifest="results/manifests/{dataset}/{source}.h5",
+        clusters=target_clusters,  # From `cluster` or `cluster_estimated`.
     output:
-        output="results/matching/{key}.h5",
+        matching="results/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
     log:
-        "logs/match/{key}.log",
+        "logs/match/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
     group:
-        plan.group("match")
+        group_of("match", any_device)
     conda:
-        plan.conda
+        CONDA
     threads: 1
     resources:
-        **plan.resources("match", mem_mb=(500, 2.5), minutes=(5, 0.005)),
+        mem_mb=sized(500, per_input_mb=2.5),
+        runtime=sized(5, per_input_mb=0.005),
+        gpu=gpus(any_device),
     params:
-        **plan.params("match"),
+        seen=seen_classes,
+        threshold=setting("matching.threshold"),
+        revision=1,
+        device=untracked(any_device),
     shell:
-        RUN_JOB
+        python_script("match.py")

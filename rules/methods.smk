@@ -1,22 +1,44 @@
+# crow-plus, the baselines and your own methods: one job from features to predictions.
+
+
 rule run_method:
-    """Run a method other than CROW, from features to predictions."""
+    """Fit a method other than CROW, and label each target image."""
     input:
-        unpack(plan.inputs("run_method")),
+        source="results/features/{backbone}/{dataset}/{source}.h5",
+        source_manifest="results/manifests/{dataset}/{source}.h5",
+        source_views=views_of("source"),
+        source_tokens=tokens_of("source"),
+        target="results/features/{backbone}/{dataset}/{target}.h5",
+        target_rows=target_rows,
+        target_views=views_of("target"),
+        target_tokens=tokens_of("target"),
+        counts=estimated_counts,
     output:
-        output="results/predictions/{key}.h5",
-        model="results/models/{key}.h5",
+        predictions="results/predictions/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
+        model="results/models/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
     log:
-        "logs/run_method/{key}.log",
+        "logs/run_method/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
     wildcard_constraints:
-        key="(?!crow/).+",
+        method="(?!crow/)[^/]+",
     group:
-        plan.group("run_method")
+        group_of("run_method", method_device)
     conda:
-        plan.conda
-    threads: plan.threads("run_method")
+        CONDA
+    threads: method_threads
     resources:
-        **plan.resources("run_method", mem_mb=(1500, 4), minutes=(20, 0.2)),
+        mem_mb=sized(1500, per_input_mb=4, plus=blocks_mb),
+        runtime=sized(20, per_input_mb=0.2, plus=blocks_minutes),
+        gpu=gpus(method_device),
     params:
-        **plan.params("run_method"),
+        method=method_name,
+        code=lambda wildcards: code_version(method_name(wildcards)),
+        options=own_options,
+        settings=used_settings,
+        seen=seen_classes,
+        unseen_names=unseen_names,
+        n_classes=given_count,
+        n_novel=given_novel_count,
+        seeds=SEEDS,
+        device=untracked(method_device),
     shell:
-        RUN_JOB
+        python_script("run_method.py")

@@ -1,9 +1,12 @@
+# The paper's tables and figures, which also go into `snakemake --report`.
+
+
 rule paper_tables:
     """Lay the scores out as the paper does, and beside its own."""
     input:
-        unpack(plan.inputs("paper_tables")),
+        pairs="results/pairs.csv",
     output:
-        output=report(
+        tables=report(
             directory("results/tables"),
             patterns=["{name}.{format,csv|md|tex|html}"],
             caption="captions/tables.rst",
@@ -13,22 +16,24 @@ rule paper_tables:
     log:
         "logs/paper_tables.log",
     conda:
-        plan.conda
+        CONDA
     threads: 1
     resources:
-        **plan.resources("paper_tables", mem_mb=(500, 20), minutes=(10, 0)),
+        mem_mb=sized(500, per_input_mb=20),
+        runtime=sized(10),
     params:
-        **plan.params("paper_tables"),
+        runs=run_facts,
+        datasets=dataset_facts,
     shell:
-        RUN_JOB
+        python_script("paper_tables.py")
 
 
 rule plot_thresholds:
     """Plot H-score against each method's threshold."""
     input:
-        unpack(plan.inputs("plot_thresholds")),
+        pairs="results/pairs.csv",
     output:
-        output=report(
+        figure=report(
             "results/figures/thresholds.png",
             caption="captions/thresholds.rst",
             category="Figures",
@@ -37,65 +42,84 @@ rule plot_thresholds:
     log:
         "logs/plot_thresholds.log",
     conda:
-        plan.conda
+        CONDA
     threads: 1
     resources:
-        **plan.resources("plot_thresholds", mem_mb=(500, 20), minutes=(10, 0)),
+        mem_mb=sized(500, per_input_mb=20),
+        runtime=sized(10),
     params:
-        **plan.params("plot_thresholds"),
+        runs=run_facts,
+        datasets=dataset_facts,
     shell:
-        RUN_JOB
+        python_script("plot_thresholds.py")
 
 
 rule plot_matching:
     """Draw the three matrices of CROW's matching."""
     input:
-        unpack(plan.inputs("plot_matching")),
+        matching="results/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
     output:
-        output=report(
-            "results/figures/matching/{key}.png",
+        figure=report(
+            "results/figures/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.png",
             caption="captions/matching.rst",
             category="Figures",
-            labels={"figure": "matching", "run": "{key}"},
+            labels={
+                "figure": "matching",
+                "run": "{backbone}/{dataset}/{source}/{target}/{split}/{variant}",
+            },
         ),
     log:
-        "logs/plot_matching/{key}.log",
+        "logs/plot_matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
     conda:
-        plan.conda
+        CONDA
     threads: 1
     resources:
-        **plan.resources("plot_matching", mem_mb=(500, 2), minutes=(10, 0)),
+        mem_mb=sized(500, per_input_mb=2),
+        runtime=sized(10),
     params:
-        **plan.params("plot_matching"),
+        title=figure_title,
     shell:
-        RUN_JOB
+        python_script("plot_matching.py")
 
 
 rule plot_images:
     """Show the most confident images, and the most confident mistakes."""
     input:
-        unpack(plan.inputs("plot_images")),
+        predictions="results/predictions/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
+        source="results/features/{backbone}/{dataset}/{source}.h5",
+        source_manifest="results/manifests/{dataset}/{source}.h5",
+        target="results/features/{backbone}/{dataset}/{target}.h5",
+        target_manifest="results/manifests/{dataset}/{target}.h5",
     output:
         gallery=report(
-            "results/figures/gallery/{key}.jpg",
+            "results/figures/gallery/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.jpg",
             caption="captions/gallery.rst",
             category="Figures",
-            labels={"figure": "gallery", "run": "{key}"},
+            labels={
+                "figure": "gallery",
+                "run": "{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}",
+            },
         ),
         failures=report(
-            "results/figures/failures/{key}.jpg",
+            "results/figures/failures/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.jpg",
             caption="captions/failures.rst",
             category="Figures",
-            labels={"figure": "failures", "run": "{key}"},
+            labels={
+                "figure": "failures",
+                "run": "{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}",
+            },
         ),
     log:
-        "logs/plot_images/{key}.log",
+        "logs/plot_images/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
     conda:
-        plan.conda
+        CONDA
     threads: 1
     resources:
-        **plan.resources("plot_images", mem_mb=(1500, 0), minutes=(10, 0)),
+        mem_mb=sized(1500),
+        runtime=sized(10),
     params:
-        **plan.params("plot_images"),
+        method=method_name,
+        title=figure_title,
+        protocol=lambda wildcards: case(wildcards).split.protocol,
     shell:
-        RUN_JOB
+        python_script("plot_images.py")

@@ -2,7 +2,12 @@
 
 import signal
 
-SLOWEST = ("test_paper.py", "test_failures.py", "test_workflow.py")
+SLOWEST = (
+    "test_paper.py",
+    "test_failures.py",
+    "test_workflow.py",
+    "test_stale_results.py",
+)
 
 
 def pytest_configure():

@@ -1,16 +1,20 @@
 """Real Snakemake runs in a temporary folder, and small data to run them on."""
 
+import contextlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from PIL import Image
 
 from crowlib.data.csvfiles import read_own_csv
+from crowlib.experiment.job import run_script
 
 REPOSITORY = Path(__file__).parents[1]
 CLASSES = ["007", "NA", "ant", "bee", "moth", "wasp"]
@@ -119,6 +123,37 @@ class Workflow:
         """The rules that a run would start."""
         output = self.run("results/tables.csv", "--dry-run", **changes)
         return set(re.findall(r"^\s*(?:local)?rule (\w+):", output, re.MULTILINE))
+
+    def jobs(self, *targets, **changes):
+        """What each job of a dry run would hand its script, in an order that can run."""
+        arguments = (
+            *(targets or ["results/tables.csv"]),
+            "--dry-run",
+            "--printshellcmds",
+        )
+        jobs, output = [], self.run(*arguments, **changes)
+        for block in re.split(r"(?m)^ *(?:local)?rule \w+:$", output):
+            if command := re.search(r"run_job\.py'? (\S+) .* <<<(.*)", block):
+                message = json.loads(shlex.split(command[2])[0])
+                threads = re.search(r"threads: (\d+)", block)
+                jobs.append(
+                    SimpleNamespace(
+                        **message["origin"],
+                        message=message,
+                        output=next(iter(message["outputs"].values())),
+                        script=REPOSITORY / "workflow_scripts" / command[1],
+                        gpu="gpu=1" in block,
+                        threads=int(threads[1]) if threads else 1,
+                    )
+                )
+        return jobs
+
+    def run_here(self, *targets, skip=()):
+        """Run the jobs in this process, which spares each the time of its imports."""
+        with contextlib.chdir(self.folder):
+            for job in self.jobs(*targets):
+                if job.rule not in skip:
+                    run_script(job.script, **job.message)
 
     def table(self, name="tables"):
         return read_own_csv(self.results / f"{name}.csv")

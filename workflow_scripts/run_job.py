@@ -1,4 +1,4 @@
-"""Start one job. Every rule runs this script.
+"""Start one of the scripts in this folder, for the job on standard input.
 
 The library is loaded from beside the workflow, so that a conda environment needs only
 the dependencies and always runs the code that made the plan.
@@ -17,6 +17,6 @@ assert spec and spec.loader
 sys.modules["crowlib"] = module_from_spec(spec)
 spec.loader.exec_module(sys.modules["crowlib"])
 
-from crowlib.experiment.jobs.runner import main  # noqa: E402
+from crowlib.experiment.job import main  # noqa: E402
 
-sys.exit(main())
+sys.exit(main(Path(__file__).parent))

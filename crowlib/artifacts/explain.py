@@ -23,7 +23,8 @@ MEANINGS = {
     "clusters": "the target's clusters, and a prototype for each",
     "prototypes": "a prototype for each seen class",
     "matching": "which target clusters belong to which seen classes",
-    "model": "what a method of the workflow learned",
+    "checkpoint": "the weights that CROW's fine-tuning ended with",
+    "model": "what a method of the workflow learned, for crow predict",
     "predictions": "a label for each target image",
     "discovery": "the model of crow discover, for crow predict and crow export",
 }

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from crowlib.artifacts.files import creating, get, made_by, put, reading
+from crowlib.artifacts.files import creating, get, put, reading
 from crowlib.core.arrays import Floats, Ints
 
 
@@ -67,8 +67,3 @@ def read_skipped(path: Path) -> dict[str, str]:
     with reading(path, "features") as file:
         skipped = get(file["skipped"])
     return dict(zip(skipped["paths"], skipped["reasons"], strict=True))
-
-
-def read_origin(path: Path) -> dict[str, Any]:
-    with reading(path, "features") as file:
-        return made_by(file)

@@ -79,6 +79,12 @@ def made_by(file: h5py.File) -> dict[str, Any]:
     return json.loads(file.attrs["made_by"])
 
 
+def read_origin(path: Path) -> dict[str, Any]:
+    """Read what an artifact says about its making."""
+    with reading(path) as file:
+        return made_by(file)
+
+
 def put(group: h5py.Group, tree: Mapping[str, Any]) -> None:
     """Store nested mappings as groups, and arrays, numbers and text as datasets.
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import h5py
 
-from crowlib.artifacts.files import creating, get, made_by, put, reading
+from crowlib.artifacts.files import creating, get, put, reading
 from crowlib.data.files import ImageFiles
 
 
@@ -26,11 +26,6 @@ def read_files(path: Path) -> ImageFiles:
 def read_labels(path: Path) -> list[str]:
     with reading(path, "manifest") as file:
         return get(file["labels"])
-
-
-def read_origin(path: Path) -> dict[str, Any]:
-    with reading(path, "manifest") as file:
-        return made_by(file)
 
 
 def put_files(group: h5py.Group, files: ImageFiles) -> None:

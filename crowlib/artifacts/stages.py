@@ -17,7 +17,7 @@ LAYOUTS = {
     "clusters": (["rows"], ["assignments", "prototypes", "backend"]),
     "prototypes": (["classes"], ["prototypes"]),
     "matching": (["classes"], ["cooccurrence", "distribution", "matches"]),
-    "model": (["classes"], ["classifier", "tail"]),
+    "checkpoint": (["classes"], ["classifier", "tail"]),
     "predictions": (["classes", "rows"], ["labels", "confidence", "notes"]),
 }
 

@@ -126,3 +126,15 @@ def plot_strips(path: Path, strips: Sequence[Strip], title: str, key: str) -> No
             axes.text(x + 0.5, top + 1.17, shown(tile.caption, 14), ha="center", size=7)
     axes.set(xlim=(0, size[0]), ylim=(size[1], 0))
     save(figure, path)
+
+
+def plot_gallery(
+    path: Path, outcome: Outcome, examples: Mapping[str, Path], title: str
+) -> None:
+    key = "Each class's most confident images, over their true classes. Frames mark errors."
+    plot_strips(path, gallery_strips(outcome, examples), title, key)
+
+
+def plot_failures(path: Path, outcome: Outcome, title: str) -> None:
+    key = "The worst classes' most confident errors, over the labels they were given."
+    plot_strips(path, failure_strips(outcome), title, key)

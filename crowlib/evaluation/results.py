@@ -1,16 +1,18 @@
 """The rows of ``pairs.csv``, looked up by run and split and averaged over pairs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
 from crowlib.evaluation.runs import DatasetFacts, Run
-from crowlib.evaluation.scores import Row, join_notes, seed_means
+from crowlib.evaluation.scores import Row, join_notes, read_scores, seed_means
 
 MEASURES = {"seen": "seen", "unseen": "unseen", "h_score": "H-score"}
 
@@ -93,3 +95,16 @@ class Results:
         return next(
             (r for r in self.runs if r.method == method and not r.changes), None
         )
+
+
+def read_results(
+    pairs: Path,
+    runs: Iterable[Mapping[str, Any]],
+    datasets: Iterable[Mapping[str, Any]],
+) -> Results:
+    """Load ``pairs.csv``, given its runs and data sets as JSON values."""
+    return Results(
+        read_scores(pairs),
+        TypeAdapter(list[Run]).validate_python(runs),
+        TypeAdapter(list[DatasetFacts]).validate_python(datasets),
+    )

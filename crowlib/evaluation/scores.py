@@ -1,12 +1,16 @@
 """The rows of ``pairs.csv``, and their summary in ``tables.csv``."""
 
+import csv
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from crowlib.artifacts.files import DamagedArtifact
 from crowlib.core.arrays import Ints
+from crowlib.data.csvfiles import read_own_csv, write_csv
 from crowlib.evaluation import metrics
 
 KEY = ["dataset", "backbone", "method", "variant", "protocol", "split"]
@@ -91,11 +95,27 @@ def summarise(rows: Iterable[Row], n_pairs: Mapping[str, int]) -> list[Row]:
     return table
 
 
-def parse_figures(row: Mapping[str, str]) -> Row:
-    """A row read back from CSV, with its figures as numbers."""
-    return {**row, **{name: float(row[name] or "nan") for name in FIGURES}}
-
-
 def join_notes(notes: Iterable[str]) -> str:
     parts = (part for note in notes for part in note.split("; ") if part)
     return "; ".join(dict.fromkeys(parts))
+
+
+def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    write_csv(path, columns, ([row[column] for column in columns] for row in rows))
+
+
+def read_scores(path: Path) -> list[Row]:
+    """Read a file with the columns of ``pairs.csv``, with its figures as numbers."""
+    try:
+        rows = [
+            {
+                n: float(row[n] or "nan") if n in FIGURES else row[n]
+                for n in PAIR_COLUMNS
+            }
+            for row in read_own_csv(path)
+        ]
+    except (KeyError, TypeError, ValueError, csv.Error) as error:
+        raise DamagedArtifact(path, "is not a table of scores") from error
+    if not rows:
+        raise DamagedArtifact(path, "holds no scores")
+    return rows

@@ -11,13 +11,21 @@ from crowlib.experiment.config import SplitConfig
 
 @dataclass(frozen=True)
 class Split:
-    """The source keeps ``shared + source_private``, the target ``shared + unseen``."""
+    """A data set's classes, by the side or sides that keep them."""
 
     name: str
     protocol: Literal["discovery", "unida"]
     shared: Sequence[str]
     source_private: Sequence[str]
     unseen: Sequence[str]
+
+    @property
+    def source_classes(self) -> list[str]:
+        return [*self.shared, *self.source_private]
+
+    @property
+    def target_classes(self) -> list[str]:
+        return [*self.shared, *self.unseen]
 
 
 def resolve_split(

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from crowlib.artifacts.features import read_origin
+from crowlib.artifacts.files import read_origin
 from crowlib.artifacts.store import Keys
 from crowlib.core.devices import Precision
 from crowlib.core.validation import StrictModel

@@ -119,6 +119,7 @@ class Traits:
         assigns to all classes by the Hungarian method
     tuned : threshold scales, by benchmark, that were tuned on target labels
     note : a caveat for the tables
+    revision : raise it when a change to the code alters results, to have them made again
     """
 
     uses: tuple[str, ...] = ()
@@ -128,6 +129,7 @@ class Traits:
     names_classes: bool = True
     tuned: Mapping[str, float] = field(default_factory=dict)
     note: str = ""
+    revision: int = 1
 
 
 OptionsT = TypeVar("OptionsT", bound=StrictModel)

@@ -5,6 +5,7 @@ target has 007, ant, bee and moth, four images each and one empty file; the spli
 bee out of the target and moth out of the source.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -15,13 +16,14 @@ from workflow import REPOSITORY
 
 from crowlib.artifacts import features, manifests
 from crowlib.artifacts.explain import MEANINGS, explain
-from crowlib.artifacts.files import reading
+from crowlib.artifacts.files import read_origin, reading
 from crowlib.artifacts.model import classifier_from, read_discovery, read_model
 from crowlib.artifacts.stages import read_stage
 from crowlib.artifacts.store import look_up
 from crowlib.core.arrays import nearest
 from crowlib.core.errors import CrowError
-from crowlib.experiment.jobs.loading import row_labels
+from crowlib.experiment import records
+from crowlib.experiment.loading import row_labels
 from crowlib.features.backbones.registry import backbone_spec
 from crowlib.features.recipe import Recipe, file_keys
 from crowlib.features.token_cache import read_tokens
@@ -99,6 +101,21 @@ def test_models_give_the_labels_that_they_gave():
     assert labels.tolist() == saved["labels"].tolist()
     np.testing.assert_allclose(confidence, saved["confidence"], atol=0.05)
     assert label("model-plus")[0].tolist() == [0] * 4 + [1] * 4 + [3] * 4
+
+
+def test_a_checkpoint_still_loads_and_agrees_with_its_record(tmp_path, monkeypatch):
+    """It was trained on classes near the first six axes, of which four were seen."""
+    head = classifier_from(stage("checkpoint").seeds[0]["classifier"])
+    assert head.predict(np.eye(32, dtype=np.float32)[:4]).tolist() == [0, 1, 2, 3]
+    monkeypatch.chdir(tmp_path)
+    record = json.loads((V1 / "checkpoint.h5.json").read_text())
+    Path("results/records").mkdir(parents=True)
+    shutil.copy(V1 / "checkpoint.h5", "results")
+    shutil.copy(V1 / "checkpoint.h5.json", "results/records")
+    monkeypatch.setattr(records, "_digest", record["after"].get)
+    assert records.is_current(
+        "results/checkpoint.h5", read_origin(V1 / "checkpoint.h5")
+    )
 
 
 def test_a_trained_tail_still_has_the_names_of_the_network(tmp_path):

@@ -17,7 +17,7 @@ from workflow import Workflow
 from crowlib.core.errors import CrowError
 from crowlib.data.benchmarks import BENCHMARKS, Archive, RemoteFile
 from crowlib.data.downloads import provide
-from crowlib.experiment.plan.build import build_plan
+from crowlib.experiment.plan import Plan
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -219,8 +219,8 @@ def test_the_plan_lists_what_is_missing(tmp_path, monkeypatch):
     shutil.move("data/visda/train/bus", "data/visda/train/coach")
     shutil.rmtree("data/visda/train/car")
     datasets = [{"name": "visda"}, {"name": "officehome"}]
-    graph = build_plan({"datasets": datasets, "methods": ["crow"]})
-    warnings = "\n".join(graph.warnings)
+    plan = Plan({"datasets": datasets, "methods": ["crow"]})
+    warnings = "\n".join(plan.warnings)
     assert "validation.tar will be downloaded" in warnings
     assert "train.tar" not in warnings
     assert "OfficeHomeDataset_10072016.zip has to be downloaded by hand" in warnings

@@ -1,24 +1,27 @@
 """Shards, views and the token budget, in real Snakemake runs with a tiny model."""
 
+import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from pictures import succeed
 from tiny_models import write_pictures, write_tiny_dinov2
 from workflow import Workflow
 
 from crowlib.artifacts import features
+from crowlib.artifacts.files import read_origin
 from crowlib.artifacts.stages import read_stage
 from crowlib.core.errors import CrowError
+from crowlib.data.csvfiles import read_own_csv
 from crowlib.data.files import find_images
-from crowlib.experiment.plan.build import build_plan
-from crowlib.experiment.plan.extraction import require_token_room
+from crowlib.experiment.budget import allot_token_budget, require_token_room
+from crowlib.experiment.plan import Plan
 from crowlib.features.backbones.registry import backbone_spec
 from crowlib.features.extraction import encode_files
+from crowlib.methods.registry import METHODS
 
 TOKEN_GB = 17 * 32 * 2 / 1e9
 
@@ -41,7 +44,7 @@ def config(tmp_path_factory):
     }
 
 
-def test_a_sharded_domain_and_its_view_end_as_one_file_each(config, tmp_path):
+def test_shards_end_as_one_file_which_outlasts_an_upgrade(config, tmp_path):
     changes = {"methods": ["stun"], "extract": {"shard_size": 8}}
     dataset = config["datasets"][0] | {"pairs": [["small", "big"]]}
     workflow = Workflow(tmp_path, config | changes | {"datasets": [dataset]})
@@ -61,12 +64,22 @@ def test_a_sharded_domain_and_its_view_end_as_one_file_each(config, tmp_path):
         )
         assert features.read_paths(path) == files.paths[1:-1]
         assert features.read_manifest_rows(path).tolist() == [*range(1, 13)]
-        made = features.read_origin(path)
+        made = read_origin(path)
         assert (made["n_encoded"], made["precision"]) == (12, whole.recipe.precision)
 
+    # Version 0.1 kept no records, and its rules had other commands.
+    shutil.rmtree(workflow.results / "records")
+    for path in (tmp_path / ".snakemake/metadata").iterdir():
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"code": "earlier"}))
+    assert workflow.jobs(view) == []
+    other = {"shard_size": 8, "precision": "float16"}
+    assert "extract" in {job.rule for job in workflow.jobs(view, extract=other)}
 
-def test_blocks_give_the_same_model_past_the_budget(config, tmp_path):
-    finetune = {"train": "blocks", "steps": 3, "batch_size": 4}
+
+def test_blocks_give_a_model_for_crow_predict_and_the_same_past_the_budget(
+    config, tmp_path
+):
+    finetune = {"train": "blocks", "steps": 3, "batch_size": 4, "backbone_lr": 0.01}
     workflow = Workflow(tmp_path, config | {"finetune": finetune})
     spec = backbone_spec("dinov2-small", Path(config["weights"]))
     files = find_images(Path(config["datasets"][0]["root"]))
@@ -84,6 +97,13 @@ def test_blocks_give_the_same_model_past_the_budget(config, tmp_path):
 
     cached, warned, segments = trained()
     assert (warned, len(segments)) == (False, 2)
+    images, out = Path(config["datasets"][0]["root"], "small"), tmp_path / "again.csv"
+    succeed(
+        "predict", tmp_path / model, images, "--out", out, "--cache", tmp_path / "cache"
+    )
+    saved = read_stage(tmp_path / model.replace("models", "predictions"), "predictions")
+    confidence = [float(row["confidence"]) for row in read_own_csv(out)]
+    assert confidence == pytest.approx(saved.seeds[0]["confidence"], abs=2e-3)
     recomputed, warned, segments = trained(extract={"token_budget_gb": 0})
     assert (warned, segments) == (True, [])
     assert all(np.array_equal(cached[name], recomputed[name]) for name in cached)
@@ -95,29 +115,32 @@ def test_the_budget_holds_for_the_whole_run(
 ):
     monkeypatch.chdir(tmp_path)
     extract = {"token_budget_gb": (room + 0.5) * TOKEN_GB}
-    graph = build_plan(config | {"finetune": {"train": "blocks"}, "extract": extract})
-    jobs = [job for (rule, _), job in graph.jobs.items() if rule == "cache_tokens"]
-    assert len(jobs) == 2
-    assert sum('"cache": true' in job.settings for job in jobs) == n_cached
+    plan = Plan(config | {"finetune": {"train": "blocks"}, "extract": extract})
+    shares = allot_token_budget(plan)
+    assert len(shares) == 2
+    assert sum(size > 0 for size in shares.values()) == n_cached
 
 
 def test_caches_that_fit_only_one_at_a_time_are_refused(config, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    graph = build_plan(config | {"finetune": {"train": "blocks"}})
+    shares = allot_token_budget(Plan(config | {"finetune": {"train": "blocks"}}))
     disk = SimpleNamespace(free=round(20e9 * TOKEN_GB))
     monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
     with pytest.raises(CrowError, match="make room"):
-        require_token_room(graph)
+        require_token_room(shares)
     held = tmp_path / "results/store/tokens/dinov2-small/t/big.cache/x/1.h5"
     held.parent.mkdir(parents=True)
     held.write_bytes(bytes(round(3e9 * TOKEN_GB)))
-    require_token_room(graph)
+    require_token_room(shares)
 
 
 def test_planning_imports_no_torch(config, tmp_path):
-    values = config | {"finetune": {"train": "blocks"}, "methods": ["crow", "stun"]}
-    code = (
-        "import sys; from crowlib.experiment.plan.build import build_plan; "
-        f"build_plan({values!r}); sys.exit('torch' in sys.modules)"
+    changes = {
+        "finetune": {"train": "blocks"},
+        "methods": list(set(METHODS) - {"zero-shot"}),
+    }
+    output = Workflow(tmp_path, config | changes).run(
+        "all", "--dry-run", env={"PYTHONPROFILEIMPORTTIME": "1"}
     )
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    imported = {line.split("|")[-1].strip() for line in output.splitlines()}
+    assert "crowlib.experiment.plan" in imported and "torch" not in imported

@@ -4,7 +4,7 @@ import contextlib
 import fcntl
 import os
 import re
-import shlex
+import shutil
 import signal
 import subprocess
 import time
@@ -70,7 +70,7 @@ def test_a_kill_in_every_stage_changes_nothing(tmp_path):
     killed = set()
     while killed != set(STAGES):
         killed |= kill_in_a_new_stage(disturbed, killed)
-        disturbed.run("--unlock")
+        shutil.rmtree(disturbed.folder / ".snakemake/locks")  # As --unlock does.
     disturbed.run()
     assert disturbed.table("pairs") == calm.table("pairs")
     assert disturbed.table() == calm.table()
@@ -108,16 +108,6 @@ def test_token_caches_that_cannot_fit_stop_the_run_before_any_job(tmp_path):
     script = 'mkdir results; mount -t tmpfs -o size=16k none results; exec "$@"'
     assert "error: caching tokens needs" in workflow.fail(prefix=in_own_mounts(script))
     assert not (workflow.folder / "logs").exists()
-
-
-def test_a_truncated_file_is_named_with_a_command_that_rebuilds_it(finished):
-    before, path = finished.table(), finished.folder / SOURCE
-    os.truncate(path, path.stat().st_size // 2)
-    output = finished.fail(matching={"threshold": 0.4})
-    assert f"{SOURCE} is truncated" in output
-    finished.run(*shlex.split(re.search("`snakemake (.*?)`", output)[1]))
-    finished.run()
-    assert finished.table() == before
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,11 @@ import shutil
 
 import h5py
 import pytest
+from pictures import succeed
 from PIL import Image, ImageDraw
 from workflow import Workflow
+
+from crowlib.data.csvfiles import read_own_csv
 
 SHAPES = ["circle", "cross", "grid", "triangle"]
 
@@ -71,6 +74,13 @@ def test_a_broken_image_is_recorded_and_passed_over(finished):
         assert file["features"].shape == (20, 384)
         assert file["paths"].asstr()[0] == "circle/no 0.png"
         assert file["skipped/paths"].asstr()[:].tolist() == ["grid/broken.png"]
+
+
+def test_crow_predict_takes_the_workflows_model(finished, tmp_path):
+    (model,) = finished.results.glob("models/crow-plus/**/*.h5")
+    draw("cross", 6, "black", "white").save(image := tmp_path / "new.png")
+    succeed("predict", model, image, "--out", tmp_path / "a.csv", "--cache", tmp_path)
+    assert read_own_csv(tmp_path / "a.csv")[0]["label"] == "cross"
 
 
 def test_only_a_changed_domain_is_encoded_again_and_only_its_new_images(finished):

@@ -1,6 +1,5 @@
 """The paper's configurations: planned in full, and run on tiny images."""
 
-import json
 from collections import Counter
 from pathlib import Path
 
@@ -13,7 +12,8 @@ from workflow import REPOSITORY, Workflow
 
 from crowlib.data.benchmarks import BENCHMARKS
 from crowlib.data.csvfiles import read_own_csv
-from crowlib.experiment.plan.build import build_plan
+from crowlib.experiment.plan import Plan
+from crowlib.experiment.publication import figure_files
 
 CLASS_ORDERS = REPOSITORY.parent / "shared/data/class-order"
 SETTINGS = {"office31": 18, "officehome": 36, "visda": 3, "domainnet": 18}
@@ -29,9 +29,8 @@ def config(name):
     return yaml.safe_load((REPOSITORY / f"configs/{name}.yaml").read_text())
 
 
-def cases(graph):
-    jobs = (job for (rule, _), job in graph.jobs.items() if rule == "evaluate")
-    return [case for job in jobs for case in json.loads(job.settings)["cases"]]
+def trials(values):
+    return Plan(values).trials
 
 
 @pytest.fixture(autouse=True)
@@ -51,21 +50,16 @@ def test_class_orders(name):
 
 
 def test_each_method_has_75_settings():
-    found = Counter(
-        (c["method"], c["dataset"]) for c in cases(build_plan(config("paper")))
-    )
+    found = Counter((t.method, t.case.dataset.name) for t in trials(config("paper")))
     methods = config("paper")["methods"]
     assert len(methods) == 11
     assert found == {(m, name): n for m in methods for name, n in SETTINGS.items()}
 
 
-def test_only_a_large_target_is_clustered_on_several_threads():
-    graph = build_plan(config("paper") | {"methods": ["crow"]})
-    threads = {
-        (key.split("/")[1], job.threads)
-        for (rule, key), job in graph.jobs.items()
-        if rule == "cluster"
-    }
+def test_only_a_large_target_is_clustered_on_several_threads(tmp_path):
+    workflow = Workflow(tmp_path, config("paper") | {"methods": ["crow"]})
+    jobs = workflow.jobs(cores=("--cores", "8"))
+    threads = {(j.output.split("/")[3], j.threads) for j in jobs if j.rule == "cluster"}
     assert threads == {
         ("office31", 1),
         ("officehome", 1),
@@ -80,20 +74,21 @@ def test_one_pair_and_method_needs_only_its_own_images():
         "pairs": [["real", "sketch"]],
         "methods": ["glc"],
     }
-    graph = build_plan(config("paper") | {"only": only})
-    assert [case["split"] for case in cases(graph)] == ["240/105", "173/172", "105/240"]
-    downloads = {key for rule, key in graph.jobs if rule == "download"}
-    assert downloads == {"domainnet/real", "domainnet/sketch"}
+    plan = Plan(config("paper") | {"only": only})
+    assert [t.case.split.name for t in plan.trials] == ["240/105", "173/172", "105/240"]
+    assert {download.receipt for download in plan.downloads} == {
+        f"results/downloads/domainnet/{domain}.txt" for domain in ("real", "sketch")
+    }
 
 
-def test_the_papers_ablations_rerun_only_what_they_change():
-    graph = build_plan(config("ablations"))
+def test_the_papers_ablations_rerun_only_what_they_change(tmp_path):
     names = {variant["name"] for variant in config("ablations")["variants"]}
-    assert {case["variant"] for case in cases(graph)} == {"default", *names}
+    assert {t.case.variant for t in trials(config("ablations"))} == {"default", *names}
+    jobs = Workflow(tmp_path, config("ablations")).jobs()
 
     def stages(variant):
-        own = (rule for rule, key in graph.jobs if key.endswith(f"/{variant}"))
-        return set(own) & {"cluster", "seen_prototypes", "match", "finetune"}
+        own = {job.rule for job in jobs if job.output.endswith(f"/{variant}.h5")}
+        return own & {"cluster", "seen_prototypes", "match", "finetune"}
 
     assert stages("lambda-0.5") == stages("head-only") == {"finetune"}
     assert stages("threshold-0.5") == {"match", "finetune"}
@@ -104,12 +99,12 @@ def test_the_papers_ablations_rerun_only_what_they_change():
 def test_the_other_ablation_files_plan():
     Path("weights/resnet50-without-unseen").mkdir(parents=True)
     Path("weights/resnet50-without-unseen/model.pth").touch()
-    backbones = {c["backbone"] for c in cases(build_plan(config("ablations-resnet50")))}
+    backbones = {t.case.backbone_name for t in trials(config("ablations-resnet50"))}
     assert backbones == {"resnet50", "resnet50-without-unseen"}
-    assert len(cases(build_plan(config("depths-office31")))) == 4
+    assert len(trials(config("depths-office31"))) == 4
     for name in "ablations-office31", "ablations-thresholds":
-        graph = build_plan(config("office31") | config(name))
-        assert "results/figures/thresholds.png" in graph.targets["all"]
+        plan = Plan(config("office31") | config(name))
+        assert "results/figures/thresholds.png" in figure_files(plan)
 
 
 def draw_benchmarks(folder):
@@ -140,6 +135,7 @@ def test_the_75_settings_run_to_their_tables(tmp_path):
         "device": "cpu",
     }
     workflow = Workflow(tmp_path, config("paper") | cheap)
+    workflow.run_here(skip=["evaluate", "tables"])
     workflow.run("all")
     pairs = workflow.table("pairs")
     assert Counter(row["dataset"] for row in pairs) == SETTINGS

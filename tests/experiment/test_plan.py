@@ -1,17 +1,17 @@
-import json
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 
 import numpy as np
 import pytest
 import yaml
-from workflow import CLASSES, REPOSITORY, blobs, toy_config, write_npz
+from workflow import CLASSES, REPOSITORY, Workflow, blobs, toy_config, write_npz
 
 from crowlib.core.errors import CrowError
 from crowlib.data.benchmarks import BENCHMARKS
 from crowlib.experiment.config import Config, SplitConfig
-from crowlib.experiment.plan.build import build_plan
+from crowlib.experiment.plan import Plan
 from crowlib.experiment.splits import resolve_split
 
 
@@ -21,12 +21,8 @@ def config(tmp_path, monkeypatch):
     return toy_config(tmp_path)
 
 
-def jobs(graph, rule):
-    return {key: job for (name, key), job in graph.jobs.items() if name == rule}
-
-
-def settings(graph, rule):
-    return [json.loads(job.settings) for job in jobs(graph, rule).values()]
+def seen(plan):
+    return plan.trials[0].case.seen
 
 
 def test_config_yaml_states_every_default():
@@ -69,7 +65,7 @@ def test_environments_list_the_projects_dependencies():
 )
 def test_bad_settings(config, changes, message):
     with pytest.raises(CrowError, match=message):
-        build_plan(config | changes)
+        Plan(config | changes)
 
 
 @pytest.mark.parametrize(
@@ -80,6 +76,10 @@ def test_bad_settings(config, changes, message):
         ({"splits": ["half"]}, "'half' is not a split"),
         ({"splits": [{"name": "a", "unseen": [7]}]}, "do not exist: 7.*quotes"),
         ({"splits": [{"name": "a"}]}, "needs a list of unseen classes"),
+        (
+            {"splits": ["4/2", {"name": "4-2", "unseen": ["NA"]}]},
+            "two different splits",
+        ),
         ({"features": None, "root": "no where"}, "no where does not exist"),
         ({"features": "no where"}, "lab.npz does not exist"),
         ({"features": None}, "needs root, features or benchmark"),
@@ -92,26 +92,26 @@ def test_bad_settings(config, changes, message):
 def test_bad_data_sets(config, changes, message):
     config["datasets"][0] |= changes
     with pytest.raises(CrowError, match=message):
-        build_plan(config)
+        Plan(config)
 
 
 def test_the_last_classes_of_the_order_are_unseen(config, tmp_path):
     (tmp_path / "order.txt").write_text("\ufeff" + " \r\n".join(CLASSES[::-1]) + "\n\n")
     config["datasets"][0]["class_order"] = "order.txt"
-    assert settings(build_plan(config), "match")[0]["seen"] == CLASSES[:1:-1]
+    assert seen(Plan(config)) == CLASSES[:1:-1]
 
 
 def test_integer_labels_are_ordered_as_numbers(config, tmp_path):
     for name in "lab", "the field":
         write_npz(tmp_path / "my features", name, np.eye(6), [11, 10, 9, 8, 1, 0])
-    assert settings(build_plan(config), "match")[0]["seen"] == ["0", "1", "8", "9"]
+    assert seen(Plan(config)) == ["0", "1", "8", "9"]
 
 
 def test_a_class_that_the_source_lacks_is_unseen_with_a_warning(config, tmp_path):
     write_npz(tmp_path / "my features", "lab", *blobs(0, CLASSES[1:]))
-    graph = build_plan(config)
-    assert settings(graph, "match")[0]["seen"] == ["NA", "ant", "bee"]
-    assert "no images of 007" in next(iter(graph.warnings))
+    plan = Plan(config)
+    assert seen(plan) == ["NA", "ant", "bee"]
+    assert "no images of 007" in next(iter(plan.warnings))
 
 
 def test_office31s_open_set_split_uses_the_named_classes():
@@ -124,43 +124,41 @@ def test_office31s_open_set_split_uses_the_named_classes():
     assert "bottle" not in [*split.shared, *split.unseen]
 
 
-def test_splits_and_variants_share_the_stages_that_they_leave_alone(config):
+def test_splits_and_variants_share_the_stages_that_they_leave_alone(config, tmp_path):
     config["datasets"][0]["splits"] = ["4/2", "3/3"]
     config["variants"] = [
         {"name": "strict", "matching": {"threshold": 0.9}},
         {"name": "frozen", "finetune": {"train": "none"}},
         {"name": "both", "matching": {"threshold": 0.9}, "finetune": {"train": "none"}},
     ]
-    graph = build_plan(config)
+    counts = Counter(job.rule for job in Workflow(tmp_path, config).jobs())
     rules = ("import_features", "cluster", "seen_prototypes", "match", "finetune")
-    assert [len(jobs(graph, rule)) for rule in rules] == [2, 1, 2, 4, 8]
+    assert [counts[rule] for rule in rules] == [2, 1, 2, 4, 8]
 
 
-def test_only_evaluation_reads_the_targets_manifest(config):
-    graph = build_plan(config | {"methods": ["crow", "kmeans"], "class_count": "paper"})
-    readers = {
-        rule
-        for (rule, _), job in graph.jobs.items()
-        if "manifests/toy/the field.h5" in str(job.inputs)
+def test_who_reads_the_targets_manifest_and_who_reserves_a_gpu(config, tmp_path):
+    changes = {
+        "methods": ["crow", "crow-plus"],
+        "class_count": "paper",
+        "device": "cuda",
     }
+    jobs = Workflow(tmp_path, config | changes).jobs()
+    readers = {j.rule for j in jobs if "manifests/toy/the field.h5" in str(j.inputs)}
     assert readers == {"import_features", "evaluate"}  # The first reads only paths.
+    assert {job.rule for job in jobs if job.gpu} == {"cluster_estimated", "match"}
 
 
-def test_only_jobs_that_can_use_a_gpu_reserve_one(config):
-    graph = build_plan(config | {"device": "cuda", "methods": ["crow", "crow-plus"]})
-    assert {rule for (rule, _), job in graph.jobs.items() if job.gpu} == {
-        "cluster",
-        "match",
-    }
+def test_a_file_outside_the_configuration_is_refused(config, tmp_path):
+    path = "results/matching/precomputed/toy/lab/the field/1-5/default.h5"
+    assert "has nothing for" in Workflow(tmp_path, config).fail(path, "--dry-run")
 
 
-def test_planning_and_the_jobs_on_cached_features_need_no_torch(tmp_path):
+def test_no_script_imports_torch_before_it_needs_it():
     code = """
-import sys
-from crowlib.experiment.jobs import crow, data, scores
-from crowlib.methods.registry import METHODS
-from crowlib.experiment.plan.build import build_plan
-build_plan({"datasets": [{"name": "emoji"}], "methods": list(set(METHODS) - {"zero-shot"})})
-assert "torch" not in sys.modules
+import pathlib, runpy, sys
+for script in pathlib.Path("workflow_scripts").glob("*.py"):
+    if script.name != "run_job.py":
+        runpy.run_path(str(script))
+assert "crowlib.methods.crow.finetune" in sys.modules and "torch" not in sys.modules
 """
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    subprocess.run([sys.executable, "-c", code], cwd=REPOSITORY, check=True)

@@ -1,10 +1,14 @@
 """The workflow on precomputed features, in folders with spaces in their names."""
 
+import re
 import shutil
+from itertools import pairwise
+from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+from pictures import succeed
 from workflow import CLASSES, Workflow, blobs, toy_config, write_npz
 
 from crowlib.artifacts.stages import read_stage
@@ -74,6 +78,16 @@ def test_the_rules_and_the_library_agree(finished):
     assert [row["label"] for row in listed[72:]] == names[labels].tolist()
 
 
+def test_crow_predict_repeats_the_workflows_predictions(finished, tmp_path):
+    model, out = finished.results / f"models/crow/{CASE}.h5", tmp_path / "again.csv"
+    features = Path(finished.config["datasets"][0]["features"], "the field.npz")
+    succeed("predict", model, features, "--seed", 1, "--out", out, "--cache", tmp_path)
+    listed = read_own_csv(finished.results / f"predictions/crow/{CASE}.csv")[72:]
+    assert [(row["path"], row["label"]) for row in read_own_csv(out)] == [
+        (row["path"], row["label"]) for row in listed
+    ]
+
+
 @pytest.mark.parametrize(
     ("changes", "rules"),
     [
@@ -82,7 +96,7 @@ def test_the_rules_and_the_library_agree(finished):
         ({"finetune": {"balance_weight": 1}}, FROM_FINETUNE),
         ({"matching": {"threshold": 0.4}}, FROM_MATCH),
         ({"clustering": {"restarts": 2}}, {"cluster", *FROM_MATCH}),
-        ({"class_count": "paper"}, {"count_classes", "cluster", *FROM_MATCH}),
+        ({"class_count": "paper"}, {"count_classes", "cluster_estimated", *FROM_MATCH}),
         ({"seeds": [0]}, {"cluster", "seen_prototypes", *FROM_MATCH}),
         ({"shuffle_classes": 1}, {"seen_prototypes", *FROM_MATCH}),
         ({"methods": ["crow", "kmeans"]}, {"run_method", *SCORING}),
@@ -144,3 +158,17 @@ def test_a_failed_job_ends_with_its_cause_and_its_log(tmp_path):
     assert "lab.npz: row 5 has non-finite values" in ending
     assert log in ending
     assert "non-finite" in (tmp_path / log).read_text()
+
+
+def test_the_rule_graph_is_the_papers_figure(finished):
+    dot = finished.run(
+        "results/tables.csv", "--rulegraph", methods=["crow", "crow-plus"]
+    )
+    names = dict(re.findall(r'(\d+)\[label = "(\w+)"', dot))
+    edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", dot)}
+    chain = "import_features cluster match finetune predict evaluate tables".split()
+    assert edges >= {
+        *pairwise(chain),
+        ("seen_prototypes", "finetune"),
+        ("run_method", "evaluate"),
+    }

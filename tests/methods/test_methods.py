@@ -1,9 +1,7 @@
 """Every registered method, on easy data."""
 
-import json
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,9 +14,7 @@ from crowlib.core.arrays import unit_rows
 from crowlib.core.errors import CrowError
 from crowlib.evaluation import metrics
 from crowlib.experiment.config import Config
-from crowlib.experiment.jobs.runner import run_job
-from crowlib.experiment.plan.build import build_plan
-from crowlib.experiment.plan.methods import check_methods
+from crowlib.experiment.plan import check_options
 from crowlib.methods import Domain, Task
 from crowlib.methods.base import Names
 from crowlib.methods.baselines.training.loop import PERTURBED
@@ -94,38 +90,28 @@ def test_repeats_under_a_seed(name):
         assert not np.array_equal(first.confidence, other.confidence)
 
 
-def predictions_of_jobs(folder, target_labels, monkeypatch):
-    """Run the workflow's own jobs in this process, which spares an import for each."""
+def predictions_of_jobs(folder, target_labels):
     names = [name for name in METHODS if name not in ("crow", "zero-shot")]
     config = toy_config(folder) | {"methods": names, "seeds": [0]}
     config["options"] = {name: brief(name) for name in names}
     write_npz(folder / "my features", "the field", blobs(1)[0], target_labels)
-    monkeypatch.chdir(folder)
-    folders = {
-        "manifest": "manifests",
-        "import_features": "features",
-        "run_method": "predictions",
-    }
+    Workflow(folder, config).run_here(skip=["evaluate", "tables"])
     found = {}
-    for (rule, key), job in build_plan(config).jobs.items():
-        if rule in folders:
-            files = {"output": Path(f"results/{folders[rule]}/{key}.h5")}
-            files["output"].parent.mkdir(parents=True, exist_ok=True)
-            if rule == "run_method":
-                files["model"] = "model.h5"
-            run_job(job.call, json.loads(job.settings), job.inputs, job.hints | files)
-            if rule == "run_method":
-                seed = read_stage(files["output"], "predictions").seeds[0]
-                found[key] = seed["labels"].tolist(), seed["confidence"].tolist()
+    for path in folder.glob("results/predictions/**/*.h5"):
+        seed = read_stage(path, "predictions").seeds[0]
+        found[path.relative_to(folder)] = (
+            seed["labels"].tolist(),
+            seed["confidence"].tolist(),
+        )
     assert len(found) == len(names)
     return found
 
 
-def test_no_method_sees_target_labels(tmp_path, monkeypatch):
+def test_no_method_sees_target_labels(tmp_path):
     truth = blobs(1)[1]
     scrambled = np.random.default_rng(0).permutation(truth)
-    assert predictions_of_jobs(tmp_path / "a", truth, monkeypatch) == (
-        predictions_of_jobs(tmp_path / "b", scrambled, monkeypatch)
+    assert predictions_of_jobs(tmp_path / "a", truth) == (
+        predictions_of_jobs(tmp_path / "b", scrambled)
     )
 
 
@@ -215,7 +201,7 @@ def test_threshold_scale(name, rejects_all, rejects_none):
 def test_configs_are_valid(file):
     config = Config(**yaml.safe_load((REPOSITORY / f"configs/{file}.yaml").read_text()))
     for setup in config.setups().values():
-        check_methods(setup)
+        check_options(setup)
 
 
 def test_the_documented_method_joins_the_tables(tmp_path):

@@ -1,0 +1,240 @@
+"""A configured data set, checked against what is on disk."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+
+from crowlib.artifacts import manifests
+from crowlib.artifacts.files import read_origin
+from crowlib.core.errors import CrowError, listing, unknown
+from crowlib.data.benchmarks import BENCHMARKS, Benchmark
+from crowlib.data.downloads import image_root
+from crowlib.data.labelled import class_name, list_domain
+from crowlib.data.precomputed import list_npz
+from crowlib.data.textfiles import read_lines
+from crowlib.experiment.config import (
+    Config,
+    DatasetConfig,
+    SplitConfig,
+    require_distinct,
+)
+from crowlib.experiment.provision import Download, find_download
+from crowlib.experiment.splits import Split, resolve_split
+
+EMOJI_FOLDER = "results/images/emoji"
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What is on disk for a domain.
+
+    Attributes
+    ----------
+    sizes : the number of images in each class; None until they are fetched
+    state : text that changes exactly when an image or a label does
+    awaits : the workflow's output that provides the images, if there is one
+    """
+
+    sizes: Counter[str] | None
+    state: str
+    awaits: str | None
+    download: Download | None
+
+
+class Dataset:
+    """Domains, pairs and classes. A domain is surveyed when it is first needed.
+
+    With ``rescan`` false an existing manifest is believed, which spares each cluster
+    job from walking the folders that the main process has just checked.
+    """
+
+    def __init__(self, entry: DatasetConfig, config: Config, *, rescan: bool) -> None:
+        self._rescan = rescan
+        self.surveys: dict[str, Survey] = {}
+        self.entry, self.name = entry, entry.name
+        self.benchmark_name, self.benchmark = _find_benchmark(entry)
+        known = self.benchmark
+        self.domains = list(entry.domains or (known.domains if known else []))
+        self.splits = entry.splits or [
+            SplitConfig.model_validate(text) for text in (known.splits if known else [])
+        ]
+        for key, value in ("domains", self.domains), ("splits", self.splits):
+            if not value:
+                raise CrowError(f"data set {self.name!r} needs the key {key!r}")
+        self.pairs = self._pairs()
+        self._given_root = entry.root or config.root
+        if not (self._given_root or entry.features or known):
+            raise CrowError(f"data set {self.name!r} needs root, features or benchmark")
+        folder = (known and known.folder) or str(self.benchmark_name)
+        self._default_root = config.data_dir / folder
+
+    @property
+    def root(self) -> Path:
+        """The folder that holds the domains' images, or will."""
+        if self.benchmark_name == "emoji" and not self._given_root:
+            return Path(EMOJI_FOLDER)
+        root = self._given_root or self._default_root
+        archives = self.benchmark.archives if self.benchmark else ()
+        return image_root(root, archives[0]) if archives else root
+
+    def npz(self, domain: str) -> Path | None:
+        """Locate a domain's precomputed features, if the data set is given that way."""
+        return self.entry.features and self.entry.features / f"{domain}.npz"
+
+    def survey(self, domain: str) -> Survey:
+        if domain not in self.surveys:
+            self.surveys[domain] = self._survey(domain)
+        return self.surveys[domain]
+
+    def count_images(self, domain: str) -> int:
+        """Count the images on disk or, before they are fetched, as published."""
+        if sizes := self.survey(domain).sizes:
+            return sizes.total()
+        return self.benchmark.n_images.get(domain, 0) if self.benchmark else 0
+
+    def classes_in(self, domain: str) -> set[str]:
+        return set(self.survey(domain).sizes or self.order)
+
+    def present(self, names: Sequence[str], domain: str) -> list[str]:
+        """Keep the classes that a domain has images of."""
+        classes = self.classes_in(domain)
+        return [name for name in names if name in classes]
+
+    @cached_property
+    def order(self) -> list[str]:
+        """All classes; the last ones are the unseen."""
+        declared = self.declared_order
+        if declared and self.entry.class_order is None:
+            return declared
+        found = {name for d in self.domains for name in self.survey(d).sizes or []}
+        if declared is None:
+            numbered = all(re.fullmatch("0|[1-9][0-9]*", name) for name in found)
+            return sorted(found, key=int if numbered else None)
+        faults = [
+            f"{fault} {listing(sorted(names))}"
+            for fault, names in (
+                ("it lacks", found - set(declared)),
+                ("no domain has", set(declared) - found),
+            )
+            if names and found
+        ]
+        if faults:
+            raise CrowError(
+                f"class_order does not fit data set {self.name!r}: {'; '.join(faults)}"
+            )
+        return declared
+
+    def split(self, split: SplitConfig, shuffle: int | None) -> Split:
+        order = unida_order = self.order
+        known = self.benchmark or BENCHMARKS.get(self.name)
+        if shuffle is not None:
+            order = unida_order = (
+                np.random.default_rng(shuffle).permutation(order).tolist()
+            )
+        elif known and known.unida_order and order == list(known.classes):
+            unida_order = list(known.unida_order)
+        try:
+            return resolve_split(split, order, unida_order)
+        except CrowError as error:
+            raise CrowError(f"data set {self.name!r}: {error}") from None
+
+    @cached_property
+    def declared_order(self) -> list[str] | None:
+        given = self.entry.class_order
+        if given is None:
+            return list(self.benchmark.classes) if self.benchmark else None
+        lines = read_lines(given).values() if isinstance(given, Path) else given
+        names = [class_name(line) for line in lines]
+        require_distinct(names, f"the names in class_order of {self.name!r}")
+        return names
+
+    def _pairs(self) -> list[tuple[str, str]]:
+        standard = self.benchmark and not self.entry.domains and self.benchmark.pairs
+        pairs = list(self.entry.pairs or standard or permutations(self.domains, 2))
+        if not pairs:
+            raise CrowError(f"data set {self.name!r} needs at least two domains")
+        for domain in (domain for pair in pairs for domain in pair):
+            if domain not in self.domains:
+                raise unknown(f"domain of {self.name!r}:", domain, self.domains)
+        return pairs
+
+    def _survey(self, domain: str) -> Survey:
+        awaits, download, pending = None, None, False
+        # Nothing is ever put in a root that the user gave.
+        if self.benchmark and not (self._given_root or self.entry.features):
+            if self.benchmark_name == "emoji":
+                awaits, pending = EMOJI_FOLDER, not Path(EMOJI_FOLDER).is_dir()
+            elif archive := self.benchmark.archive_of(domain):
+                download = find_download(archive, self._default_root, domain)
+        if download:
+            awaits, pending = download.receipt, download.pending
+        sizes, state = (None, "pending") if pending else self._inspect(domain)
+        return Survey(sizes, state, awaits, download)
+
+    def _inspect(self, domain: str) -> tuple[Counter[str], str]:
+        """Count a domain's images by class, and digest its listing.
+
+        A manifest that was planned before its images were fetched has the state
+        ``pending``, which it keeps for as long as it is up to date.
+        """
+        manifest = Path(f"results/manifests/{self.name}/{domain}.h5")
+        recorded = _recorded(manifest)
+        if recorded and not self._rescan:
+            return Counter(manifests.read_labels(manifest)), recorded["state"]
+        npz = self.npz(domain)
+        found = (
+            list_npz(npz)
+            if npz
+            else list_domain(self.root, domain, self.declared_order, self.domains)
+        )
+        digest = found.digest()
+        current = recorded.get("digest") == digest
+        return Counter(found.labels), recorded["state"] if current else digest
+
+
+def describe_oddities(dataset: Dataset, domain: str) -> Iterator[str]:
+    """Say how a benchmark's domain differs from the published one."""
+    known, sizes = dataset.benchmark, dataset.survey(domain).sizes
+    if not (known and sizes):
+        return
+    where = f"{dataset.name}/{domain}"
+    if len(sizes) != len(known.classes):
+        yield f"{where} has {len(sizes)} classes; {len(known.classes)} were expected"
+    strangers = sorted(set(sizes) - set(known.classes))
+    if strangers and not dataset.entry.class_order:
+        yield f"{where} has classes that no split names: {listing(strangers)}"
+    if sizes.total() != (expected := known.n_images.get(domain, sizes.total())):
+        archive, advice = known.archive_of(domain), ""
+        if archive and archive.lists and sizes.total() > expected:
+            names = " and ".join(file.name for file in archive.lists)
+            advice = f". To leave out the duplicates, join {names} as {domain}.txt"
+        yield f"{where} has {sizes.total():,} images; {expected:,} were expected{advice}"
+
+
+def slug(name: str) -> str:
+    """Turn the name of a split, a method or a model into one part of a path."""
+    return re.sub(r"[^\w.+ -]|^[. ]| $", "-", name)
+
+
+def _recorded(manifest: Path) -> dict[str, str]:
+    try:
+        return read_origin(manifest)
+    except CrowError:  # Missing or damaged, so it will be made again.
+        return {}
+
+
+def _find_benchmark(entry: DatasetConfig) -> tuple[str | None, Benchmark | None]:
+    """The benchmark named, or that of the entry's name if the entry is incomplete."""
+    name = entry.benchmark
+    complete = (entry.root or entry.features) and entry.domains and entry.splits
+    if not (name or complete) and entry.name in BENCHMARKS:
+        name = entry.name
+    if name and name not in BENCHMARKS:
+        raise unknown("benchmark", name, BENCHMARKS)
+    return name, BENCHMARKS[name] if name else None

@@ -1,0 +1,129 @@
+"""Run a script of ``workflow_scripts/`` for one job, with its log and its records."""
+
+import json
+import logging
+import os
+import resource
+import runpy
+import shlex
+import sys
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from crowlib.core.atomic import remove_unfinished
+from crowlib.core.devices import claim_gpu, count_cores
+from crowlib.core.errors import CrowError
+
+ERROR_MARK = "crow: error: "
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+log = logging.getLogger("crowlib")
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a script's ``main`` is given, under the names that its rule uses.
+
+    Attributes
+    ----------
+    input, output : paths and lists of paths; an input that is left out is an empty list
+    params : values of the types that JSON has
+    origin : the rule, its tracked params and its inputs, to be saved in an artifact
+    """
+
+    input: SimpleNamespace
+    output: SimpleNamespace
+    params: SimpleNamespace
+    origin: dict[str, Any]
+
+
+def main(scripts: Path) -> int:
+    """Take the script and the log as arguments, and the job on standard input."""
+    script, log_file = sys.argv[1:]
+    message = json.load(sys.stdin)
+    threads = _limit_threads()
+    started = time.monotonic()
+    try:
+        _log_to(Path(log_file))
+        log.info("%s with %s", script, json.dumps(message["origin"]["settings"]))
+        log.info("on %s, threads: %d", sys.executable, threads)
+        if message["hints"].get("device") in ("auto", "cuda"):
+            claim_gpu()
+        run_script(scripts / script, **message)
+    except Exception as error:
+        if not isinstance(error, CrowError | OSError):
+            log.info("unexpected failure", exc_info=True)
+        log.error("%s%s", ERROR_MARK, _describe(error, [*message["outputs"].values()]))
+        return 1
+    seconds = time.monotonic() - started
+    log.info("finished in %.1f s; peak memory %.2f GiB", seconds, _peak_gib())
+    return 0
+
+
+def run_script(
+    script: Path, origin: dict[str, Any], hints: dict[str, Any], outputs: dict[str, str]
+) -> None:
+    """Call a script's ``main``, and record what made its outputs."""
+    from crowlib.experiment import records  # NumPy must load after `_limit_threads`.
+
+    for output in outputs.values():
+        records.record_of(output).unlink(missing_ok=True)
+        remove_unfinished(records.record_of(output))
+        remove_unfinished(Path(output))
+    params = SimpleNamespace(**origin["settings"], **hints)
+    job = Job(_paths(origin["inputs"]), _paths(outputs), params, origin)
+    runpy.run_path(str(script))["main"](job)
+    for output in outputs.values():
+        records.write_record(output, origin)
+
+
+def _paths(files: Mapping[str, str | list[str]]) -> SimpleNamespace:
+    return SimpleNamespace(
+        **{
+            name: Path(paths) if isinstance(paths, str) else [*map(Path, paths)]
+            for name, paths in files.items()
+        }
+    )
+
+
+def _limit_threads() -> int:
+    """``--cores 8`` on a smaller machine must not start more threads than cores."""
+    allowed = min(int(os.environ.get("OMP_NUM_THREADS", 1)), count_cores())
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(allowed)))
+    return allowed
+
+
+def _peak_gib() -> float:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**30
+
+
+def _log_to(path: Path) -> None:
+    """Everything goes to the file; warnings and errors also reach the terminal."""
+    logging.raiseExceptions = False  # A log on a full disk must not hide the cause.
+    terminal = logging.StreamHandler()
+    terminal.setLevel(logging.WARNING)
+    log.addHandler(terminal)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    file = logging.FileHandler(path, "w", "utf-8", errors="backslashreplace")
+    log.addHandler(file)
+    logging.captureWarnings(True)
+    logging.getLogger("py.warnings").addHandler(file)
+
+
+def _describe(error: Exception, outputs: list[str]) -> str:
+    from crowlib.artifacts.files import DamagedArtifact
+
+    if isinstance(error, DamagedArtifact):
+        path = shlex.quote(str(error.path.absolute()))
+        return f"{error}. Delete it with `rm -f {path}`, and repeat the command"
+    if isinstance(error, CrowError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename or outputs[0]}"
+    return f"{type(error).__name__}: {error}"

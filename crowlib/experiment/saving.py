@@ -1,0 +1,51 @@
+"""Save what a method gave, as a job's ``predictions`` and ``model`` files."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from crowlib.artifacts.model import Model, write_models
+from crowlib.artifacts.stages import Stage, write_stage
+from crowlib.core.names import novel_names
+from crowlib.experiment.job import Job
+from crowlib.experiment.loading import target_rows
+from crowlib.features.recipe import backbone_of
+from crowlib.methods.base import Result, Task
+from crowlib.methods.model import build_model
+
+log = logging.getLogger(__name__)
+
+
+def save_results(job: Job, solved: Sequence[tuple[Task, Result]]) -> None:
+    """Write both files, given the task and the result of each seed."""
+    seen, predictions = job.params.seen, {}
+    for task, result in solved:
+        novel = 100 * np.mean(result.labels >= len(seen))
+        log.info("seed %d: %.1f%% of the target is novel", task.seed, novel)
+        predictions[task.seed] = {
+            "labels": result.labels.astype(np.int32),
+            "confidence": result.confidence.astype(np.float32),
+            "notes": list(result.notes),
+        }
+    stage = Stage({"classes": seen, "rows": target_rows(job)}, predictions)
+    write_stage(job.output.predictions, "predictions", stage, job.origin)
+    models = {task.seed: _model(job, task, result) for task, result in solved}
+    arrays = {task.seed: result.arrays for task, result in solved}
+    write_models(job.output.model, seen, models, arrays, job.origin)
+
+
+def _model(job: Job, task: Task, result: Result) -> Model | None:
+    if result.classifier is None:
+        return None
+    seen = job.params.seen
+    return build_model(
+        result.classifier,
+        seen + novel_names(result.classifier.n_codes - len(seen), seen),
+        source=task.source.features,
+        labels=task.labels,
+        target=task.target.features,
+        predicted=result.labels,
+        backbone=backbone_of(job.input.target),
+        tail=result.tail,
+    )

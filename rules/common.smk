@@ -1,0 +1,315 @@
+# The wildcards, and the functions that turn them into inputs and params.
+#
+#   backbone, dataset    what the features were made with, and of
+#   source, target       two domains of the data set
+#   split                which classes are seen
+#   rows                 `all`, or the subset of the target's classes that the split keeps
+#   optional_view        nothing for the clean images, or a slash and an augmented view
+#   variant              a named set of settings: `default`, or one of `variants`
+
+import re
+import sys
+from functools import reduce
+from math import ceil
+from pathlib import Path
+
+from crowlib.core.errors import CrowError
+from crowlib.experiment import publication
+from crowlib.experiment.budget import allot_token_budget, token_files
+from crowlib.experiment.cases import trains_blocks
+from crowlib.experiment.datasets import slug
+from crowlib.experiment.engine import plain, plain_errors, python_script, untracked
+from crowlib.experiment.methods import code_version, method_notes, method_options
+from crowlib.experiment.plan import DEPENDS_ON, Plan
+from crowlib.features.recipe import ENCODING_VERSION, VIEWS
+from crowlib.methods.registry import method_traits
+
+with plain_errors():
+    plan = Plan(config, rescan=workflow.is_main_process)
+if workflow.is_main_process:
+    for warning in plan.warnings:
+        print(f"crow: warning: {warning}", file=sys.stderr)
+
+SEEDS = sorted(plan.config.seeds)
+TOKEN_BYTES = allot_token_budget(plan)
+PART = "[^/]+"
+
+
+wildcard_constraints:
+    backbone=PART,
+    dataset=PART,
+    domain=PART,
+    source=PART,
+    target=PART,
+    split=PART,
+    variant=PART,
+    method=PART,
+    rows="all|subset-[0-9a-f]+",
+    estimator="estimate|paper",
+    view="|".join(VIEWS),
+    optional_view=f"(?:[/](?:{'|'.join(VIEWS)}))?",
+
+
+def find(table, key, wildcards):
+    """Look up what a wildcard stands for, or end the run with a plain message."""
+    with plain_errors():
+        try:
+            return table(key) if callable(table) else table[key]
+        except KeyError:
+            names = ", ".join(f"{name} {value!r}" for name, value in wildcards.items())
+            raise CrowError(f"this configuration has nothing for {names}") from None
+
+
+def case(wildcards):
+    return find(plan.case, dict(wildcards.items()), wildcards)
+
+
+def setup(wildcards):
+    return find(plan.setups, wildcards.variant, wildcards)
+
+
+def setting(key):
+    """Take a key of the configuration, as the job's variant sets it."""
+    return lambda wildcards: plain(reduce(getattr, key.split("."), setup(wildcards)))
+
+
+def shared(stage, path):
+    """Take a stage's file from the first variant that has the same settings for it."""
+
+    def file(wildcards):
+        variant = plan.first_variant(setup(wildcards), DEPENDS_ON[stage])
+        return path.format_map(dict(wildcards.items(), variant=variant))
+
+    return file
+
+
+# Data sets
+
+
+def dataset(wildcards):
+    return find(plan.datasets, wildcards.dataset, wildcards)
+
+
+def survey(wildcards):
+    return find(dataset(wildcards).surveys, wildcards.domain, wildcards)
+
+
+def download(wildcards):
+    receipt = f"results/downloads/{wildcards.folder}/{wildcards.domain}.txt"
+    return find({each.receipt: each for each in plan.downloads}, receipt, wildcards)
+
+
+def datasets_given_as(kind):
+    """Match the names of the data sets that come as `images`, or as `features`."""
+    entries = plan.config.datasets
+    names = [
+        e.name for e in entries if kind == ("features" if e.features else "images")
+    ]
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def npz_file(wildcards):
+    return plain(dataset(wildcards).npz(wildcards.domain))
+
+
+def image_root(wildcards):
+    return None if npz_file(wildcards) else plain(dataset(wildcards).root)
+
+
+def seen_classes(wildcards):
+    return case(wildcards).seen
+
+
+# Extraction
+
+
+def backbone_spec(wildcards):
+    return plain(case(wildcards).backbone)
+
+
+def hub_backbone(wildcards):
+    specs = (trial.case.backbone for trial in plan.trials)
+    by_name = {slug(spec.name): spec for spec in specs if spec and not spec.weights}
+    return plain(find(by_name, wildcards.model, wildcards))
+
+
+def hub_weights(wildcards):
+    """Wait for the download, unless the weights are the user's own."""
+    spec = case(wildcards).backbone
+    return [] if spec.weights else f"results/weights/{slug(spec.name)}.txt"
+
+
+def view_name(wildcards):
+    return wildcards.get("view") or wildcards.get("optional_view", "")[1:] or None
+
+
+def clean_features(wildcards):
+    """A view follows the rows of the clean features."""
+    path = "results/features/{backbone}/{dataset}/{domain}.h5"
+    return path.format(**wildcards) if view_name(wildcards) else []
+
+
+def count_shards(wildcards):
+    n_images = dataset(wildcards).count_images(wildcards.domain)
+    return max(ceil(n_images / plan.config.extract.shard_size), 1)
+
+
+def shards(wildcards):
+    """List the parts of a domain that is larger than `extract.shard_size`."""
+    folder = Path("results/shards/{backbone}/{dataset}/{domain}".format(**wildcards))
+    folder, n = folder / wildcards.get("view", ""), count_shards(wildcards)
+    return [f"{folder}/{i + 1}-of-{n}.h5" for i in range(n) if n > 1]
+
+
+def fits_token_budget(wildcards):
+    path = "results/tokens/{backbone}/{dataset}/{domain}{optional_view}.h5"
+    return find(TOKEN_BYTES, path.format(**wildcards), wildcards) > 0
+
+
+# What methods are given
+
+
+def method_name(wildcards):
+    """The rules of CROW's own steps have no `method` wildcard."""
+    return find(plan.methods, wildcards.get("method", "crow"), wildcards)
+
+
+def traits(wildcards):
+    return method_traits(method_name(wildcards))
+
+
+def uses_blocks(wildcards):
+    return trains_blocks(setup(wildcards), method_name(wildcards))
+
+
+def target_rows(wildcards):
+    """Select the target's rows, if the split drops some of its classes."""
+    names = case(wildcards).wildcards
+    path = "results/selections/{backbone}/{dataset}/{target}/{rows}.h5"
+    return [] if names["rows"] == "all" else path.format(**names)
+
+
+def given_count(wildcards):
+    """Take the number of target classes from `class_count`; None if it is estimated."""
+    count = setup(wildcards).class_count
+    if count == "given":
+        return len(case(wildcards).target_classes)
+    return count if isinstance(count, int) else None
+
+
+def estimated_counts(wildcards):
+    if given_count(wildcards):
+        return []
+    path = "results/counts/{backbone}/{dataset}/{source}/{target}/{split}/{0}.h5"
+    return path.format(setup(wildcards).class_count, **wildcards)
+
+
+def target_clusters(wildcards):
+    """Pairs with one target share its clusters, unless the count is estimated."""
+    if given_count(wildcards):
+        path = "results/clusters/{backbone}/{dataset}/{target}/{rows}-k{n_classes}/{variant}.h5"
+    else:
+        path = "results/clusters/{backbone}/{dataset}/{source}/{target}/{split}/{estimator}/{variant}.h5"
+    return path.format(
+        **case(wildcards).wildcards,
+        n_classes=given_count(wildcards),
+        estimator=setup(wildcards).class_count,
+        variant=plan.first_variant(setup(wildcards), DEPENDS_ON["cluster"]),
+    )
+
+
+def views_of(side):
+    """List the augmented features that the method asks for, if there are images."""
+
+    def files(wildcards):
+        views = getattr(traits(wildcards), f"{side}_views")
+        folder = (
+            f"results/views/{wildcards.backbone}/{wildcards.dataset}/{wildcards[side]}"
+        )
+        return [f"{folder}/{view}.h5" for view in views if case(wildcards).backbone]
+
+    return files
+
+
+def tokens_of(side):
+    """List the token files, if `finetune.train` is `blocks`."""
+
+    def files(wildcards):
+        views = getattr(traits(wildcards), f"{side}_views")
+        names = wildcards.backbone, wildcards.dataset, wildcards[side]
+        return token_files(*names, views) if uses_blocks(wildcards) else []
+
+    return files
+
+
+def used_settings(wildcards):
+    """Take the keys of the configuration that the method's traits name."""
+    return {key: setting(key)(wildcards) for key in traits(wildcards).uses}
+
+
+def own_options(wildcards):
+    return plain(
+        method_options(method_name(wildcards), setup(wildcards), dataset(wildcards))
+    )
+
+
+def given_novel_count(wildcards):
+    given = setup(wildcards).class_count == "given"
+    return len(case(wildcards).unseen) if given else None
+
+
+def unseen_names(wildcards):
+    return case(wildcards).unseen if traits(wildcards).needs_names else None
+
+
+# Evaluation
+
+
+def trials(wildcards):
+    """List the method's trials on the data set: one for each split and pair."""
+    path = "results/scores/{method}/{backbone}/{dataset}/{variant}.csv"
+    return find(dict(plan.scored), path.format(**wildcards), wildcards)
+
+
+def targets(wildcards):
+    return [*dict.fromkeys(trial.case.target for trial in trials(wildcards))]
+
+
+def each_target(path):
+    return lambda w: [path.format(**w, target=target) for target in targets(w)]
+
+
+def key_columns(wildcards):
+    return [
+        {
+            "dataset": trial.case.dataset.name,
+            "backbone": trial.case.backbone_name,
+            "method": trial.method,
+            "variant": trial.case.variant,
+            "protocol": trial.case.split.protocol,
+            "split": trial.case.split.name,
+            "source": trial.case.source,
+            "target": trial.case.target,
+        }
+        for trial in trials(wildcards)
+    ]
+
+
+def caveats(wildcards):
+    return method_notes(method_name(wildcards), setup(wildcards), dataset(wildcards))
+
+
+def pair_counts(wildcards):
+    return {t.case.dataset.name: len(t.case.dataset.pairs) for t in plan.trials}
+
+
+def run_facts(wildcards):
+    return plain(publication.list_runs(plan))
+
+
+def dataset_facts(wildcards):
+    return plain(publication.describe_datasets(plan))
+
+
+def figure_title(wildcards):
+    return publication.figure_title(case(wildcards))

@@ -1,0 +1,112 @@
+# What jobs ask of the machine or the cluster. None of it changes a result.
+
+from crowlib.core.devices import count_gpus
+from crowlib.experiment import sizing
+
+DEVICE = plan.config.device
+HAS_GPU = DEVICE == "cuda" or (DEVICE == "auto" and count_gpus() > 0)
+CONDA = "../envs/gpu.yaml" if HAS_GPU else "../envs/cpu.yaml"
+
+if count_gpus() and "gpu" not in workflow.global_resources:
+    workflow.register_resource("gpu", count_gpus())
+
+
+def sized(base, per_input_mb=0, plus=lambda wildcards: 0):
+    """Ask for an amount that grows with the inputs' size, and with each attempt."""
+
+    def amount(wildcards, input, attempt):
+        # Token caches are read row by row.
+        loaded = (file for file in input if not file.startswith("results/tokens/"))
+        size_mb = sum(Path(file).stat().st_size for file in loaded) / 2**20
+        return round((base + plus(wildcards) + per_input_mb * size_mb) * attempt)
+
+    return amount
+
+
+def gpus(device):
+    """Reserve one GPU where a job's device is one."""
+    return lambda wildcards: int(HAS_GPU and device(wildcards) != "cpu")
+
+
+def group_of(name, device):
+    """On a cluster, a rule's jobs share submissions, with or without a GPU."""
+    return lambda wildcards: f"{name}_gpu" if gpus(device)(wildcards) else name
+
+
+def any_device(wildcards):
+    return DEVICE
+
+
+# Extraction. A job that only joins shards runs no backbone.
+
+
+def images_encoded(wildcards):
+    n_images = dataset(wildcards).count_images(wildcards.domain)
+    if wildcards.get("n_shards"):
+        return n_images / int(wildcards.n_shards)
+    if wildcards.get("optional_view") is not None:
+        return n_images * fits_token_budget(wildcards)
+    return 0 if shards(wildcards) else n_images
+
+
+def encoding_device(wildcards):
+    return "cpu" if shards(wildcards) else DEVICE
+
+
+def encoding_threads(wildcards, input):
+    cores = workflow.resource_settings.cores
+    return 1 if input.get("shards") else sizing.encoding_threads(cores)
+
+
+def backbone_mb(wildcards):
+    return sizing.backbone_mb(case(wildcards).backbone)
+
+
+def encoding_mb(wildcards):
+    return 0 if shards(wildcards) else backbone_mb(wildcards)
+
+
+def encoding_minutes(wildcards):
+    backbone = case(wildcards).backbone
+    return sizing.encoding_minutes(backbone, images_encoded(wildcards), DEVICE)
+
+
+# Clustering and training
+
+
+def clustering_device(wildcards):
+    settings = setup(wildcards).clustering
+    may_use_cuml = settings.algorithm == "kmeans" and settings.backend != "sklearn"
+    return DEVICE if may_use_cuml else "cpu"
+
+
+def clustering_threads(wildcards):
+    return sizing.clustering_threads(dataset(wildcards).count_images(wildcards.target))
+
+
+def blocks_device(wildcards):
+    return DEVICE if uses_blocks(wildcards) else "cpu"
+
+
+def blocks_threads(wildcards):
+    return sizing.BLOCK_THREADS if uses_blocks(wildcards) else 1
+
+
+def blocks_mb(wildcards):
+    if not uses_blocks(wildcards):
+        return 0
+    return sizing.BLOCK_TRAINING_MB + backbone_mb(wildcards)
+
+
+def blocks_minutes(wildcards):
+    steps = setup(wildcards).finetune.steps * len(SEEDS) * uses_blocks(wildcards)
+    return steps * sizing.BLOCK_STEP_SECONDS[DEVICE] / 60
+
+
+def method_device(wildcards):
+    uses_torch = "finetune" in traits(wildcards).uses or traits(wildcards).needs_names
+    return DEVICE if uses_torch else "cpu"
+
+
+def method_threads(wildcards):
+    return (blocks_threads if uses_blocks(wildcards) else clustering_threads)(wildcards)

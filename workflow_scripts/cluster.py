@@ -1,0 +1,34 @@
+"""Cluster the target, and train a prototype for each cluster."""
+
+import logging
+
+from crowlib.artifacts.stages import Stage, write_stage
+from crowlib.experiment.job import Job
+from crowlib.experiment.loading import (
+    class_count,
+    load_target,
+    target_rows,
+)
+from crowlib.methods.crow.prototypes import cluster_target
+from crowlib.methods.settings import Clustering
+
+log = logging.getLogger("crowlib")
+
+
+def main(job: Job) -> None:
+    params, target, found = job.params, load_target(job).features, {}
+    settings = Clustering(**params.clustering)
+    for seed in params.seeds:
+        count = class_count(job, seed)
+        clusters = cluster_target(
+            target, count, settings, scale=params.scale, seed=seed, device=params.device
+        )
+        log.info("seed %d: %d clusters by %s", seed, count, clusters.backend)
+        found[seed] = {
+            "assignments": clusters.assignments,
+            "prototypes": clusters.prototypes,
+            "backend": clusters.backend,
+        }
+    stage = Stage({"rows": target_rows(job)}, found)
+    origin = job.origin | {"backend": clusters.backend}
+    write_stage(job.output.clusters, "clusters", stage, origin)

@@ -1,0 +1,26 @@
+"""Estimate how many classes the target holds."""
+
+import logging
+
+from crowlib.artifacts.stages import Stage, write_stage
+from crowlib.experiment.job import Job
+from crowlib.experiment.loading import (
+    load_tasks,
+)
+from crowlib.methods.fitting import count_classes
+
+log = logging.getLogger("crowlib")
+
+
+def main(job: Job) -> None:
+    found = {}
+    for task in load_tasks(job, job.params.seeds):
+        sides = task.source.features, task.labels, task.target.features
+        estimate = count_classes(*sides, rule=job.params.estimator, seed=task.seed)
+        log.info("seed %d: %d classes", task.seed, estimate.n_classes)
+        found[task.seed] = {
+            "n_classes": estimate.n_classes,
+            "candidates": estimate.candidates,
+            "scores": estimate.scores,
+        }
+    write_stage(job.output.counts, "counts", Stage({}, found), job.origin)

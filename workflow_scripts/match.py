@@ -1,0 +1,29 @@
+"""Decide which target clusters belong to seen classes."""
+
+import logging
+
+from crowlib.artifacts.stages import Stage, read_stage, write_stage
+from crowlib.experiment.job import Job
+from crowlib.experiment.loading import (
+    device_of,
+    load_source,
+    require_width,
+)
+from crowlib.methods.crow.matching import count_cooccurrence, match_prototypes
+
+log = logging.getLogger("crowlib")
+
+
+def main(job: Job) -> None:
+    seen, (source, labels), found = job.params.seen, load_source(job), {}
+    for seed, clusters in read_stage(job.input.clusters, "clusters").seeds.items():
+        prototypes = clusters["prototypes"]
+        require_width(job, source, prototypes.shape[1])
+        counts = count_cooccurrence(
+            source.features, labels, len(seen), prototypes, device_of(job)
+        )
+        matches = match_prototypes(counts, threshold=job.params.threshold)
+        log.info("seed %d: %d clusters are unmatched", seed, matches.novel.sum())
+        found[seed] = matches.arrays()
+    stage = Stage({"classes": seen}, found)
+    write_stage(job.output.matching, "matching", stage, job.origin)

@@ -1,0 +1,31 @@
+"""Show the first seed's most confident images, and its most confident mistakes."""
+
+import numpy as np
+
+from crowlib.artifacts.stages import read_stage
+from crowlib.evaluation.galleries import Outcome, plot_failures, plot_gallery
+from crowlib.experiment.job import Job
+from crowlib.experiment.loading import (
+    row_files,
+    row_labels,
+)
+
+
+def main(job: Job) -> None:
+    source = job.input.source, job.input.source_manifest
+    target = job.input.target, job.input.target_manifest
+    saved = read_stage(job.input.predictions, "predictions")
+    seed, found = next(iter(saved.seeds.items()))
+    rows, files = saved.shared["rows"], row_files(*target)
+    outcome = Outcome(
+        [files[row] for row in rows],
+        np.array(row_labels(*target))[rows],
+        found["labels"],
+        found["confidence"],
+        saved.shared["classes"],
+        job.params.protocol,
+    )
+    examples = dict(zip(row_labels(*source), row_files(*source), strict=True))
+    title = f"{job.params.method} on {job.params.title}, seed {seed}"
+    plot_gallery(job.output.gallery, outcome, examples, title)
+    plot_failures(job.output.failures, outcome, title)

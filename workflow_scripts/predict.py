@@ -1,0 +1,19 @@
+"""Label the target with CROW's trained weights, and save them as a model."""
+
+from crowlib.artifacts.model import classifier_from
+from crowlib.artifacts.stages import read_stage
+from crowlib.experiment.job import Job
+from crowlib.experiment.loading import load_tasks
+from crowlib.experiment.saving import save_results
+from crowlib.methods.crow.method import predict
+
+
+def main(job: Job) -> None:
+    trained, solved = read_stage(job.input.checkpoint, "checkpoint").seeds, []
+    for task in load_tasks(job, list(trained)):
+        weights = trained[task.seed]
+        head = classifier_from(weights["classifier"])
+        solved.append(
+            (task, predict(head, weights["tail"], task.target, task.new_tail))
+        )
+    save_results(job, solved)

@@ -1,0 +1,24 @@
+"""Run a method other than CROW, from features to predictions."""
+
+from crowlib.experiment.job import Job
+from crowlib.experiment.loading import device_of, load_tasks
+from crowlib.experiment.saving import save_results
+from crowlib.methods.base import Names
+from crowlib.methods.fitting import fit_task
+from crowlib.methods.settings import Settings
+
+
+def main(job: Job) -> None:
+    params, names = job.params, None
+    if params.unseen_names is not None:
+        from crowlib.features.text import text_encoder  # It imports torch.
+
+        encode = text_encoder(job.input.target, device_of(job))
+        names = Names(params.seen, params.unseen_names, encode)
+    settings = Settings(**params.settings)
+    tasks = load_tasks(
+        job, params.seeds, settings=settings, n_novel=params.n_novel, names=names
+    )
+    save_results(
+        job, [(task, fit_task(params.method, task, params.options)) for task in tasks]
+    )

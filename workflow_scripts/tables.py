@@ -1,0 +1,16 @@
+"""Gather the scores, and average them over pairs and seeds."""
+
+from crowlib.evaluation.scores import (
+    PAIR_COLUMNS,
+    TABLE_COLUMNS,
+    read_scores,
+    summarise,
+    write_rows,
+)
+from crowlib.experiment.job import Job
+
+
+def main(job: Job) -> None:
+    rows = [row for path in job.input.scores for row in read_scores(path)]
+    write_rows(job.output.pairs, PAIR_COLUMNS, rows)
+    write_rows(job.output.tables, TABLE_COLUMNS, summarise(rows, job.params.n_pairs))
