@@ -13,12 +13,12 @@ from functools import reduce
 from math import ceil
 from pathlib import Path
 
-from crowlib.core.errors import CrowError
 from crowlib.experiment import publication
 from crowlib.experiment.budget import allot_token_budget, token_files
 from crowlib.experiment.cases import trains_blocks
 from crowlib.experiment.datasets import slug
 from crowlib.experiment.engine import plain, plain_errors, python_script, untracked
+from crowlib.experiment.job import ERROR_MARK
 from crowlib.experiment.methods import code_version, method_notes, method_options
 from crowlib.experiment.plan import DEPENDS_ON, Plan
 from crowlib.features.recipe import ENCODING_VERSION, VIEWS
@@ -52,12 +52,11 @@ wildcard_constraints:
 
 def find(table, key, wildcards):
     """Look up what a wildcard stands for, or end the run with a plain message."""
-    with plain_errors():
-        try:
-            return table(key) if callable(table) else table[key]
-        except KeyError:
-            names = ", ".join(f"{name} {value!r}" for name, value in wildcards.items())
-            raise CrowError(f"this configuration has nothing for {names}") from None
+    try:
+        return table(key) if callable(table) else table[key]
+    except KeyError:
+        names = ", ".join(f"{name} {value!r}" for name, value in wildcards.items())
+        sys.exit(f"{ERROR_MARK}this configuration has nothing for {names}")
 
 
 def case(wildcards):

@@ -54,7 +54,7 @@ class Lookup:
         return self.owners >= 0
 
     def read(self, rows: Ints) -> Floats:
-        """The arrays of keys that were found, in any order and with repeats."""
+        """Return the arrays of keys that were found, in any order and with repeats."""
         owners, positions = self.owners[rows], self.positions[rows]
         first = self.segments[0]
         result = np.empty((len(rows), *first.shape[1:]), first.dtype)

@@ -14,7 +14,7 @@ Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
 def path(text: str) -> Path:
-    """An empty argument, as from an unset shell variable, must not mean this folder."""
+    """Parse a path. Refuse an empty one, as an unset shell variable would give."""
     if not text:
         raise argparse.ArgumentTypeError("the path is empty")
     return Path(os.path.expanduser(text))  # noqa: PTH111 (It keeps an unknown ~user.)

@@ -22,7 +22,7 @@ def sample_rows(n_rows: int, n_clusters: int, rng: np.random.Generator) -> Ints:
 
 
 def neighbours(rows: Floats, k: int, queries: Floats | None = None) -> sparse.csr_array:
-    """The cosine from each query to its ``k`` nearest rows, or to all if there are fewer.
+    """Link each query to its ``k`` nearest rows (or all, if fewer), weighted by cosine.
 
     Without ``queries``, each row is linked to the nearest other rows. The result has
     shape (n_queries, n_rows).
@@ -41,7 +41,7 @@ def neighbours(rows: Floats, k: int, queries: Floats | None = None) -> sparse.cs
 
 
 def links(graph: sparse.csr_array) -> sparse.csr_array:
-    """The same edges, each with weight 1."""
+    """Set the weight of every edge to 1."""
     ones = np.ones_like(graph.data)
     return sparse.csr_array((ones, graph.indices, graph.indptr), shape=graph.shape)
 
@@ -71,7 +71,7 @@ def leiden(features: Floats, n_clusters: int, *, seed: int) -> Ints:
 
 
 def _bisect(edges: sparse.csr_array, n_clusters: int, seed: int) -> Ints:
-    """The partition found with the fewest clusters that are still ``n_clusters``."""
+    """Search for the coarsest Leiden partition with at least ``n_clusters`` clusters."""
     import igraph
 
     upper = sparse.triu(edges + edges.T, 1).tocoo()

@@ -40,7 +40,7 @@ def kmeans(
     restarts: int = 10,
     backend: str = "sklearn",
 ) -> Ints:
-    """Each row's cluster, numbered without gaps.
+    """Return each row's cluster, numbered without gaps.
 
     There are fewer than ``n_clusters`` only if there are fewer distinct rows, or if
     cuML leaves a cluster empty.

@@ -12,7 +12,7 @@ from crowlib.core.arrays import Floats, Ints
 def seed_centres(
     features: Floats, n_clusters: int, restarts: int, rng: np.random.Generator
 ) -> Ints:
-    """The rows to start from, of shape (restarts, n_clusters)."""
+    """Return the rows to start from, of shape (restarts, n_clusters)."""
     n_rows, trials = len(features), 2 + int(np.log(n_clusters))
     squares = np.einsum("ij,ij->i", features, features)
 

@@ -48,13 +48,13 @@ def checked_features(features: ArrayLike, name: str) -> Floats:
 
 
 def nearest(features: Floats, prototypes: Floats) -> Ints:
-    """For each row, the index of the prototype with the largest dot product."""
+    """Find, for each row, the prototype with the largest dot product."""
     blocks = row_blocks(len(features))
     return np.concatenate([(features[b] @ prototypes.T).argmax(axis=1) for b in blocks])
 
 
 def group_sums(features: Floats, groups: Ints, n_groups: int) -> Floats:
-    """The sum of the rows in each group, of shape (n_groups, d)."""
+    """Sum the rows in each group, giving shape (n_groups, d)."""
     sums = np.zeros((n_groups, features.shape[1]), np.float32)
     order = np.argsort(groups, kind="stable")
     ends = np.cumsum(np.bincount(groups, minlength=n_groups))

@@ -8,7 +8,7 @@ COPY_COSINE = 0.99999
 
 
 def first_copies(features: Floats) -> Ints:
-    """For each unit row, the number of the first row that equals it.
+    """Find, for each unit row, the first row that equals it.
 
     Copies that were encoded in different batches differ by rounding, so rows are
     grouped by their signs, and then compared.

@@ -84,14 +84,14 @@ def claim_gpu() -> None:
 
 
 def count_cores() -> int:
-    """The cores that this process may run on."""
+    """Count the cores that this process may run on."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 
 
 def count_threads() -> int:
-    """This job's thread allowance, which Snakemake passes as ``OMP_NUM_THREADS``."""
+    """Return this job's thread allowance, which Snakemake passes as ``OMP_NUM_THREADS``."""
     allowance = os.environ.get("OMP_NUM_THREADS", "")
     if allowance.isdecimal() and int(allowance) > 0:
         return min(int(allowance), count_cores())
@@ -111,7 +111,7 @@ def resolve_precision(
 
 @cache
 def has_bfloat16(device: Literal["cpu", "cuda"]) -> bool:
-    """Whether bfloat16 runs on instructions of its own. Emulated, it is slow."""
+    """Tell whether the hardware has bfloat16 instructions. Emulated, it is slow."""
     if device == "cuda":
         return min(_installed_gpus()) >= 8
     info = Path("/proc/cpuinfo")

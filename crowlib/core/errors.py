@@ -16,7 +16,7 @@ def listing(names: Iterable[object], limit: int = 8) -> str:
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> CrowError:
-    """The error for a name that is not among the known ones."""
+    """Make the error for a name that is not among the known ones."""
     choices = list(known)
     close = get_close_matches(name, choices, n=1)
     hint = f" (did you mean {close[0]!r}?)" if close else ""

@@ -71,7 +71,7 @@ def _visda(domain: str, gigabytes: float) -> Archive:
 
 
 def _domainnet(domain: str, gigabytes: float, *md5s: str) -> Archive:
-    """The archives also hold duplicates, which the train and test lists leave out."""
+    """Describe a domain's archive, and the lists that leave out its duplicates."""
     site = "http://csr.bu.edu/ftp/visda/2019/multi-source"
     paths = (
         f"groundtruth/{domain}.zip" if domain == "painting" else f"{domain}.zip",

@@ -11,7 +11,7 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def protect(value: object) -> object:
-    """A value as it is written: booleans in lower case, NaN as an empty cell."""
+    """Format a cell: booleans in lower case, NaN as nothing, formulas as text."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float) and math.isnan(value):
@@ -41,7 +41,7 @@ def write_csv(
 
 
 def read_own_csv(path: Path) -> list[dict[str, str]]:
-    """The rows of a file that `write_csv` wrote, all as text."""
+    """Read the rows of a file that `write_csv` wrote, all as text."""
     with path.open(newline="", encoding="utf-8", errors="surrogateescape") as file:
         return [
             {column: unprotect(cell) for column, cell in row.items()}

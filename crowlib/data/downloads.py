@@ -71,7 +71,7 @@ def provide(archive: Archive, root: Path, domain: str) -> None:
 
 
 def _obtain(file: RemoteFile, root: Path, scratch: Path) -> Path:
-    """The user's copy of a file or else ours, with its checksum verified."""
+    """Take the user's copy of a file or download it, and verify its checksum."""
     import pooch
 
     if needs_hand(file, root):

@@ -60,7 +60,7 @@ def stamp_files(root: Path, paths: list[str]) -> ImageFiles:
 
 
 def find_images(root: Path) -> ImageFiles:
-    """Every image under a folder, in sorted order, following links."""
+    """List every image under a folder, in sorted order, following links."""
     if not root.is_dir():
         fault = "is not a folder" if root.exists() else "does not exist"
         raise CrowError(f"{root} {fault}")

@@ -23,7 +23,7 @@ class Labelled:
 
 
 def class_name(text: str) -> str:
-    """One spelling for each name, since macOS stores accents decomposed."""
+    """Normalise a name's accents, which macOS stores decomposed."""
     return unicodedata.normalize("NFC", text)
 
 

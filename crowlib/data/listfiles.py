@@ -15,7 +15,7 @@ Entries = list[tuple[str, int]]
 def read_list_file(
     path: Path, order: Sequence[str] | None, others: Sequence[Path]
 ) -> tuple[ImageFiles, list[str]]:
-    """The listed images and their class names.
+    """Return the listed images and their class names.
 
     Classes are named after their folders, if each index has a folder of its own. Failing
     that the names come from ``order``, then from the folders in the data set's ``others``
@@ -54,7 +54,7 @@ def _parse(path: Path) -> Entries:
 
 
 def _folder_names(entries: Entries) -> dict[int, str]:
-    """Each index's folder, or nothing if indices and folders do not pair off."""
+    """Return each index's folder, or nothing if indices and folders do not pair off."""
     pairs = {(i, posixpath.basename(posixpath.dirname(path))) for path, i in entries}
     names = dict(pairs)
     distinct = len(pairs) == len(names) == len(set(names.values()) - {""})

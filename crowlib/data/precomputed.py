@@ -13,7 +13,7 @@ from crowlib.data.labelled import Labelled, class_name
 
 
 def list_npz(path: Path) -> Labelled:
-    """The file's labels, with its ``paths`` or else row numbers as the image names."""
+    """Read the labels, with the ``paths`` or else row numbers as the image names."""
     labels = [class_name(label) for label in _texts(path, "labels")]
     paths = _texts(path, "paths", default=np.arange(len(labels)))
     if len(paths) != len(labels):

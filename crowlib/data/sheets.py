@@ -37,7 +37,7 @@ class _Layout:
 def read_pairs(
     path: Path, columns: tuple[str, str], is_key: Callable[[str], bool] | None = None
 ) -> list[Row]:
-    """The named columns of each row that has something in either.
+    """Return the named columns of each row that has something in either.
 
     With ``is_key``, the header may be left out of a file that has just these two
     columns and whose first cell passes that test.
@@ -53,7 +53,7 @@ def read_pairs(
 
 
 def typed_label(row: Row) -> str:
-    """The row's value as a class name, in one spelling for what looks the same."""
+    """Turn a row's value into a class name, normalising its spaces and accents."""
     label = " ".join(check_text(row.value, row).replace("\0", "").split())
     if any(unicodedata.category(letter) == "Cc" for letter in label):
         raise CrowError(f"{row.place}: {label!r} contains a control character")
@@ -139,7 +139,7 @@ def _rows(
 
 
 def _records(path: Path, text: str, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
-    """Each record after the header, with the line on which it starts."""
+    """Return each record after the header, with the line on which it starts."""
     reader = csv.reader(
         islice(io.StringIO(text, newline=""), layout.start, None),
         delimiter=layout.separator,

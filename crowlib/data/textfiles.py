@@ -6,7 +6,7 @@ from crowlib.core.errors import CrowError
 
 
 def read_lines(path: Path) -> dict[int, str]:
-    """The lines that are not blank, stripped, by line number."""
+    """Read the lines that are not blank, stripped, by line number."""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:

@@ -98,7 +98,7 @@ def to_markdown(table: Table) -> str:
 
 
 def to_latex(table: Table) -> str:
-    """A float that is shrunk to the line's width, or a table that runs over pages."""
+    """Write a float that is shrunk to the line's width, or a table of several pages."""
     alignment = "l" * len(table.labels) + "r" * len(table.columns)
     titles = [
         *table.labels,

@@ -42,7 +42,7 @@ class Outcome:
         return [*self.seen, *novel_names(n_novel, self.seen)]
 
     def right(self) -> Bools:
-        """Which images the protocol's scores count as correct."""
+        """Mark the images that the protocol's scores count as correct."""
         unseen = ~np.isin(self.truth, self.seen)
         right = ~unseen & (np.array(self.names)[self.predicted] == self.truth)
         found = unseen & (self.predicted >= len(self.seen))
@@ -83,7 +83,7 @@ def gallery_strips(outcome: Outcome, examples: Mapping[str, Path]) -> list[Strip
 
 
 def failure_strips(outcome: Outcome) -> list[Strip]:
-    """The true classes with the largest share of mistakes, worst first."""
+    """Pick mistakes from the true classes with the most, worst first."""
     wrong, names = ~outcome.right(), outcome.names
     sizes, misses = (
         Counter(outcome.truth.tolist()),

@@ -40,7 +40,7 @@ ABLATIONS: dict[str, tuple[str, Callable[[Run], bool]]] = {
 
 
 def lay_out(results: Results) -> Iterator[Table]:
-    """The main tables hold the default settings, or else every variant."""
+    """Make the tables. The main ones show the default settings, or else every variant."""
     runs = [run for run in results.runs if not run.changes] or results.runs
     keys = results.splits(runs)
     discovery = [key for key in keys if key.protocol == "discovery"]
@@ -202,7 +202,7 @@ def _table(
     columns: Sequence[Column],
     cells: Callable[[Run], Cells],
 ) -> Table:
-    """A line for each run that has any of the splits, labelled as fully as is needed."""
+    """Make a table with a line for each run that has any of the splits."""
     lines = []
     varied = any(run.changes for run in runs)
     for run in runs:

@@ -19,7 +19,7 @@ class Accuracies(NamedTuple):
 
 
 def h_score(seen: float, unseen: float) -> float:
-    """The harmonic mean, or the one accuracy that exists."""
+    """Compute the harmonic mean, or the one accuracy that exists."""
     if np.isnan(seen) or np.isnan(unseen):
         return float(np.fmax(seen, unseen))
     return 2 * seen * unseen / (seen + unseen) if seen + unseen else 0.0
@@ -52,7 +52,7 @@ def clustering_accuracies(truth: Ints, clusters: Ints, n_seen: int) -> Accuracie
 
 
 def unida_accuracies(truth: Ints, predicted: Ints, n_seen: int) -> Accuracies:
-    """The mean over shared classes, and the share of unseen images that are rejected.
+    """Average the accuracy over shared classes, and count the unseen images rejected.
 
     With nothing unknown in the target, the first is plain per-image accuracy.
     """

@@ -39,7 +39,7 @@ def read_published() -> list[dict[str, str]]:
 
 
 def compare(results: Results) -> Iterator[Table]:
-    """A table by split and one by pair, if the paper has anything that was run."""
+    """Compare with the paper by split and by pair, if it has anything that was run."""
     published = defaultdict(list)
     for r in read_published():
         published[

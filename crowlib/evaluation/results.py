@@ -85,13 +85,13 @@ class Results:
         return Scores(rows, len(self.datasets[key.dataset].pairs)) if rows else None
 
     def splits(self, runs: Iterable[Run]) -> list[SplitKey]:
-        """The splits that any of the runs has, grouped by data set."""
+        """Return the splits that any of the runs has, grouped by data set."""
         wanted = {(run.method, run.variant) for run in runs}
         found = dict.fromkeys(key[2] for key in self._rows if key[:2] in wanted)
         return sorted(found, key=lambda key: list(self.datasets).index(key.dataset))
 
     def reference(self, method: str) -> Run | None:
-        """The method under the default settings, if that was run."""
+        """Return the method under the default settings, if that was run."""
         return next(
             (r for r in self.runs if r.method == method and not r.changes), None
         )

@@ -162,7 +162,7 @@ class Config(Setup):
         return self
 
     def setups(self) -> dict[str, Setup]:
-        """The default setup and each variant's, by name."""
+        """Return the default setup and each variant's, by name."""
         base = self.model_dump(include=set(Setup.model_fields))
         setups = {DEFAULT_VARIANT: Setup(**base)}
         for variant in self.variants:

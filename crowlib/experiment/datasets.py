@@ -230,7 +230,7 @@ def _recorded(manifest: Path) -> dict[str, str]:
 
 
 def _find_benchmark(entry: DatasetConfig) -> tuple[str | None, Benchmark | None]:
-    """The benchmark named, or that of the entry's name if the entry is incomplete."""
+    """Look up an entry's benchmark; an incomplete entry may go by its own name."""
     name = entry.benchmark
     complete = (entry.root or entry.features) and entry.domains and entry.splits
     if not (name or complete) and entry.name in BENCHMARKS:

@@ -60,6 +60,9 @@ def connect(workflow: Any) -> None:
     for rule in workflow.rules:
         if rule.shellcmd:
             rule.set_params(job=_describe_job(rule), python=untracked(python))
+        for param in filter(inspect.isfunction, rule.params):
+            # Snakemake inspects these for every job, which slows planning a large run.
+            vars(param)["__signature__"] = inspect.signature(param)
     snakemake.workflow.DAG = RecordCheckingDAG
 
 

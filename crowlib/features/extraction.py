@@ -52,11 +52,11 @@ class Encoded:
         return self.lookup.read(self.rows)
 
     def blocks(self) -> Iterator[Floats]:
-        """The same rows, a few thousand at a time."""
+        """Return the same rows, a few thousand at a time."""
         return (self.lookup.read(self.rows[b]) for b in row_blocks(len(self.rows)))
 
     def require_all(self) -> None:
-        """For files that were read before: fail if any was skipped now."""
+        """Fail if any file was skipped. This is for files that could be read before."""
         for path, reason in self.skipped.items():
             raise no_longer_readable(path, reason)
 
@@ -77,7 +77,7 @@ def encode_files(
     settings: Extract = DEFAULTS,
     view: str | None = None,
 ) -> Encoded:
-    """The features of the files, or of an augmented ``view`` of them."""
+    """Return the features of the files, or of an augmented ``view`` of them."""
     if view not in (None, *VIEWS):
         raise unknown("view", str(view), VIEWS)
     device = resolve_device(device)

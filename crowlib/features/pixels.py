@@ -13,7 +13,7 @@ Pixels = NDArray[np.uint8]
 
 
 def read_pixels(path: Path, preprocess: Preprocess, view: str | None = None) -> Pixels:
-    """An array of shape (crop, crop, 3). Raises `UnreadableImage`."""
+    """Decode an image to shape (crop, crop, 3), or raise `UnreadableImage`."""
     # Decoding at twice the final size is much faster, and hardly moves the features.
     image = load_image(path, min_side=2 * preprocess.resize)
     if view is None:

@@ -30,7 +30,7 @@ class Recipe(StrictModel):
     version: int = ENCODING_VERSION
 
     def folder(self, store: Path) -> Path:
-        """This recipe's own part of a store."""
+        """Return this recipe's own part of a store."""
         text = self.backbone.identity + self.model_dump_json(exclude={"backbone"})
         digest = hashlib.sha256(text.encode()).hexdigest()[:16]
         name = self.backbone.name.replace(":", "-")
@@ -38,13 +38,13 @@ class Recipe(StrictModel):
 
 
 def token_bytes(backbone: BackboneSpec) -> int:
-    """The size of one image's tokens, which are kept in half precision."""
+    """Return the size of one image's tokens, which are kept in half precision."""
     assert backbone.token_shape
     return 2 * math.prod(backbone.token_shape)
 
 
 def file_keys(files: ImageFiles) -> Keys:
-    """One key per file, which changes when the file is moved, written or replaced."""
+    """Give each file a key, which changes when it is moved, written or replaced."""
     root = str(files.root)
     texts = (
         f"{os.path.join(root, path)}\0{stamp}"  # noqa: PTH118 (Much faster than Path.)

@@ -13,7 +13,7 @@ from crowlib.features.recipe import backbone_of
 
 
 def text_encoder(features: Path, device: str) -> Callable[[Sequence[str]], Floats]:
-    """A function from texts to unit rows, by the model that made the feature file."""
+    """Load the text encoder of the model that made a feature file."""
     spec = backbone_of(features)
     if spec is None or not spec.has_text:
         raise CrowError(f"{features} does not come from a backbone with a text encoder")

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def open_tokens(path: Path, device: str) -> Reader:
-    """A function from rows of the feature file to their float16 tokens on the device.
+    """Return a function from row numbers to their float16 tokens on the device.
 
     Rows may come in any order, with repeats. Tokens that are not cached are recomputed.
     """
@@ -113,7 +113,7 @@ class TrainableTail(nn.Module):
 
 
 def tail_factory(path: Path, device: str) -> Callable[[], nn.Module]:
-    """A function that returns a fresh copy of the pretrained tail for these tokens."""
+    """Return a function that copies the pretrained tail for these tokens."""
     return tail_copier(read_tokens(path).recipe, device)
 
 

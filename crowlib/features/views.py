@@ -62,7 +62,7 @@ COLOUR_JITTER = (
 
 
 def augment(image: Image, size: int, view: str) -> Image:
-    """One of `VIEWS` of an RGB image, as a square of side ``size``."""
+    """Draw one of `VIEWS` of an RGB image, as a square of side ``size``."""
     rng = np.random.default_rng([zlib.crc32(image.tobytes()), VIEWS.index(view)])
     image = _random_crop(image, size, rng)
     if rng.random() < 0.5:
@@ -75,7 +75,7 @@ def augment(image: Image, size: int, view: str) -> Image:
 
 
 def _random_crop(image: Image, size: int, rng: Generator) -> Image:
-    """A nearly square part, whose area is a share of the largest square's."""
+    """Crop a nearly square part, whose area is a random share of the largest square's."""
     side = min(image.size) * math.sqrt(rng.uniform(*CROP_AREA))
     stretch = CROP_STRETCH ** rng.uniform(-0.5, 0.5)
     width, height = min(side * stretch, image.width), min(side / stretch, image.height)

@@ -75,7 +75,7 @@ def method_class(name: str) -> type[Method]:
 
 
 def method_traits(name: str) -> Traits:
-    """A registered method's traits, or the ``traits`` attribute of an outside one."""
+    """Look up a registered method's traits, or a user's method's ``traits``."""
     if name in METHODS:
         return METHODS[name][1]
     return getattr(method_class(name), "traits", Traits())

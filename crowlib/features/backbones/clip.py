@@ -33,7 +33,7 @@ def checkpoint(spec: BackboneSpec) -> Path:
 
 
 def load_model(spec: BackboneSpec) -> Any:
-    """The image and text towers together."""
+    """Load the image and text towers together."""
     file = checkpoint(spec)
     if folder := _own_config(spec):
         return open_clip.create_model(folder, require_pretrained=True).eval()

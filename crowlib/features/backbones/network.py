@@ -28,7 +28,7 @@ class Backbone:
 
 
 def load_backbone(spec: BackboneSpec) -> Backbone:
-    """The pretrained network in float32 on the CPU, frozen and in evaluation mode."""
+    """Load the pretrained network in float32 on the CPU, frozen and in evaluation mode."""
     family = import_module(f"crowlib.features.backbones.{spec.family}")
     with loading(spec):
         backbone = family.load(spec)
@@ -51,7 +51,7 @@ def loading(spec: BackboneSpec) -> Iterator[None]:
 
 
 def square_side(spec: BackboneSpec, size: int | Sequence[int], padded: bool) -> int:
-    """The side of a library's input size, if it is one that `Preprocess` can make."""
+    """Return the side of a model's input, or refuse one that is padded or not square."""
     height, width = (size, size) if isinstance(size, int) else size
     if padded or height != width:
         raise CrowError(

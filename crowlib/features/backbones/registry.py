@@ -122,7 +122,7 @@ def _look_up(name: str) -> dict[str, Any]:
 
 
 def _from_folder(folder: Path, fields: dict[str, Any]) -> dict[str, Any]:
-    """The fields that a folder of weights, with its own configuration, decides."""
+    """Return the fields that a folder of weights, with its own configuration, decides."""
     if not folder.is_dir():
         fault = "is not a folder" if folder.exists() else "does not exist"
         raise CrowError(f"the weights folder {folder} {fault}")

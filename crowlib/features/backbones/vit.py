@@ -18,7 +18,7 @@ TAIL_BLOCKS = 2
 
 
 def linear(weight: Tensor, bias: Tensor | None) -> nn.Linear:
-    """A layer that holds the given weights."""
+    """Return a layer that holds the given weights."""
     layer = nn.Linear(weight.shape[1], len(weight), bias is not None, device="meta")
     layer.weight = nn.Parameter(weight.detach())
     if bias is not None:

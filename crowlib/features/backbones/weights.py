@@ -18,7 +18,7 @@ def fetch(spec: BackboneSpec) -> Path:
 
 
 def hub_file(spec: BackboneSpec, repository: str, *names: str) -> Path:
-    """The first of ``names`` that a Hugging Face repository has, through its cache."""
+    """Fetch the first of ``names`` that a Hugging Face repository has, if not cached."""
     import huggingface_hub
 
     for name in names:
@@ -43,7 +43,7 @@ def download_failed(spec: BackboneSpec, source: str, error: Exception) -> CrowEr
 
 
 def checkpoint_in(folder: Path) -> Path:
-    """The folder's one checkpoint, preferring safetensors to other formats."""
+    """Return the folder's one checkpoint, preferring safetensors to other formats."""
     for suffix in CHECKPOINT_SUFFIXES:
         found = sorted(folder.glob(f"[!.]*{suffix}"))
         if len(found) > 1:
@@ -55,7 +55,7 @@ def checkpoint_in(folder: Path) -> Path:
 
 
 def dinov2_files(spec: BackboneSpec) -> tuple[Path, Path]:
-    """The configuration and the checkpoint."""
+    """Return the configuration and the checkpoint."""
     if spec.weights:
         return spec.weights / "config.json", checkpoint_in(spec.weights)
     config = hub_file(spec, spec.model, "config.json")

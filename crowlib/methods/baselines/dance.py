@@ -19,7 +19,7 @@ MARGIN = 0.5
 def neighbourhood_loss(
     features: Tensor, rows: Tensor, memory: Tensor, prototypes: Tensor
 ) -> Tensor:
-    """The entropy of each row's choice among the prototypes and other target rows."""
+    """Compute the entropy of each row's softmax over prototypes and other target rows."""
     scaled, masked = features / TEMPERATURE, -1 / TEMPERATURE
     remembered = (scaled @ memory.T).index_fill(1, rows, masked)
     live = (scaled @ features.T).fill_diagonal_(masked)

@@ -21,14 +21,14 @@ ROUNDS, SOURCE_ONLY_ROUNDS = 17, 2
 
 
 def mutual_pairs(cosines: Floats) -> tuple[Ints, Ints]:
-    """The classes (rows) and clusters (columns) that are each other's nearest."""
+    """Return the classes (rows) and clusters (columns) that are each other's nearest."""
     nearest = cosines.argmax(axis=1)
     classes = np.flatnonzero(cosines.argmax(axis=0)[nearest] == np.arange(len(cosines)))
     return classes, nearest[classes]
 
 
 def discrepancies(source: Tensor, target: Tensor) -> Tensor:
-    """D between every source and every target group; both have shape (m, n, k)."""
+    """Compute the MMD between all source and target groups, both of shape (m, n, k)."""
     m, n, _ = source.shape
     rows = torch.cat([source, target]).flatten(0, 1)
     lengths = rows.square().sum(1)
@@ -146,7 +146,7 @@ class Dcc(Trained[DccOptions]):
 
 
 def label(features: Floats, scores: Floats, found: Consensus) -> Result:
-    """A matched cluster defers to the classifier; any other is a novel class."""
+    """Label matched clusters by the classifier, and make each other a novel class."""
     bank = array(found.bank)
     nearest = (features @ bank.T).argmax(axis=1)
     novel = ~np.isin(np.arange(len(bank)), found.matched)

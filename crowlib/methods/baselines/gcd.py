@@ -18,14 +18,14 @@ MAX_ITER = 200
 
 
 def self_contrast(views: Tensor) -> Tensor:
-    """Each view must pick out its twin; ``views`` has shape (2, n, k)."""
+    """Compute the InfoNCE loss between two views; ``views`` has shape (2, n, k)."""
     rows = views.flatten(0, 1)
     twins = torch.arange(len(rows)).roll(views.shape[1])
     return cross_entropy(without_self(rows @ rows.T), twins)
 
 
 def supervised_contrast(views: Tensor, labels: Tensor) -> Tensor:
-    """Each view must pick out the other views of its class."""
+    """Compute the supervised contrastive loss, in which one class's views are positives."""
     rows, labels = views.flatten(0, 1), labels.repeat(2)
     logs = without_self(rows @ rows.T / 0.07).log_softmax(1)
     mates = (labels[:, None] == labels).fill_diagonal_(False)
@@ -33,7 +33,7 @@ def supervised_contrast(views: Tensor, labels: Tensor) -> Tensor:
 
 
 def closest(rows: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
-    """Each unit row's squared distance to its nearest centre, and that centre."""
+    """Compute each unit row's squared distance to its nearest centre, and that centre."""
     distances = torch.addmm(1 + centres.square().sum(1), rows, centres.T, alpha=-2)
     least, nearest = distances.min(1)
     return least.clamp_min(0), nearest

@@ -47,7 +47,7 @@ def pseudo_labels(features: Tensor, probabilities: Tensor, task: Task) -> Tensor
 def neighbour_votes(
     features: Tensor, rows: Tensor, bank: Tensor, votes: Tensor
 ) -> Tensor:
-    """The mean banked prediction of each row's nearest other rows."""
+    """Compute the mean banked prediction of each row's nearest other rows."""
     cosines = (features @ bank.T).scatter_(1, rows[:, None], -torch.inf)
     return votes[cosines.topk(min(NEIGHBOURS, len(bank) - 1)).indices].mean(1)
 
@@ -82,7 +82,7 @@ class Glc(Trained[GlcOptions]):
         return run.discover(features, logits.softmax(1), rejected)
 
     def adapt(self, run: Run, bottleneck: nn.Module, classifier: nn.Module) -> None:
-        """The second stage, which sees no source image and freezes the classifier."""
+        """Run the second stage, which sees no source image and freezes the classifier."""
         for step in run.loop(bottleneck, lr_scale=0.1):
             if step.starts_round(self.options.rounds):
                 bank = evaluated(bottleneck, run.embed_target())

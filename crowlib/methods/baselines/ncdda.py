@@ -27,7 +27,7 @@ ROUNDS = 5
 
 
 def initial_rows(task: Task) -> Floats:
-    """The source's class means, then the target centres least like any of them."""
+    """Compute the source's class means, then the target centres least like any of them."""
     means = unit_rows(group_sums(task.source.features, task.labels, task.n_seen))
     centres = cluster(task.target.features, task.n_classes, task)[1]
     order = (centres @ means.T).max(axis=1).argsort(kind="stable")

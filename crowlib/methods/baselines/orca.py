@@ -24,7 +24,7 @@ def margin_loss(logits: Tensor, labels: Tensor, uncertainty: float) -> Tensor:
 
 @torch.no_grad()
 def find_partners(features: Tensor, labels: Tensor) -> Tensor:
-    """A classmate for each source row, and the nearest row for each target row.
+    """Pair each source row with one of its class, and each target row with its nearest.
 
     The batch starts with its ``len(labels)`` source rows.
     """
@@ -36,7 +36,7 @@ def find_partners(features: Tensor, labels: Tensor) -> Tensor:
 
 
 def pair_loss(first: Tensor, second: Tensor) -> Tensor:
-    """Minus the log of the chance that two rows of probabilities draw one class."""
+    """Compute the negative log probability that two rows are given the same class."""
     return -(first * second).sum(1).clamp_min(1e-8).log().mean()
 
 

@@ -51,7 +51,7 @@ def nearest_distances(distances: Tensor) -> Tensor:
 
 
 def similarity(distances: Tensor, freedom: int) -> Tensor:
-    """A Student-t kernel k of squared distances, made symmetric as 2k - k^2."""
+    """Compute a Student-t kernel k of squared distances, made symmetric as 2k - k^2."""
     peak = math.exp(math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2))
     kernel = 2 * peak**2 / freedom * (1 + distances / freedom) ** -(freedom + 1)
     return kernel * (2 - kernel)

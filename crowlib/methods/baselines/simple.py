@@ -16,7 +16,7 @@ from crowlib.methods.crow.prototypes import train_prototypes
 
 
 def uncertain(probabilities: Floats, threshold_scale: float) -> Bools:
-    """The rows whose entropy exceeds the scaled half of its largest value."""
+    """Mark the rows whose entropy exceeds half of its maximum, times the scale."""
     threshold = threshold_scale * np.log(probabilities.shape[1]) / 2
     return entr(probabilities).sum(axis=1) > threshold
 

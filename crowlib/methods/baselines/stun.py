@@ -44,31 +44,31 @@ class StochasticHead(nn.Module):
 
 
 def confidence(draws: Tensor) -> Tensor:
-    """The best class's inlier probability, after averaging over the draws."""
+    """Compute the best class's inlier probability, after averaging over the draws."""
     return draws.softmax(2)[:, :, 0].mean(1).amax(1)
 
 
 def sharpened(weak: Tensor) -> Tensor:
-    """The targets q, for logits of shape (n, 2, S) from the selected rows alone."""
+    """Return the targets q, for logits of shape (n, 2, S) from the selected rows alone."""
     logs = weak.log_softmax(1)
     return (logs - logs.logsumexp(0) / 2).softmax(1)
 
 
 def consistency_loss(weak: Tensor, strong: Tensor) -> Tensor:
-    """The strong view must predict the weak view's target; 0 without any row."""
+    """Compute the strong view's cross-entropy to the weak view's sharpened output."""
     if not len(weak):
         return strong.sum()
     return -(sharpened(weak) * strong.log_softmax(1)).sum(1).mean()
 
 
 def reverse_gradient(features: Tensor, progress: float) -> Tensor:
-    """The same values, with a gradient that is negated and grows over the run."""
+    """Pass values through, and negate their gradient, more strongly as the run goes on."""
     strength = 2 / (1 + math.exp(-10 * progress)) - 1
     return features.detach() - strength * (features - features.detach())
 
 
 def adversarial_loss(logits: Tensor, weights: Tensor, n_source: int) -> Tensor:
-    """The weighted loss of telling the leading source rows from the target's."""
+    """Compute the weighted loss of telling the leading source rows from the target's."""
     source = weights[:n_source] * softplus(-logits[:n_source])
     target = weights[n_source:] * softplus(logits[n_source:])
     return source.mean() + target.mean()

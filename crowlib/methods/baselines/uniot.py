@@ -22,12 +22,12 @@ TRAINING_TOLERANCE, FINAL_TOLERANCE = 1e-2, 1e-6
 
 
 def accepted(plan: Tensor, threshold_scale: float = 1.0) -> Tensor:
-    """The rows that send one class more than an equal share of the mass."""
+    """Mark the rows that send one class more than an equal share of the mass."""
     return plan.amax(1) > threshold_scale / len(plan)
 
 
 def confident(plan: Tensor) -> Tensor:
-    """The accepted rows whose class also receives at least an equal share."""
+    """Mark the accepted rows whose class also receives at least an equal share."""
     return accepted(plan) & (plan.sum(0)[plan.argmax(1)] >= 1 / plan.shape[1])
 
 
@@ -35,7 +35,7 @@ def confident(plan: Tensor) -> Tensor:
 def filled_plan(
     features: Tensor, prototypes: Tensor, marginal: Tensor, tolerance: float
 ) -> Tensor:
-    """The plan, after rows are appended to even out positives and negatives."""
+    """Return the plan, after rows are appended to even out positives and negatives."""
     cosines = features @ prototypes.T
     excess = 2 * int((cosines.amax(1) > POSITIVE_COSINE).sum()) - len(cosines)
     if excess > 0:
@@ -53,7 +53,7 @@ def filled_plan(
 def clustering_loss(
     features: Tensor, queue: Tensor, in_batch: Tensor, head: CosineHead
 ) -> Tensor:
-    """Each row predicts its own code and its neighbour's, and the neighbour its code.
+    """Train each row to predict its own code and its neighbour's, and the reverse.
 
     ``in_batch`` marks the queue's entries of the batch's own images.
     """

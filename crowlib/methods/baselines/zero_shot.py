@@ -15,7 +15,7 @@ CLIP_LOGIT_SCALE = 100.0
 
 
 def expand(entry: str) -> Sequence[str]:
-    """The names that one entry of ``vocabulary`` stands for."""
+    """List the names that one entry of ``vocabulary`` stands for."""
     if not entry.startswith(BENCHMARK):
         return [entry]
     from crowlib.data.benchmarks import BENCHMARKS
@@ -27,12 +27,12 @@ def expand(entry: str) -> Sequence[str]:
 
 
 def spelling(name: str) -> str:
-    """What is left without case and separators: Back_Pack and backpack are one name."""
+    """Drop letter case and separators, so that Back_Pack and backpack are one name."""
     return "".join(filter(str.isalnum, name.casefold())) or name
 
 
 def merge_names(classes: Sequence[str], extra: Iterable[str]) -> list[str]:
-    """Every class, followed by the extra names that say something new."""
+    """Append to the classes those extra names that are not among them."""
     taken = {spelling(name) for name in classes}
     new = {spelling(name): name for name in extra}
     return [*classes, *(name for key, name in new.items() if key not in taken)]

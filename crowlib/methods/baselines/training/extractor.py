@@ -37,7 +37,7 @@ class Extractor:
             self.network = task.new_tail().eval()
 
     def inputs(self, domain: Domain, rows: Ints, view: str | None = None) -> Tensor:
-        """What the network reads for these rows, clean or under the named view."""
+        """Load the network's input for these rows, clean or under the named view."""
         if view and view in domain.views:
             domain, view = domain.views[view], None
         if self.live:
@@ -58,7 +58,7 @@ class Extractor:
 
     @torch.no_grad()
     def embed(self, domain: Domain) -> Tensor:
-        """The clean features of a whole domain, of shape (n, d)."""
+        """Return the clean features of a whole domain, of shape (n, d)."""
         rows = np.arange(len(domain))
         blocks = row_blocks(len(rows), TOKEN_BLOCK if self.live else 8192)
         return torch.cat([self(self.inputs(domain, rows[b]))[0] for b in blocks])

@@ -12,7 +12,7 @@ RESNET_WIDTH = 2048
 
 
 def hidden_width(published: int, width: int) -> int:
-    """A hidden layer's size, in proportion to how much narrower the features are."""
+    """Scale a published layer's size by how much narrower our features are."""
     return max(published * min(width, RESNET_WIDTH) // RESNET_WIDTH, 64)
 
 

@@ -38,7 +38,7 @@ class Step:
         return self.index / self.total
 
     def starts_round(self, rounds: int) -> bool:
-        """Whether this is the first step of one of so many equal parts of the loop."""
+        """Tell whether this step starts one of the loop's ``rounds`` equal parts."""
         return self.index % math.ceil(self.total / rounds) == 0
 
     def descend(self, loss: Tensor) -> None:
@@ -110,13 +110,13 @@ class Run:
             yield Step(index, total, optimiser, 1.0)
 
     def source_rows(self) -> Ints:
-        """A source batch in which every class is equally likely."""
+        """Draw a source batch in which every class is equally likely."""
         classes = self.rng.integers(self.n_seen, size=self.batch_size)
         members = self.rng.integers(self._sizes[classes])
         return self._by_class[self._starts[classes] + members]
 
     def target_rows(self) -> Ints:
-        """A target batch without repeats."""
+        """Draw a target batch without repeats."""
         return self.draw(len(self.task.target), self.batch_size)
 
     def draw(self, n_rows: int, size: int) -> Ints:
@@ -124,11 +124,11 @@ class Run:
         return self.rng.choice(n_rows, min(size, n_rows), replace=False)
 
     def source(self, rows: Ints, view: str | None = None) -> Tensor:
-        """The input of `encode` for these source rows."""
+        """Return the input of `encode` for these source rows."""
         return self.encode.inputs(self.task.source, rows, view)
 
     def target(self, rows: Ints, view: str | None = None) -> Tensor:
-        """The input of `encode` for these target rows."""
+        """Return the input of `encode` for these target rows."""
         return self.encode.inputs(self.task.target, rows, view)
 
     def labels(self, rows: Ints) -> Tensor:
@@ -146,7 +146,7 @@ class Run:
 
 
 def schedule(index: int, steps: int) -> float:
-    """The factor on the learning rate: a linear warm-up, then a cosine decay."""
+    """Compute the factor on the learning rate: a linear warm-up, then a cosine decay."""
     return min((index + 1) / WARM_UP, 1) * (1 + math.cos(math.pi * index / steps)) / 2
 
 
@@ -156,7 +156,7 @@ def array(tensor: Tensor) -> np.ndarray:
 
 @torch.no_grad()
 def evaluated(head: nn.Module, features: Tensor) -> Tensor:
-    """A head's output for a whole domain, with batch statistics left as they are."""
+    """Run a head on a whole domain, leaving its batch statistics as they are."""
     training = head.training
     forward: Callable[[Tensor], Tensor] = head.eval()
     outputs = torch.cat([forward(block) for block in features.split(8192)])

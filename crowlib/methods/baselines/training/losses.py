@@ -5,7 +5,7 @@ from torch import Tensor
 
 
 def entropy(logits: Tensor, dim: int = -1) -> Tensor:
-    """The entropy of the softmax along ``dim``, which is summed away."""
+    """Compute the entropy of the softmax along ``dim``, which is summed away."""
     logs = logits.log_softmax(dim)
     return -(logs.exp() * logs).sum(dim)
 
@@ -30,7 +30,7 @@ def one_vs_all(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 def open_entropy(logits: Tensor) -> Tensor:
-    """The mean entropy of the pairs, for logits of shape (n, 2, S)."""
+    """Compute the mean entropy of the pairs, for logits of shape (n, 2, S)."""
     return entropy(logits, 1).mean()
 
 

@@ -13,7 +13,7 @@ CONFIDENCE_SCALE = 20.0
 
 
 def count_novel(task: Task) -> int:
-    """U. Unless the protocol says that there are none, at least one is looked for."""
+    """Count the novel classes to look for: at least one, unless the protocol has none."""
     guess = max(task.n_classes - task.n_seen, 1)
     return min(guess if task.n_novel is None else task.n_novel, len(task.target))
 
@@ -30,7 +30,7 @@ def require_two_classes(task: Task, method: str) -> None:
 def cluster(
     features: Floats, n_clusters: int, task: Task, *, restarts: int | None = None
 ) -> tuple[Ints, Floats]:
-    """The shared K-means, with at most one cluster per row.
+    """Run K-means with the task's settings, with at most one cluster per row.
 
     Returns
     -------
@@ -49,7 +49,7 @@ def cluster(
 
 
 def centre_confidence(features: Floats, centres: Floats) -> Floats:
-    """How clearly each row prefers its nearest centre, between 0 and 1."""
+    """Give each row the softmax probability of its nearest centre."""
     owners = np.arange(len(centres))
     return Classifier(centres, owners, 0, CONFIDENCE_SCALE).label(features)[1]
 
