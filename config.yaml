@@ -1,18 +1,18 @@
 # The default run. Change it with --configfile FILE, whose keys replace these, or with
-# --config KEY=VALUE. An unknown key is an error. docs/configuration.md has examples.
+# --config KEY=VALUE. An unknown key is an error. docs/benchmarking/configuration.md has
+# examples, and shows how to add image folders, list files and .npz features.
 
-# What to run on. The emoji set is drawn on first use; docs/configuration.md shows how to
-# add image folders, list files and .npz features.
+# What to run on. The emoji set is drawn on first use.
 datasets:
   - name: emoji
 root: null # The images' folder, for a run with one data set that names none itself.
 data_dir: data # Benchmarks without a root are in <data_dir>/<benchmark>.
 
-methods: [crow, crow-plus] # docs/baselines.md lists the others.
+methods: [crow, crow-plus] # docs/benchmarking/baselines.md lists the others.
 seeds: [0, 1, 2]
 
-backbone: dinov2-small # docs/backbones.md lists the others.
-weights: null # A local folder or file to load in place of the model hub's.
+backbone: dinov2-small # docs/sorting/backbones.md lists the others.
+weights: null # A local folder to load in place of the model hub's.
 backbone_name: null # The name in paths and tables. Set it if the weights are your own.
 device: auto # auto, cpu or cuda. On a cluster say cuda: a login node has no GPU to find.
 

@@ -1,5 +1,5 @@
 # The paper's ablations in its own set-up, each on the data that the paper uses for it.
-# It wants a GPU. docs/reproducing.md says which table each one gives.
+# It wants a GPU. docs/benchmarking/reproducing.md says which table each one gives.
 #   snakemake --configfile configs/ablations.yaml --cores 8
 datasets:
   - {name: office31, splits: [16/15]}

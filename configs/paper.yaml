@@ -1,5 +1,5 @@
 # The paper's Tables 2, 3 and 14 to 24: 75 settings for each method and seed. It wants a
-# GPU. docs/reproducing.md explains the data, and how to run a part.
+# GPU. docs/benchmarking/reproducing.md explains the data, and how to run a part.
 #   snakemake --configfile configs/paper.yaml --cores 8
 datasets:
   - name: office31 # 6 pairs; 21/10, 16/15, 10/21

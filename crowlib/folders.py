@@ -44,7 +44,7 @@ def embed_folder(
 
     Parameters
     ----------
-    backbone : a name from docs/backbones.md
+    backbone : a name from docs/sorting/backbones.md
     weights : a folder to load the backbone from, instead of the model hub
     device : "auto", "cpu" or "cuda"
     cache : the folder that keeps features; by default the one that ``crow`` uses

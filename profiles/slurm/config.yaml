@@ -1,5 +1,6 @@
 # snakemake --profile profiles/slurm --config device=cuda
-# Copy this folder to add your site's account and partitions; docs/cluster.md shows how.
+# Copy this folder to add your site's account and partitions.
+# docs/benchmarking/cluster.md shows how.
 executor: slurm
 jobs: 100
 local-cores: 2

@@ -205,7 +205,7 @@ def test_configs_are_valid(file):
 
 
 def test_the_documented_method_joins_the_tables(tmp_path):
-    page = (REPOSITORY / "docs/adding-a-method.md").read_text()
+    page = (REPOSITORY / "docs/benchmarking/adding-a-method.md").read_text()
     blocks = re.findall(r"```\w+\n# (\S+)\n(.*?)```", page, re.DOTALL)
     files = dict(blocks)
     (tmp_path / "mine.py").write_text(files["mine.py"])
