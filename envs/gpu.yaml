@@ -20,7 +20,6 @@ dependencies:
       - pillow>=11
       - pillow-heif>=0.20
       - platformdirs>=4
-      - pooch>=1.8
       - pydantic>=2.9,<3
       - requests>=2.31
       - safetensors>=0.4

@@ -1,5 +1,6 @@
 """Fetch a benchmark's archive and unpack it, leaving the user's own files untouched."""
 
+import hashlib
 import logging
 import os
 import shutil
@@ -8,7 +9,6 @@ import zipfile
 import zlib
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
 
 from crowlib.core.errors import CrowError
 from crowlib.data.benchmarks import Archive, RemoteFile
@@ -72,8 +72,6 @@ def provide(archive: Archive, root: Path, domain: str) -> None:
 
 def _obtain(file: RemoteFile, root: Path, scratch: Path) -> Path:
     """Take the user's copy of a file or download it, and verify its checksum."""
-    import pooch
-
     if needs_hand(file, root):
         raise CrowError(ask_for(root / file.name))
     path = root / file.name
@@ -82,7 +80,7 @@ def _obtain(file: RemoteFile, root: Path, scratch: Path) -> Path:
         url = f"{mirror}/{file.name}" if mirror else str(file.url)
         path = scratch / file.name
         _download(url, path, root)
-    if file.md5 and (found := pooch.file_hash(path, "md5")) != file.md5:
+    if file.md5 and (found := _md5(path)) != file.md5:
         if not own:
             path.unlink()
         raise CrowError(
@@ -90,6 +88,11 @@ def _obtain(file: RemoteFile, root: Path, scratch: Path) -> Path:
             f"damaged or another edition. To use it anyway, unpack it in {root} yourself"
         )
     return path
+
+
+def _md5(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "md5").hexdigest()
 
 
 def _download(url: str, path: Path, root: Path) -> None:
@@ -115,27 +118,16 @@ def _download(url: str, path: Path, root: Path) -> None:
 
 
 def _append_rest(url: str, path: Path) -> None:
-    import pooch
     import requests
 
-    with path.open("ab") as file:
-
-        def start_over_unless_partial(response: requests.Response, **_: Any) -> None:
-            if response.status_code == HTTPStatus.OK:
-                file.truncate(0)
-
-        download = pooch.HTTPDownloader(
-            chunk_size=2**16,
-            headers={"Range": f"bytes={file.tell()}-", "Accept-Encoding": "identity"},
-            hooks={"response": start_over_unless_partial},
-        )
-        try:
-            download(url, file, None)
-        except requests.HTTPError as error:
-            # Nothing lies past the end: the file was whole already.
-            status = getattr(error.response, "status_code", None)
-            if status != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-                raise
+    headers = {"Range": f"bytes={path.stat().st_size}-", "Accept-Encoding": "identity"}
+    with requests.get(url, headers=headers, stream=True, timeout=30) as response:
+        if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            return  # Nothing lies past the end: the file was whole already.
+        response.raise_for_status()
+        resumed = response.status_code == HTTPStatus.PARTIAL_CONTENT
+        with path.open("ab" if resumed else "wb") as file:
+            file.writelines(response.iter_content(2**16))
 
 
 def _unpack(path: Path, scratch: Path, archive: Archive) -> Path:
