@@ -7,16 +7,14 @@ Both encode the same JPEG files with DINOv2-S on the CPU, on the same cores.
 
 import argparse
 import json
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 import timeit
 from pathlib import Path
 
 import numpy as np
+from commands import REPOSITORY, time_python, time_workflow
 from photographs import write_photographs
 
 from crowlib.artifacts.features import read_features
@@ -25,27 +23,11 @@ from crowlib.core.devices import count_threads
 from crowlib.features.backbones.registry import backbone_spec
 from crowlib.features.backbones.weights import fetch
 
-HERE = Path(__file__).resolve().parent
 OUTPUT = "results/features/dinov2-small/bench/photos.h5"
 # Operations per image. We run only the class token through the last of the 12 blocks.
 BLOCK = 257 * (24 * 384**2 + 4 * 257 * 384)
 STEM = 2 * 256 * 588 * 384
 OUR_WORK, PLAIN_WORK = STEM + 11 * BLOCK, STEM + 12 * BLOCK
-
-
-def timed(*command: object) -> float:
-    threads = {"OMP_NUM_THREADS": str(count_threads())}
-    started = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, *map(str, command)],
-        env=os.environ | threads,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    if done.returncode:
-        sys.exit(done.stdout)
-    return time.perf_counter() - started
 
 
 def run_workflow(folder: Path, precision: str) -> float:
@@ -58,11 +40,7 @@ def run_workflow(folder: Path, precision: str) -> float:
         "extract": {"precision": precision},
     }
     (folder / "bench.json").write_text(json.dumps(config))
-    return timed(
-        *("-m", "snakemake", OUTPUT, "--snakefile", HERE.parent / "Snakefile"),
-        *("--cores", count_threads(), "--directory", folder),
-        *("--configfile", folder / "bench.json"),
-    )
+    return time_workflow(folder, OUTPUT, "--configfile", folder / "bench.json")
 
 
 def copy_photographs(source: Path, folder: Path, count: int) -> None:
@@ -85,7 +63,9 @@ def peak(precision: str) -> float:
 
 def compare(folder: Path, precision: str) -> None:
     photos = folder / "images/photos"
-    plain = timed(HERE / "plain.py", photos, folder / "plain.npy")
+    plain = time_python(
+        REPOSITORY / "benchmarks/plain.py", photos, folder / "plain.npy"
+    )
     ours = run_workflow(folder, precision)
     features = read_features(folder / OUTPUT)
     cosines = (features * np.load(folder / "plain.npy")).sum(axis=1)

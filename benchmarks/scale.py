@@ -10,41 +10,20 @@ import argparse
 import json
 import re
 import subprocess
-import sys
 import tempfile
 import time
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from commands import REPOSITORY, time_workflow
 from generated import generate_domain
 
 from crowlib.data.csvfiles import read_own_csv
 from crowlib.data.labelled import read_class_folders
 from crowlib.methods.registry import METHODS
 
-REPOSITORY = Path(__file__).parents[1]
 CROW_RULES = ("cluster", "seen_prototypes", "match", "finetune", "predict")
-
-
-def snakemake(folder: Path, *arguments: object) -> None:
-    command = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        *map(str, arguments),
-        "--cores",
-        "all",
-    ]
-    command += [
-        "--snakefile",
-        str(REPOSITORY / "Snakefile"),
-        "--directory",
-        str(folder),
-    ]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stdout + done.stderr)
 
 
 def run_size(folder: Path, n_rows: int, width: int, n_classes: int) -> dict[str, float]:
@@ -59,7 +38,7 @@ def run_size(folder: Path, n_rows: int, width: int, n_classes: int) -> dict[str,
     config = folder / "scale.json"
     config.write_text(json.dumps({"datasets": datasets, "seeds": [0], "device": "cpu"}))
     one_at_a_time = ["--default-resources", "turn=1", "--resources", "turn=1"]
-    snakemake(folder, "results/tables.csv", "--configfile", config, *one_at_a_time)
+    time_workflow(folder, "results/tables.csv", "--configfile", config, *one_at_a_time)
 
     print(f"\n{n_rows:,} x {width}, {n_classes} classes")
     seconds: dict[str, float] = defaultdict(float)
@@ -98,9 +77,7 @@ def million(folder: Path) -> None:
 def planning(folder: Path) -> None:
     config = ["--configfile", REPOSITORY / "configs/paper.yaml", "--config"]
     config += [f"methods=[{','.join(METHODS)}]", "seeds=[0,1,2]"]
-    start = time.perf_counter()
-    snakemake(folder, "--dry-run", *config)
-    seconds = time.perf_counter() - start
+    seconds = time_workflow(folder, "--dry-run", *config)
     print(
         f"planning the paper with {len(METHODS)} methods and 3 seeds: {seconds:.1f} s"
     )

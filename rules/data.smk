@@ -10,7 +10,6 @@ rule render_emoji:
         "logs/render_emoji/emoji.log",
     conda:
         CONDA
-    threads: 1
     resources:
         mem_mb=sized(500),
         runtime=sized(10),
@@ -30,7 +29,6 @@ rule manifest:
         "manifest"
     conda:
         CONDA
-    threads: 1
     resources:
         mem_mb=sized(1000),
         runtime=sized(20),
@@ -62,7 +60,6 @@ rule import_features:
         "import_features"
     conda:
         CONDA
-    threads: 1
     resources:
         mem_mb=sized(500, per_input_mb=8),
         runtime=sized(5, per_input_mb=0.01),
@@ -83,7 +80,6 @@ rule select_rows:
         "select_rows"
     conda:
         CONDA
-    threads: 1
     resources:
         mem_mb=sized(500, per_input_mb=1),
         runtime=sized(5, per_input_mb=0.002),

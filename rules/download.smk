@@ -10,7 +10,6 @@ rule download:
     localrule: True
     conda:
         CONDA
-    threads: 1
     resources:
         mem_mb=sized(500),
         runtime=sized(240),
@@ -32,7 +31,6 @@ rule fetch_weights:
     localrule: True
     conda:
         CONDA
-    threads: 1
     resources:
         mem_mb=sized(1000),
         runtime=sized(60),

@@ -14,7 +14,6 @@ rule list_predictions:
         "list_predictions"
     conda:
         CONDA
-    threads: 1
     resources:
         mem_mb=sized(500, per_input_mb=1),
         runtime=sized(5, per_input_mb=0.005),
@@ -36,7 +35,6 @@ rule evaluate:
         "evaluate"
     conda:
         CONDA
-    threads: 1
     resources:
         mem_mb=sized(1000, per_input_mb=0.2),
         runtime=sized(5, per_input_mb=0.005),
@@ -62,7 +60,6 @@ rule tables:
         "logs/tables.log",
     conda:
         CONDA
-    threads: 1
     resources:
         mem_mb=sized(500, per_input_mb=20),
         runtime=sized(5, per_input_mb=0.1),

@@ -15,7 +15,6 @@ rule match:
         group_of("match", any_device)
     conda:
         CONDA
-    threads: 1
     resources:
         mem_mb=sized(500, per_input_mb=2.5),
         runtime=sized(5, per_input_mb=0.005),

@@ -83,7 +83,6 @@ rule seen_prototypes:
         "seen_prototypes"
     conda:
         CONDA
-    threads: 1
     resources:
         mem_mb=sized(500, per_input_mb=2.5),
         runtime=sized(5, per_input_mb=0.02),

@@ -17,7 +17,6 @@ rule paper_tables:
         "logs/paper_tables.log",
     conda:
         CONDA
-    threads: 1
     resources:
         mem_mb=sized(500, per_input_mb=20),
         runtime=sized(10),
@@ -43,7 +42,6 @@ rule plot_thresholds:
         "logs/plot_thresholds.log",
     conda:
         CONDA
-    threads: 1
     resources:
         mem_mb=sized(500, per_input_mb=20),
         runtime=sized(10),
@@ -72,7 +70,6 @@ rule plot_matching:
         "logs/plot_matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
     conda:
         CONDA
-    threads: 1
     resources:
         mem_mb=sized(500, per_input_mb=2),
         runtime=sized(10),
@@ -113,7 +110,6 @@ rule plot_images:
         "logs/plot_images/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
     conda:
         CONDA
-    threads: 1
     resources:
         mem_mb=sized(1500),
         runtime=sized(10),

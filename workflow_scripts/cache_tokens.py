@@ -1,14 +1,8 @@
 """Cache a domain's tokens if the budget allows, and say where they are."""
 
-import logging
-
 from crowlib.core.devices import resolve_device
-from crowlib.experiment.extraction import (
-    cache_folder,
-    files_to_encode,
-    recipe_of,
-)
-from crowlib.experiment.job import Job
+from crowlib.experiment.extraction import cache_folder, files_to_encode, recipe_of
+from crowlib.experiment.job import Job, log
 from crowlib.features.token_cache import (
     TokenSource,
     clear_cache,
@@ -16,14 +10,11 @@ from crowlib.features.token_cache import (
     write_tokens,
 )
 
-log = logging.getLogger("crowlib")
-
 
 def main(job: Job) -> None:
     files, _ = files_to_encode(job)
-    source = TokenSource(
-        files, recipe_of(job, "tokens"), cache_folder(job.output.tokens)
-    )
+    cache = cache_folder(job.output.tokens)
+    source = TokenSource(files, recipe_of(job, "tokens"), cache)
     if job.params.cache:
         fill_cache(source, resolve_device(job.params.device), job.params.batch_size)
     else:

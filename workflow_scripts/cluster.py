@@ -1,18 +1,10 @@
 """Cluster the target, and train a prototype for each cluster."""
 
-import logging
-
 from crowlib.artifacts.stages import Stage, write_stage
-from crowlib.experiment.job import Job
-from crowlib.experiment.loading import (
-    class_count,
-    load_target,
-    target_rows,
-)
+from crowlib.experiment.job import Job, log
+from crowlib.experiment.loading import class_count, load_target, target_rows
 from crowlib.methods.crow.prototypes import cluster_target
 from crowlib.methods.settings import Clustering
-
-log = logging.getLogger("crowlib")
 
 
 def main(job: Job) -> None:

@@ -1,15 +1,9 @@
 """Estimate how many classes the target holds."""
 
-import logging
-
 from crowlib.artifacts.stages import Stage, write_stage
-from crowlib.experiment.job import Job
-from crowlib.experiment.loading import (
-    load_tasks,
-)
+from crowlib.experiment.job import Job, log
+from crowlib.experiment.loading import load_tasks
 from crowlib.methods.fitting import count_classes
-
-log = logging.getLogger("crowlib")
 
 
 def main(job: Job) -> None:

@@ -5,9 +5,7 @@ import numpy as np
 from crowlib.artifacts.stages import read_stage
 from crowlib.evaluation.scores import PAIR_COLUMNS, join_notes, score, write_rows
 from crowlib.experiment.job import Job
-from crowlib.experiment.loading import (
-    row_labels,
-)
+from crowlib.experiment.loading import row_labels
 
 
 def main(job: Job) -> None:
@@ -16,13 +14,10 @@ def main(job: Job) -> None:
     truths = dict(zip(params.targets, map(np.array, labels), strict=True))
     for path, case in zip(job.input.predictions, params.cases, strict=True):
         saved = read_stage(path, "predictions")
-        truth, seen = (
-            truths[case["target"]][saved.shared["rows"]],
-            saved.shared["classes"],
-        )
+        truth = truths[case["target"]][saved.shared["rows"]]
         rules = {"protocol": case["protocol"], "names_classes": params.names_classes}
         for seed, found in saved.seeds.items():
-            figures = score(truth, found["labels"], seen, **rules)
+            figures = score(truth, found["labels"], saved.shared["classes"], **rules)
             notes = join_notes([*params.notes, *found["notes"]])
             rows.append({**case, "seed": seed, **figures, "notes": notes})
     write_rows(job.output.scores, PAIR_COLUMNS, rows)

@@ -3,9 +3,7 @@
 from crowlib.artifacts.model import classifier_arrays
 from crowlib.artifacts.stages import Stage, read_stage, write_stage
 from crowlib.experiment.job import Job
-from crowlib.experiment.loading import (
-    load_tasks,
-)
+from crowlib.experiment.loading import load_tasks
 from crowlib.methods.crow.finetune import finetune
 from crowlib.methods.crow.matching import Matches, join_prototypes
 from crowlib.methods.settings import Settings

@@ -9,9 +9,7 @@ from crowlib.experiment.job import Job
 
 
 def main(job: Job) -> None:
-    paths, features = (
-        read_files(job.input.manifest).paths,
-        read_npz_features(job.input.npz),
-    )
+    paths = read_files(job.input.manifest).paths
+    features = read_npz_features(job.input.npz)
     rows = np.arange(len(paths))
     write_features(job.output.features, [features], paths, rows, {}, job.origin)

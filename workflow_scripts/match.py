@@ -1,17 +1,9 @@
 """Decide which target clusters belong to seen classes."""
 
-import logging
-
 from crowlib.artifacts.stages import Stage, read_stage, write_stage
-from crowlib.experiment.job import Job
-from crowlib.experiment.loading import (
-    device_of,
-    load_source,
-    require_width,
-)
+from crowlib.experiment.job import Job, log
+from crowlib.experiment.loading import device_of, load_source, require_width
 from crowlib.methods.crow.matching import count_cooccurrence, match_prototypes
-
-log = logging.getLogger("crowlib")
 
 
 def main(job: Job) -> None:

@@ -5,10 +5,7 @@ import numpy as np
 from crowlib.artifacts.stages import read_stage
 from crowlib.evaluation.galleries import Outcome, plot_failures, plot_gallery
 from crowlib.experiment.job import Job
-from crowlib.experiment.loading import (
-    row_files,
-    row_labels,
-)
+from crowlib.experiment.loading import row_files, row_labels
 
 
 def main(job: Job) -> None:

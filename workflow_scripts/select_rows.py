@@ -4,9 +4,7 @@ import numpy as np
 
 from crowlib.artifacts.stages import Stage, write_stage
 from crowlib.experiment.job import Job
-from crowlib.experiment.loading import (
-    row_labels,
-)
+from crowlib.experiment.loading import row_labels
 
 
 def main(job: Job) -> None:

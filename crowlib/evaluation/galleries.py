@@ -85,10 +85,8 @@ def gallery_strips(outcome: Outcome, examples: Mapping[str, Path]) -> list[Strip
 def failure_strips(outcome: Outcome) -> list[Strip]:
     """Pick mistakes from the true classes with the most, worst first."""
     wrong, names = ~outcome.right(), outcome.names
-    sizes, misses = (
-        Counter(outcome.truth.tolist()),
-        Counter(outcome.truth[wrong].tolist()),
-    )
+    sizes = Counter(outcome.truth.tolist())
+    misses = Counter(outcome.truth[wrong].tolist())
     strips = []
     for name in sorted(misses, key=lambda n: -misses[n] / sizes[n])[:MAX_FAILURES]:
         rows = outcome.most_confident(wrong & (outcome.truth == name), PER_CLASS)

@@ -65,10 +65,8 @@ def plot_thresholds(path: Path, results: Results) -> None:
         axes = figure.add_subplot(down, across, place)
         for method, curve in by_method.items():
             index, values = methods.index(method), np.array([*curve.values()])
-            colour, marker = (
-                COLOURS[index % len(COLOURS)],
-                MARKERS[index % len(MARKERS)],
-            )
+            colour = COLOURS[index % len(COLOURS)]
+            marker = MARKERS[index % len(MARKERS)]
             mean, deviation = values.mean(axis=1), values.std(axis=1)
             (handles[method],) = axes.plot([*curve], mean, marker=marker, color=colour)
             band = mean - deviation, mean + deviation

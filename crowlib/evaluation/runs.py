@@ -30,16 +30,12 @@ class Run:
     @property
     def threshold_factor(self) -> float | None:
         """Its threshold over the default's; None if anything else has changed."""
-        key = (
-            MATCHING_THRESHOLD
-            if MATCHING_THRESHOLD in self.settings
-            else THRESHOLD_SCALE
-        )
+        is_crow = MATCHING_THRESHOLD in self.settings
+        key = MATCHING_THRESHOLD if is_crow else THRESHOLD_SCALE
         if set(self.changes) - {key}:
             return None
-        return round(
-            float(self.settings.get(key, 1)) / float(self.default.get(key, 1)), 6
-        )
+        factor = float(self.settings.get(key, 1)) / float(self.default.get(key, 1))
+        return round(factor, 6)
 
 
 @dataclass(frozen=True)

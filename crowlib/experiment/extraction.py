@@ -84,10 +84,8 @@ def report_skipped(job: Job) -> None:
         return
     for path, reason in skipped.items():
         log.info("skipped %s: %s", path, reason)
-    n_read, root = (
-        len(features.read_manifest_rows(output)),
-        read_files(job.input.manifest).root,
-    )
+    n_read = len(features.read_manifest_rows(output))
+    root = read_files(job.input.manifest).root
     path, reason = next(iter(skipped.items()))
     summary = f"{len(skipped)} of {len(skipped) + n_read} images in {root}"
     if not n_read:

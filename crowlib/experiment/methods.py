@@ -97,10 +97,7 @@ def _imports(spec: ModuleSpec, source: bytes) -> Iterator[str]:
     """Name everything that a module's import statements could refer to."""
     try:
         tree = ast.parse(source)
-    except (
-        SyntaxError,
-        ValueError,
-    ):  # A compiled module, or one that will fail to load.
+    except (SyntaxError, ValueError):  # It is compiled, or will fail to load.
         return
     depth = len(spec.parent.split(".")) if spec.parent else 0
     for node in ast.walk(tree):

@@ -84,10 +84,7 @@ def _input_files(origin: Origin) -> Iterator[str]:
 def _digest(path: str) -> str | None:
     try:
         return hashlib.sha256(record_of(path).read_bytes()).hexdigest()[:16]
-    except (
-        OSError,
-        ValueError,
-    ):  # Also for the user's own files, which have no record.
+    except (OSError, ValueError):  # The user's own files have no record.
         return None
 
 
