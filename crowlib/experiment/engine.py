@@ -5,9 +5,12 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import snakemake.common
+import snakemake.rules
 import snakemake.workflow
 from pydantic import TypeAdapter
 from snakemake.dag import DAG
@@ -60,10 +63,10 @@ def connect(workflow: Any) -> None:
     for rule in workflow.rules:
         if rule.shellcmd:
             rule.set_params(job=_describe_job(rule), python=untracked(python))
-        for param in filter(inspect.isfunction, rule.params):
-            # Snakemake inspects these for every job, which slows planning a large run.
-            vars(param)["__signature__"] = inspect.signature(param)
     snakemake.workflow.DAG = RecordCheckingDAG
+    # Snakemake inspects a rule's functions anew for every job, which slows planning.
+    cached = cache(snakemake.common.get_function_params)
+    snakemake.common.get_function_params = snakemake.rules.get_function_params = cached
 
 
 def _describe_job(rule: Any) -> Callable[[Any, Any, Any], str]:
