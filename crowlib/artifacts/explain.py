@@ -1,4 +1,4 @@
-"""Describe any artifact in words, without loading its large arrays."""
+"""Verify any artifact, and describe it in words."""
 
 import textwrap
 from collections import Counter
@@ -9,7 +9,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from crowlib.artifacts.files import DamagedArtifact, get, made_by, reading
+from crowlib.artifacts.files import DamagedArtifact, get, is_sealed, made_by, reading
+from crowlib.artifacts.model import verify_models
 from crowlib.core.errors import CrowError, listing
 from crowlib.core.wording import counted
 
@@ -37,6 +38,7 @@ def explain(path: Path) -> list[str]:
         raise CrowError(f"{path} is a folder; name an .h5 file, such as its model.h5")
     try:
         with reading(path) as file:
+            verify_models(path, file)
             sections = [
                 _title(path, file),
                 ["Made by", *_settings(made_by(file))],
@@ -44,10 +46,12 @@ def explain(path: Path) -> list[str]:
                 _classes(file),
                 *_all_matches(file),
             ]
+    except DamagedArtifact as error:
+        raise error.with_advice() from None
     except CrowError:
         raise
     except Exception as error:  # h5py raises many kinds on damaged files.
-        raise DamagedArtifact(path, f"is damaged ({error})") from error
+        raise DamagedArtifact(path, f"is damaged ({error})").with_advice() from error
     return [line for lines in sections if lines[1:] for line in ("", *lines)][1:]
 
 
@@ -58,6 +62,9 @@ def _title(path: Path, file: h5py.File) -> list[str]:
         f"  {kind}: {MEANINGS[kind]}" if kind in MEANINGS else f"  {kind}",
         f"  written by crow {file.attrs['crow_version']}, in format version "
         f"{file.attrs['format_version']}",
+        "  verified: every byte is as it was written"
+        if is_sealed(path)
+        else "  verified only in part: files of this age have no checksum of the whole",
     ]
 
 

@@ -142,6 +142,13 @@ def read_model(path: Path, seed: int | None = None) -> Model:
         return _model_from(path, _checked_parts(path, group))
 
 
+def verify_models(path: Path, file: h5py.File) -> None:
+    """Check every model in an open file, of any kind, against its own checksum."""
+    for group in (file, *seed_groups(file).values()):
+        if "checksum" in group.attrs:
+            _checked_parts(path, group)
+
+
 def classifier_arrays(classifier: Classifier) -> dict[str, Any]:
     """Lay a classifier out for storing."""
     return {

@@ -2,12 +2,15 @@
 
 A store is a folder of segments. Each segment is written once, under a random name, so
 writers need no lock, and an interruption loses only the segment being filled.
+
+A segment is verified before any of its arrays is used. Those of version 0.1 have no seal,
+and came from an earlier decoder, so they are consulted last and marked.
 """
 
 import logging
 import secrets
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,11 +18,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crowlib.artifacts.files import DamagedArtifact, creating, reading
+from crowlib.artifacts import seal
+from crowlib.artifacts.files import DamagedArtifact, creating, is_sealed, reading
 from crowlib.core.arrays import Bools, Floats, Ints
 
 Keys = NDArray[np.bytes_]
 
+KEY = np.dtype("S16")
 SEGMENT_ROWS = 2048
 SEGMENT_BYTES = 128 * 2**20
 SEGMENT_SECONDS = 20
@@ -35,6 +40,7 @@ class Segment:
     offset: int
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
+    sealed: bool
 
     def array(self) -> Floats:
         # Unlike h5py, a mapping reads rows in any order and holds no file open after.
@@ -53,6 +59,11 @@ class Lookup:
     def found(self) -> Bools:
         return self.owners >= 0
 
+    @property
+    def sealed(self) -> Bools:
+        """Mark the keys that were found in a sealed segment."""
+        return np.array([*(s.sealed for s in self.segments), False])[self.owners]
+
     def read(self, rows: Ints) -> Floats:
         """Return the arrays of keys that were found, in any order and with repeats."""
         owners, positions = self.owners[rows], self.positions[rows]
@@ -65,35 +76,71 @@ class Lookup:
         return result
 
 
-def look_up(folder: Path, keys: Keys) -> Lookup:
+def look_up(folder: Path, keys: Keys, *, sealed_only: bool = False) -> Lookup:
     """Find keys in a store. A damaged segment is removed, to be encoded again."""
     distinct, inverse = np.unique(keys, return_inverse=True)
     owners, positions = np.full((2, len(distinct)), -1)
     segments: list[Segment] = []
-    for path in segment_files(folder) if len(keys) else []:
+
+    def wanted(held: Keys) -> tuple[Ints, Ints]:
+        places = np.searchsorted(distinct, held).clip(max=len(distinct) - 1)
+        new = np.flatnonzero((distinct[places] == held) & (owners[places] < 0))
+        return places[new], new
+
+    for path, listed in _listed_segments(folder, sealed_only):
+        if (owners >= 0).all():
+            break
+        if listed is not None and not len(wanted(listed)[0]):
+            continue
         try:
             segment, held = _open_segment(path)
         except DamagedArtifact as error:
             log.warning("%s; its images will be encoded again", error)
             path.unlink(missing_ok=True)
             continue
-        places = np.searchsorted(distinct, held).clip(max=len(distinct) - 1)
-        new = np.flatnonzero((distinct[places] == held) & (owners[places] < 0))
+        places, new = wanted(held)
         if len(new):
-            owners[places[new]], positions[places[new]] = len(segments), new
+            owners[places], positions[places] = len(segments), new
             segments.append(segment)
     return Lookup(segments, owners[inverse], positions[inverse])
 
 
 def segment_files(folder: Path) -> list[Path]:
-    return sorted(folder.glob("*.h5"))
+    return sorted(path for path in folder.glob("*.h5") if not path.name.startswith("."))
+
+
+def _listed_segments(
+    folder: Path, sealed_only: bool
+) -> Iterator[tuple[Path, Keys | None]]:
+    """Yield each segment with its keys, unchecked, if its seal says where they lie.
+
+    That spares reading the whole of a segment that holds nothing of interest.
+    """
+    unsealed = []
+    for path in segment_files(folder):
+        try:
+            with path.open("rb") as file:
+                if seal.predates_seals(file):
+                    unsealed.append(path)
+                    continue
+                start, count = seal.read_notes(file)["keys"]
+                file.seek(start)
+                data = file.read(min(count * KEY.itemsize, path.stat().st_size))
+            listed = np.frombuffer(data, KEY, count)
+        except (OSError, ValueError, KeyError, TypeError):
+            listed = None  # Opening the segment will name the fault.
+        yield path, listed
+    if not sealed_only:
+        yield from ((path, None) for path in unsealed)
 
 
 def _open_segment(path: Path) -> tuple[Segment, Keys]:
     with reading(path, "segment") as file:
-        values = file["values"]
-        segment = Segment(path, values.id.get_offset(), values.shape, values.dtype)
-        return segment, file["keys"][()]
+        values, keys = file["values"], file["keys"][()]
+        if keys.dtype != KEY or keys.shape != values.shape[:1]:
+            raise DamagedArtifact(path, "is damaged")
+        place = values.id.get_offset(), values.shape, values.dtype
+        return Segment(path, *place, is_sealed(path)), keys
 
 
 def append(
@@ -123,6 +170,8 @@ def _write_segment(
 ) -> None:
     # Names sort by age, so a key that two writers added keeps its first value.
     path = folder / f"{time.time_ns():020d}-{secrets.token_hex(4)}.h5"
-    with creating(path, "segment", origin) as file:
-        file["keys"] = np.concatenate([keys for keys, _ in batches])
+    notes: dict[str, Any] = {}
+    with creating(path, "segment", origin, notes) as file:
+        file["keys"] = np.concatenate([keys for keys, _ in batches], dtype=KEY)
+        notes["keys"] = file["keys"].id.get_offset(), len(file["keys"])
         file["values"] = np.concatenate([values for _, values in batches])

@@ -35,8 +35,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except UnicodeEncodeError as error:
         name = f"{error.object!r} cannot be a file name in this system's locale"
         return _fail(f"{name} ({error.encoding}); set PYTHONUTF8=1")
-    except MemoryError:
-        return _fail("out of memory; try fewer images or a smaller backbone")
+    except MemoryError as error:
+        cause = f" ({error})" if str(error) else ""
+        return _fail(
+            f"out of memory{cause}. Finished work is kept; free some memory, or try "
+            "fewer or smaller images or a smaller backbone."
+        )
     except KeyboardInterrupt:
         print(
             "\ncrow: interrupted. Finished work is kept for the next run.",

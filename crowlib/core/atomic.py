@@ -1,25 +1,55 @@
 """Files that appear whole or not at all."""
 
 import glob
+import os
 import secrets
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from crowlib.core.errors import CrowError
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary name beside ``path``, and rename it if the block succeeds."""
+    """Yield a temporary name beside ``path``, and rename it if the block succeeds.
+
+    An error in writing names ``path``, since the temporary name means nothing to a user.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    temporary = path.with_name(f".{_shortened(path.name)}.{secrets.token_hex(4)}.tmp")
     try:
         yield temporary
         temporary.replace(path)
+    except OSError as error:
+        if error.errno and str(error.filename) in (str(temporary), "None"):
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+        raise
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(
+            OSError
+        ):  # A read-only disk refuses even if there is no such file.
+            temporary.unlink()
+
+
+def require_writable(folder: Path, advice: str) -> None:
+    """Make a folder and try to write in it, before any work depends on that."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(b"crow")
+    except OSError as error:
+        cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise CrowError(f"cannot write to {folder}: {cause}. {advice}") from error
 
 
 def remove_unfinished(path: Path) -> None:
     """Delete what killed writers of ``path`` left. The caller must be its only writer."""
-    for leftover in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
+    for leftover in path.parent.glob(f".{glob.escape(_shortened(path.name))}.*.tmp"):
         leftover.unlink(missing_ok=True)
+
+
+def _shortened(name: str) -> str:
+    """Leave room for a temporary name's additions within the usual 255 bytes."""
+    return os.fsencode(name)[:230].decode(errors="ignore")

@@ -55,7 +55,7 @@ def main(scripts: Path) -> int:
             claim_gpu()
         run_script(scripts / script, **message)
     except Exception as error:
-        if not isinstance(error, CrowError | OSError):
+        if not isinstance(error, CrowError | OSError | MemoryError):
             log.info("unexpected failure", exc_info=True)
         log.error("%s%s", ERROR_MARK, _describe(error, [*message["outputs"].values()]))
         return 1
@@ -70,6 +70,7 @@ def run_script(
     """Call a script's ``main``, and record what made its outputs."""
     from crowlib.experiment import records  # NumPy must load after `_limit_threads`.
 
+    records.require_intact_scores(origin)
     for output in outputs.values():
         records.record_of(output).unlink(missing_ok=True)
         remove_unfinished(records.record_of(output))
@@ -124,6 +125,9 @@ def _describe(error: Exception, outputs: list[str]) -> str:
         return f"{error}. Delete it with `rm -f {path}`, and repeat the command"
     if isinstance(error, CrowError):
         return str(error)
+    if isinstance(error, MemoryError):
+        cause = f" ({error})" if str(error) else ""
+        return f"out of memory{cause}; give the job more, or run fewer jobs at once"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename or outputs[0]}"
     return f"{type(error).__name__}: {error}"

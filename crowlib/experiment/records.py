@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from crowlib.artifacts.files import read_origin
+from crowlib.artifacts.files import DamagedArtifact, is_sealed, read_origin
 from crowlib.core.atomic import replacing
 from crowlib.core.errors import CrowError
 
@@ -31,6 +31,8 @@ def record_of(output: str) -> Path:
 
 def write_record(output: str, origin: Origin) -> None:
     record = {"size": _size(output), **_expected(origin)}
+    if Path(output).suffix == ".csv":  # An HDF5 file carries its own checksum.
+        record["checksum"] = _checksum(output)
     with replacing(record_of(output)) as temporary:
         temporary.write_text(json.dumps(record, sort_keys=True))
 
@@ -47,13 +49,32 @@ def is_current(output: str, origin: Origin, *, temporary: bool = False) -> bool:
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return temporary and gone
     whole = temporary if gone else size == _size(output)
+    checksum = record.pop("checksum", None)
+    # No job may ever read the final tables. Other files are checked when one does.
+    if whole and checksum and Path(output).parent == RESULTS:
+        whole = checksum == _checksum(output)
     return whole and record == _expected(origin)
+
+
+def require_intact_scores(origin: Origin) -> None:
+    """Check a job's CSV inputs, which all hold scores, against their records."""
+    for path in (p for p in _input_files(origin) if p.endswith(".csv")):
+        try:
+            expected = json.loads(record_of(path).read_bytes())["checksum"]
+        except (OSError, ValueError, KeyError):  # The user's own, or from before these.
+            continue
+        if expected != _checksum(path):
+            raise DamagedArtifact(
+                Path(path),
+                "holds no scores that can be trusted: it is damaged or edited",
+            )
 
 
 def is_reusable(output: str, origin: Origin) -> bool:
     """Tell whether a file without a record was made with these settings.
 
-    Version 0.1 kept no records. Its files up to extraction say enough about their making.
+    The files up to extraction say enough about their making. Those of version 0.1 cannot
+    be verified, and are made again from the store.
     """
     if any(_digest(path) for path in _input_files(origin)):
         return False  # An input has been made since.
@@ -68,7 +89,7 @@ def is_reusable(output: str, origin: Origin) -> bool:
         made = read_origin(Path(output))["settings"]
     except (KeyError, CrowError):
         return False
-    return _without_none(made) == _without_none(settings)
+    return is_sealed(Path(output)) and _without_none(made) == _without_none(settings)
 
 
 def _expected(origin: Origin) -> dict[str, Any]:
@@ -86,6 +107,11 @@ def _digest(path: str) -> str | None:
         return hashlib.sha256(record_of(path).read_bytes()).hexdigest()[:16]
     except (OSError, ValueError):  # The user's own files have no record.
         return None
+
+
+def _checksum(path: str) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 def _size(output: str) -> int | None:

@@ -117,6 +117,27 @@ def test_a_damaged_file_is_named_with_advice_that_works_for_crow_run(
     assert path.read_text().startswith("dataset,")
 
 
+@pytest.mark.parametrize("name", [SOURCE, SCORES])
+def test_a_changed_number_never_reaches_the_score(finished, name):
+    path, before = finished.results / name, finished.table()
+    data, kept = path.read_bytes(), path.stat()
+    if name == SOURCE:
+        path.write_bytes(data[:9000] + bytes(512) + data[9512:])
+    else:
+        path.write_bytes(data.replace(b"100", b"900"))
+    os.utime(path, ns=(kept.st_atime_ns, kept.st_mtime_ns))
+    rule = "seen_prototypes" if name == SOURCE else "tables"
+    output = finished.fail("results/tables.csv", "--forcerun", rule)
+    assert re.search(rf"{name} .*damaged.* Delete it with `rm", output)
+    assert finished.table() == before
+
+
+def test_a_damaged_table_is_made_again(finished):
+    path = finished.results / "tables.csv"
+    path.write_bytes(path.read_bytes().replace(b"100", b"\0\0\0"))
+    assert finished.pending() == {"tables"}
+
+
 def test_editing_a_module_that_a_method_imports_reruns_that_method(finished):
     (finished.folder / "mine.py").write_text(METHOD)
     (finished.folder / "helpers").mkdir()

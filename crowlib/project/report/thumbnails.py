@@ -29,15 +29,25 @@ def thumbnails(files: ImageFiles, cache: Path) -> list[str | None]:
 
 def _address(path: Path, stamp: str, cache: Path) -> str | None:
     key = hashlib.sha256(os.fsencode(f"{path}\0{stamp}")).hexdigest()
-    saved = cache / key[:2] / f"{key[2:32]}.webp"
-    if not saved.is_file():
+    saved = cache / key[:2] / f"{key[2:32]}.thumbnail"
+    if not (data := _read_intact(saved)):
         try:
             data = shrink(load_image(path, min_side=ATTEMPTS[0][0]))
         except UnreadableImage:
             return None
         with replacing(saved) as temporary:
-            temporary.write_bytes(data)
-    return f"data:image/webp;base64,{base64.b64encode(saved.read_bytes()).decode()}"
+            temporary.write_bytes(data + hashlib.sha256(data).digest())
+    return f"data:image/webp;base64,{base64.b64encode(data).decode()}"
+
+
+def _read_intact(saved: Path) -> bytes | None:
+    """A saved thumbnail is a WebP image, followed by its SHA-256."""
+    try:
+        stored = saved.read_bytes()
+    except OSError:
+        return None
+    data, checksum = stored[:-32], stored[-32:]
+    return data if hashlib.sha256(data).digest() == checksum else None
 
 
 def shrink(image: Image.Image) -> bytes:
