@@ -17,7 +17,13 @@ from crowlib.experiment import publication
 from crowlib.experiment.budget import allot_token_budget, token_files
 from crowlib.experiment.cases import trains_blocks
 from crowlib.experiment.datasets import slug
-from crowlib.experiment.engine import plain, plain_errors, python_script, untracked
+from crowlib.experiment.engine import (
+    plain,
+    plain_errors,
+    python_script,
+    reread_config,
+    untracked,
+)
 from crowlib.experiment.job import ERROR_MARK
 from crowlib.experiment.methods import code_version, method_notes, method_options
 from crowlib.experiment.plan import DEPENDS_ON, Plan
@@ -25,6 +31,7 @@ from crowlib.features.recipe import ENCODING_VERSION, VIEWS
 from crowlib.methods.registry import method_traits
 
 with plain_errors():
+    reread_config(workflow)
     plan = Plan(config, rescan=workflow.is_main_process)
 if workflow.is_main_process:
     for warning in plan.warnings:

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from argparse import Namespace
 from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from pathlib import Path
@@ -41,6 +42,7 @@ def start(arguments: list[str]) -> int:
         print(USAGE.format(packaged="\n".join(f"  {name}" for name in names)))
         return 0
     command = snakemake_command(arguments)
+    _check_config_files(command[3:])
     if os.name == "nt":
         return subprocess.call(command)
     os.execv(sys.executable, command)  # Signals then go straight to Snakemake.
@@ -48,8 +50,15 @@ def start(arguments: list[str]) -> int:
 
 def snakemake_command(arguments: list[str]) -> list[str]:
     snakefile = str(workflow_folder() / "Snakefile")
-    arguments = ["--snakefile", snakefile, *map(_find_packaged, arguments)]
-    cores = [] if _cores_are_set(arguments) else ["--cores", "all"]
+    arguments = [
+        "--snakefile",
+        snakefile,
+        *map(_find_packaged, map(_in_home, arguments)),
+    ]
+    options = _parsed(arguments)
+    # A flag of ours would override a profile's cap.
+    unset = options and options.cores is None and options.jobs is None
+    cores = ["--cores", "all"] if unset else []
     return [sys.executable, "-m", "snakemake", *cores, *arguments]
 
 
@@ -67,6 +76,13 @@ def _packaged(folder: str) -> list[str]:
     return [f"{folder}/{path.name}" for path in paths if path.name != "default"]
 
 
+def _in_home(argument: str) -> str:
+    """Expand the ``~`` that a shell leaves alone after ``--configfile=`` or in quotes."""
+    return re.sub(
+        r"^(--[\w-]+=)?~(?=/)", lambda m: f"{m[1] or ''}{Path.home()}", argument
+    )
+
+
 def _find_packaged(argument: str) -> str:
     match = PACKAGED.fullmatch(argument)
     if not match or Path(match[2]).exists():
@@ -77,13 +93,21 @@ def _find_packaged(argument: str) -> str:
     return f"{flag}{workflow_folder() / name}"
 
 
-def _cores_are_set(arguments: list[str]) -> bool:
-    """Ask Snakemake's parser, since a flag of ours would override a profile's cap."""
+def _parsed(arguments: list[str]) -> Namespace | None:
+    """Ask Snakemake's parser what the arguments and the profiles amount to."""
     from snakemake.cli import parse_args
 
     try:
         with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-            _, options = parse_args(arguments)
+            return parse_args(arguments)[1]
     except (Exception, SystemExit):  # Snakemake will report the mistake itself.
-        return True
-    return options.cores is not None or options.jobs is not None
+        return None
+
+
+def _check_config_files(arguments: list[str]) -> None:
+    """Snakemake would read them before the workflow can, and not say what is wrong."""
+    from crowlib.experiment.config_files import read_config_file
+
+    files = getattr(_parsed(arguments), "configfile", None) or []
+    for file in filter(Path.is_file, map(Path, files)):
+        read_config_file(file)

@@ -13,12 +13,15 @@ import snakemake.common
 import snakemake.rules
 import snakemake.workflow
 from pydantic import TypeAdapter
+from snakemake.common.configfile import load_configfile
 from snakemake.dag import DAG
 from snakemake.io import is_flagged
+from snakemake.utils import update_config
 
 from crowlib.core.errors import CrowError
 from crowlib.evaluation.terminal import format_table
 from crowlib.experiment import records
+from crowlib.experiment.config_files import read_config_file
 from crowlib.experiment.job import ERROR_MARK
 
 _ANY = TypeAdapter[Any](Any)
@@ -51,6 +54,21 @@ def plain_errors() -> Iterator[None]:
         yield
     except CrowError as error:
         sys.exit(f"{ERROR_MARK}{error}")
+
+
+def reread_config(workflow: Any) -> None:
+    """Replace what Snakemake took from the configuration files by a strict reading."""
+    settings = workflow.config_settings
+    default = (
+        []
+        if settings.replace_workflow_config
+        else [Path(workflow.basedir, "config.yaml")]
+    )
+    for path in [*default, *settings.configfiles]:
+        values = read_config_file(Path(path))
+        is_template = values.get("__use_yte__")  # Only Snakemake can fill that in.
+        update_config(workflow.config, load_configfile(path) if is_template else values)
+    update_config(workflow.config, settings.config)
 
 
 def connect(workflow: Any) -> None:
