@@ -20,7 +20,7 @@ from commands import REPOSITORY, time_workflow
 from generated import generate_domain
 
 from crowlib.data.csvfiles import read_own_csv
-from crowlib.data.labelled import read_class_folders
+from crowlib.data.labelled import list_domain
 from crowlib.methods.registry import METHODS
 
 CROW_RULES = ("cluster", "seen_prototypes", "match", "finetune", "predict")
@@ -91,7 +91,7 @@ def files(folder: Path) -> None:
     start = time.perf_counter()
     subprocess.run(["find", folder, "-size", "+1"], check=True, capture_output=True)
     middle = time.perf_counter()
-    read_class_folders(folder).labelled.digest()
+    list_domain(folder.parent, folder.name, None).digest()
     seconds = time.perf_counter() - middle
     print(
         f"checking 200,000 files: {seconds:.1f} s, x{seconds / (middle - start):.1f} find"

@@ -1,5 +1,6 @@
 """`embed_folder`: turn a folder of images into features for the estimators."""
 
+import warnings
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -8,8 +9,8 @@ from crowlib.core.arrays import Floats
 from crowlib.core.defaults import BACKBONE
 from crowlib.core.devices import Device
 from crowlib.core.errors import CrowError
+from crowlib.data.class_folders import ClassLevel, checked_level, read_class_folders
 from crowlib.data.files import require_images
-from crowlib.data.labelled import read_class_folders
 from crowlib.features.backbones.registry import backbone_spec
 from crowlib.features.embedder import Embedder, cache_folder
 
@@ -39,6 +40,7 @@ def embed_folder(
     weights: str | PathLike[str] | None = None,
     device: Device = "auto",
     cache: str | PathLike[str] | None = None,
+    class_level: ClassLevel | None = None,
 ) -> FolderFeatures:
     """Encode every image under a folder, for `crowlib.CROW` or `crowlib.CROWPlus`.
 
@@ -48,12 +50,17 @@ def embed_folder(
     weights : a folder to load the backbone from, instead of the model hub
     device : "auto", "cpu" or "cuda"
     cache : the folder that keeps features; by default the one that ``crow`` uses
+    class_level : which of nested folders give the labels: 1 for the top ones, 2 for those
+        inside them, and so on, or "last". By default 1, with a warning if there are more.
     """
     if device not in ("auto", "cpu", "cuda"):
         raise CrowError(f"device is {device!r}, but must be 'auto', 'cpu' or 'cuda'")
-    spec = backbone_spec(backbone, Path(weights) if weights else None)
-    found = read_class_folders(Path(folder).expanduser())
+    spec = backbone_spec(backbone, Path(weights).expanduser() if weights else None)
+    level = checked_level(class_level, "class_level ")
+    found = read_class_folders(Path(folder).expanduser(), level=level)
     files = require_images(found.files)
+    for warning in found.warnings("set class_level to"):
+        warnings.warn(warning, stacklevel=2)
     embedded = Embedder(spec, cache_folder(cache), device).embed(files)
     label_of = dict(zip(files.paths, found.labels, strict=True))
     labels = [label_of[path] for path in embedded.files.paths]

@@ -41,6 +41,7 @@ rule manifest:
         state=lambda wildcards: survey(wildcards).state,
         order=untracked(lambda wildcards: dataset(wildcards).declared_order),
         domains=untracked(lambda wildcards: dataset(wildcards).domains),
+        level=untracked(lambda wildcards: dataset(wildcards).entry.class_level),
     shell:
         python_script("manifest.py")
 

@@ -26,6 +26,7 @@ rule extract:
         precision=plan.config.extract.precision,
         view=view_name,
         version=ENCODING_VERSION,
+        revision=2,
         batch_size=untracked(plan.config.extract.batch_size),
         device=untracked(encoding_device),
     shell:
@@ -72,6 +73,7 @@ rule extract_shard:
         precision=plan.config.extract.precision,
         view=view_name,
         version=ENCODING_VERSION,
+        revision=2,
         shard=lambda wildcards: int(wildcards.shard),
         n_shards=lambda wildcards: int(wildcards.n_shards),
         batch_size=untracked(plan.config.extract.batch_size),
@@ -102,6 +104,7 @@ rule cache_tokens:
         precision=plan.config.extract.precision,
         view=view_name,
         version=ENCODING_VERSION,
+        revision=2,
         cache=fits_token_budget,
         batch_size=untracked(plan.config.extract.batch_size),
         device=untracked(any_device),

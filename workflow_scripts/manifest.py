@@ -14,7 +14,7 @@ def main(job: Job) -> None:
         found = list_npz(Path(params.npz))
     else:
         found = list_domain(
-            Path(params.root), params.domain, params.order, params.domains
+            Path(params.root), params.domain, params.order, params.domains, params.level
         )
     origin = job.origin | {"state": params.state, "digest": found.digest()}
     write_manifest(job.output.manifest, found.files, found.labels, origin)

@@ -11,6 +11,7 @@ from http import HTTPStatus
 from pathlib import Path
 
 from crowlib.core.errors import CrowError
+from crowlib.core.locks import holding
 from crowlib.data.benchmarks import Archive, RemoteFile
 
 MIRROR_VARIABLE = "CROW_MIRROR"
@@ -47,14 +48,12 @@ def ask_for(path: Path) -> str:
 
 def provide(archive: Archive, root: Path, domain: str) -> None:
     """Make sure that ``root`` holds a domain, from an archive there or by download."""
-    from filelock import FileLock
-
     images = image_root(root, archive)
     if has_domain(images, domain):
         return
     scratch = root / SCRATCH / archive.file.name
     scratch.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{scratch}.lock"):
+    with holding(Path(f"{scratch}.lock")):
         if has_domain(images, domain):  # Another domain's job has unpacked it.
             return
         scratch.mkdir(exist_ok=True)

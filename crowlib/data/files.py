@@ -2,21 +2,38 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from crowlib.core.errors import CrowError
+from crowlib.data.formats import (
+    OTHER_SUFFIXES,
+    READ_SUFFIXES,
+    SIGNATURE_BYTES,
+    UNREAD_SUFFIXES,
+    format_of,
+    names_an_image,
+    suffix_of,
+)
 
-IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"),
-    *(".bmp", ".gif", ".heic", ".heif", ".avif", ".ppm", ".pgm"),
+IMAGE_SUFFIXES = tuple(READ_SUFFIXES)
+# Folders that archivers, drives, storage systems and photo editors add. They hold
+# copies, thumbnails or deleted files.
+SYSTEM_FOLDERS = re.compile(
+    r"__MACOSX|__pycache__|System Volume Information|lost\+found|found\.\d{3}"
+    r"|\$Recycle\.Bin|RECYCLER|[@#]Recycle(\.bin)?|Network Trash Folder|Temporary Items"
+    r"|[#~@]snapshots?|~snapshtable|@Recently-Snapshot|@sharesnap|@GMT-[\d.-]+"
+    r"|@eaDir|@__thumb|@Transcode|@tmp|.*\.lrdata|CaptureOne",
+    re.IGNORECASE,
 )
-# Folders that archivers and drives add, holding copies, thumbnails or deleted files.
-SYSTEM_FOLDERS = (
-    *("__MACOSX", "@eaDir", "#recycle", "$RECYCLE.BIN"),
-    *("System Volume Information", "lost+found"),
+# In a photo library, all but the originals are derived from them.
+PHOTO_LIBRARY = re.compile(
+    r".*\.(photos?library|migratedphotolibrary|aplibrary|cocatalog)|iPhoto Library",
+    re.IGNORECASE,
 )
+ORIGINALS = ("originals", "masters")
 
 
 @dataclass(frozen=True)
@@ -48,7 +65,12 @@ class ImageFiles:
 
 
 def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name in SYSTEM_FOLDERS
+    return name.startswith(".") or bool(SYSTEM_FOLDERS.fullmatch(name))
+
+
+def may_be_readable(path: str) -> bool:
+    """Tell a scan's images from what it lists only so that it is reported as skipped."""
+    return not path.endswith("/") and suffix_of(path) not in UNREAD_SUFFIXES
 
 
 def stamp_files(root: Path, paths: list[str]) -> ImageFiles:
@@ -60,26 +82,61 @@ def stamp_files(root: Path, paths: list[str]) -> ImageFiles:
 
 
 def find_images(root: Path) -> ImageFiles:
-    """List every image under a folder, in sorted order, following links."""
+    """List every image under a folder, in sorted order, following links.
+
+    Images of kinds that crow does not read are listed too, and so is each subfolder that
+    cannot be read, with a final slash. Decoding skips them, and gives the reason.
+    """
+    return scan(root)[0]
+
+
+def scan(root: Path) -> tuple[ImageFiles, list[str]]:
+    """Return what `find_images` does, and the paths of all visible subfolders."""
     if not root.is_dir():
         fault = "is not a folder" if root.exists() else "does not exist"
         raise CrowError(f"{root} {fault}")
-    return stamp_files(root, sorted(_walk(str(root), "", frozenset())))
+    folders: list[str] = []
+    paths = sorted(_walk(str(root), "", frozenset(), folders))
+    return stamp_files(root, paths), folders
 
 
-def _walk(folder: str, prefix: str, ancestors: frozenset[str]) -> Iterator[str]:
-    real = os.path.realpath(folder)
-    if real in ancestors:  # A link back to a folder above.
+def _walk(
+    folder: str, prefix: str, ancestors: frozenset[str], folders: list[str]
+) -> Iterator[str]:
+    real = Path(os.path.realpath(folder))
+    if str(real) in ancestors:  # A link back to a folder above.
         return
     try:
         entries = [entry for entry in os.scandir(folder) if not is_hidden(entry.name)]
     except OSError as error:
-        raise CrowError(f"cannot read the folder {folder}: {error.strerror}") from error
+        if not prefix:
+            raise CrowError(
+                f"cannot read the folder {folder}: {error.strerror}"
+            ) from error
+        yield prefix
+        return
+    if PHOTO_LIBRARY.fullmatch(real.name):
+        entries = [entry for entry in entries if entry.name.lower() in ORIGINALS]
     for entry in entries:
+        path = prefix + entry.name
         if _is_folder(entry):
-            yield from _walk(entry.path, f"{prefix}{entry.name}/", ancestors | {real})
-        elif entry.name.lower().endswith(IMAGE_SUFFIXES):
-            yield prefix + entry.name
+            folders.append(path)
+            yield from _walk(entry.path, f"{path}/", ancestors | {str(real)}, folders)
+        elif names_an_image(entry.name) or _starts_like_an_image(entry):
+            yield path
+
+
+def _starts_like_an_image(entry: os.DirEntry[str]) -> bool:
+    suffix = suffix_of(entry.name)
+    if suffix in OTHER_SUFFIXES or entry.name.endswith("~"):
+        return False
+    try:
+        if not entry.is_file():  # Opening a pipe would wait for ever.
+            return False
+        with Path(entry.path).open("rb", buffering=0) as file:
+            return format_of(file.read(SIGNATURE_BYTES)) is not None
+    except OSError:
+        return not suffix  # It may be an image, so it must not vanish.
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
@@ -92,7 +149,7 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 def _stamp(path: str) -> str:
     try:
         status = os.stat(path)  # noqa: PTH116 (Path objects would triple the time.)
-    except OSError:
+    except (OSError, ValueError):  # A typed path may hold a zero byte.
         return "missing"
     # The change time catches a replacement that keeps both size and modification time.
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
@@ -102,7 +159,7 @@ def require_images(files: ImageFiles) -> ImageFiles:
     if not files:
         raise CrowError(
             f"{files.root} holds no images. crow looks in all its subfolders for JPEG, "
-            "PNG, WebP, TIFF, BMP, GIF, HEIC and AVIF files, except hidden ones."
+            "PNG, WebP, TIFF, HEIC and other image files, except hidden ones."
         )
     return files
 

@@ -1,78 +1,88 @@
-"""Decode an image file to the upright RGB picture that a viewer shows."""
+"""Decode an image file to the upright RGB picture that it holds."""
 
-import warnings
-from contextlib import suppress
+import errno
+import os
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
-from pillow_heif import register_heif_opener
+from PIL import Image
 
-from crowlib.core.errors import CrowError
+from crowlib.data.decoding import jpeg, others, png, tiff
+from crowlib.data.decoding.colour import in_srgb
+from crowlib.data.decoding.frames import Frames, UnreadableImage, is_plain
+from crowlib.data.decoding.opacity import flattened, is_clear
+from crowlib.data.formats import SIGNATURE_BYTES, UNREAD_SUFFIXES, format_of, suffix_of
 
-MAX_PIXELS = 120_000_000
-# Named, because some of Pillow's other decoders start outside programs.
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "HEIF", "AVIF", "PPM")
+__all__ = ["UnreadableImage", "load_image"]
 
-Image.init()
-register_heif_opener()
-_FORMATS = [name for name in FORMATS if name in Image.OPEN]  # Builds of Pillow differ.
-# Pillow warns below our own limit, which `load_image` enforces.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-
-
-class UnreadableImage(CrowError):
-    """The message is the reason for skipping the file."""
+MAX_FRAMES = 50  # How far to look for a frame or a page that is not empty.
 
 
 def load_image(path: Path, min_side: int | None = None) -> Image.Image:
     """Decode a file, or raise `UnreadableImage`.
 
-    With ``min_side``, a JPEG may be decoded at a reduced scale whose sides are at
+    With ``min_side``, a large picture may come at a reduced scale whose sides are at
     least that long. That is much faster, and changes the pixels slightly.
+
+    A lack of memory is no fault of the file's, and raises `MemoryError`.
     """
-    too_large = f"larger than the limit of {MAX_PIXELS:,} pixels"
     try:
-        if not path.is_file():
-            raise UnreadableImage("file not found")
-        if path.stat().st_size == 0:
-            raise UnreadableImage("empty file")
-        with Image.open(path, formats=_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise UnreadableImage(too_large)
-            if min_side:
-                image.draft(None, (min_side, min_side))
-            image.load()
-            with suppress(Exception):  # Viewers show a picture whose EXIF is broken.
-                ImageOps.exif_transpose(image, in_place=True)
-            return _on_white(image)
-    except UnreadableImage:
+        with closing(_frames(path, min_side)) as frames:
+            return _first_picture(frames, min_side)
+    except (UnreadableImage, ImportError):
         raise
-    except Image.DecompressionBombError as error:
-        raise UnreadableImage(too_large) from error
-    except UnidentifiedImageError as error:
-        raise UnreadableImage("not an image in a known format") from error
     except Exception as error:  # Decoders raise many kinds on damaged files.
+        number = error.errno if isinstance(error, OSError) else None
+        if isinstance(error, MemoryError) or number == errno.ENOMEM:
+            raise MemoryError(f"while decoding {path}") from error
+        if number in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG):
+            raise UnreadableImage("file not found") from error
+        if number and number != errno.EINVAL:  # That is a seek to a damaged offset.
+            raise UnreadableImage(f"cannot be read: {os.strerror(number)}") from error
         raise UnreadableImage(f"cannot be decoded: {error}") from error
 
 
-def _on_white(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        image = _to_eight_bits(image)
-    if not image.has_transparency_data:
-        return image.convert("RGB")
-    white = Image.new("RGBA", image.size, "white")
-    return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+def _frames(path: Path, min_side: int | None) -> Frames:
+    """Choose a decoder by the file's content, since extensions are often wrong."""
+    if path.is_dir():
+        try:
+            os.scandir(path).close()  # A scan lists a folder only if this fails.
+        except OSError as error:
+            raise UnreadableImage(
+                f"the folder cannot be read: {error.strerror}"
+            ) from error
+        raise UnreadableImage("a folder, not a file")
+    if not path.is_file():
+        raise UnreadableImage("file not found")
+    with path.open("rb") as file:
+        if not (start := file.read(SIGNATURE_BYTES)):
+            raise UnreadableImage("empty file")
+    kind, unread = format_of(start), UNREAD_SUFFIXES.get(suffix_of(path.name))
+    if kind == "DICOM":
+        unread = UNREAD_SUFFIXES[".dcm"]
+    if unread:  # Most RAW files are TIFF files whose only readable page is a preview.
+        raise UnreadableImage.of_kind(unread)
+    if kind == "JPEG":
+        return jpeg.frames(path, min_side)
+    if kind == "TIFF":
+        return tiff.frames(path)
+    return png.frames(path) if kind == "PNG" else others.frames(path, kind)
 
 
-def _to_eight_bits(image: Image.Image) -> Image.Image:
-    """Rescale deep grey, which a plain conversion would clip."""
-    values = np.nan_to_num(np.asarray(image, np.float32))
-    if image.mode.startswith("I;16"):
-        white = 65535.0
-    else:  # 32-bit files do not say which range they use.
-        brightest = float(values.max())
-        white = next((top for top in (1, 255, 65535) if brightest <= top), brightest)
-    if "transparency" in image.info:  # One grey level stands for the background.
-        values = np.where(values == image.info["transparency"], white, values)
-    return Image.fromarray((values.clip(0) * (255 / white)).round().astype(np.uint8))
+def _first_picture(frames: Frames, min_side: int | None) -> Image.Image:
+    """Take the first frame that shows something, or else the first that has a colour."""
+    plain = hidden = None
+    for frame in islice(frames, MAX_FRAMES):
+        picture = flattened(in_srgb(frame, min_side))
+        if is_clear(frame):
+            hidden = hidden or (None if is_plain(picture) else picture)
+        elif is_plain(picture):
+            plain = plain or picture
+        else:
+            return picture
+    if best := plain or hidden:
+        return best
+    raise UnreadableImage(
+        "holds no picture: every pixel is transparent or has no value"
+    )

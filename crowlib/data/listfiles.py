@@ -2,11 +2,13 @@
 
 import posixpath
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
 from crowlib.core.errors import CrowError, listing
 from crowlib.data.files import ImageFiles, stamp_files
+from crowlib.data.spelling import Speller
 from crowlib.data.textfiles import read_lines
 
 Entries = list[tuple[str, int]]
@@ -41,7 +43,7 @@ def read_list_file(
 def _parse(path: Path) -> Entries:
     entries = []
     for number, line in read_lines(path).items():
-        if not (entry := re.fullmatch(r"(.*\S)\s+([0-9]+)", line)):
+        if not (entry := re.fullmatch(r"(.*\S)\s+([0-9]{1,18})", line)):
             raise CrowError(
                 f"{path}, line {number}: expected an image path, a space and a class "
                 f"index, but found {line!r}"
@@ -55,7 +57,8 @@ def _parse(path: Path) -> Entries:
 
 def _folder_names(entries: Entries) -> dict[int, str]:
     """Return each index's folder, or nothing if indices and folders do not pair off."""
-    pairs = {(i, posixpath.basename(posixpath.dirname(path))) for path, i in entries}
+    folders = {(i, posixpath.basename(posixpath.dirname(path))) for path, i in entries}
+    pairs = {(i, unicodedata.normalize("NFC", folder)) for i, folder in folders}
     names = dict(pairs)
     distinct = len(pairs) == len(names) == len(set(names.values()) - {""})
     return names if distinct else {}
@@ -63,12 +66,17 @@ def _folder_names(entries: Entries) -> dict[int, str]:
 
 def _locate(path: Path, paths: list[str]) -> ImageFiles:
     """Paths start at the list's folder, or at the domain's folder beside the list."""
-    folder, prefix = path.with_suffix(""), f"{path.stem}/"
-    if all(listed.startswith(prefix) for listed in paths):
-        paths = [listed.removeprefix(prefix) for listed in paths]
-    elif not any((folder / listed).exists() for listed in paths[:20]):
+    folder, prefix = path.with_suffix(""), unicodedata.normalize("NFC", f"{path.stem}/")
+    speller = Speller()
+    tops = {listed.partition("/")[0] + "/" for listed in paths}
+    if {unicodedata.normalize("NFC", top) for top in tops} == {prefix}:
+        paths = [listed.partition("/")[2] for listed in paths]
+    elif not any(speller.find(folder, listed) for listed in paths[:20]):
         folder = path.parent
     files = stamp_files(folder, paths)
+    if "missing" in files.stamps:
+        paths = [speller.find(folder, listed) or listed for listed in paths]
+        files = stamp_files(folder, paths)
     if absent := [
         p for p, s in zip(paths, files.stamps, strict=True) if s == "missing"
     ]:

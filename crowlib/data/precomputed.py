@@ -3,13 +3,25 @@
 import zipfile
 import zlib
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
 from crowlib.core.arrays import Floats, checked_features
 from crowlib.core.errors import CrowError, listing
+from crowlib.data.class_folders import class_name
 from crowlib.data.files import ImageFiles, stamp_files
-from crowlib.data.labelled import Labelled, class_name
+from crowlib.data.labelled import Labelled
+
+# Damage can also look like an unknown compression or a password, or garble a header.
+UNREADABLE = (
+    OSError,
+    EOFError,
+    RuntimeError,
+    TokenError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 def list_npz(path: Path) -> Labelled:
@@ -48,6 +60,13 @@ def _texts(path: Path, name: str, default: np.ndarray | None = None) -> list[str
         raise CrowError(f"{name} in {path} must have shape (n,), not {values.shape}")
     if values.dtype.kind == "S":
         return [value.decode(errors="replace") for value in values]
+    if values.dtype.kind == "f":  # The same number is one class, however it is stored.
+        if not np.isfinite(values).all():
+            row = np.isfinite(values).argmin()
+            raise CrowError(
+                f"{name} in {path} has no value in row {row}: {values[row]}"
+            )
+        return [str(int(v)) if v == int(v) else str(v) for v in values]
     return values.astype(str).tolist()
 
 
@@ -58,7 +77,7 @@ def _array(path: Path, name: str, default: np.ndarray | None = None) -> np.ndarr
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
             names = arrays.files
             found = arrays[name] if name in names else default
-    except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except UNREADABLE as error:
         raise CrowError(f"{path} is not a readable .npz file: {error}") from error
     except ValueError as error:
         raise CrowError(

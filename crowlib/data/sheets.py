@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,6 +13,13 @@ from crowlib.core.errors import CrowError
 from crowlib.data.csvfiles import unprotect
 
 SEPARATORS = ",;\t|"
+# What other tools call a column, such as Hugging Face's metadata.csv.
+OTHER_HEADINGS = {
+    "path": r"(file|image|img)[ _]?(name|path)?",
+    "label": r"(class|category)([ _]?name)?",
+}
+# Zero bytes that cannot be the padding of a value, which some exports leave.
+ZEROED = re.compile(r'\0{16}|\0[^\0,;\t|"\r\n ]')
 HEADER_SEARCH_ROWS = 50
 MAX_BYTES = 1_000_000_000
 SAVE_AS_UTF8 = 'in a spreadsheet, save it as "CSV UTF-8"'
@@ -46,9 +54,18 @@ def read_pairs(
     layout = _find_header(text, columns) or _find_bare_rows(text, columns, is_key)
     if layout is None:
         raise _no_header(path, text, columns)
+    if zeroed := ZEROED.search(text):
+        line = len(re.findall("\r\n?|\n", text[: zeroed.start()])) + 1
+        raise CrowError(
+            f"{path}, line {line}: the file is damaged, with zero bytes in place of "
+            "text; restore it from a copy, or repair that line"
+        )
     for column in columns:
         if layout.header.count(column) > 1:
-            raise CrowError(f"{path} has more than one column named {column!r}")
+            raise CrowError(
+                f"{path} has more than one column that could be {column!r}; give that "
+                "name to exactly one"
+            )
     return list(_rows(path, text, layout, columns))
 
 
@@ -82,14 +99,20 @@ def _first_records(text: str, separator: str) -> list[list[str]]:
     return [next(csv.reader([line], delimiter=separator)) for line in lines]
 
 
-def _headings(cells: list[str]) -> list[str]:
-    return [cell.strip().strip('\ufeff"').strip().casefold() for cell in cells]
+def _headings(cells: list[str], columns: tuple[str, str]) -> list[str]:
+    """Tidy a row's cells, and let another name stand in for a column that it lacks."""
+    names = [cell.strip().strip('\ufeff"').strip().casefold() for cell in cells]
+    for column in OTHER_HEADINGS.keys() & set(columns).difference(names):
+        names = [
+            column if re.fullmatch(OTHER_HEADINGS[column], n) else n for n in names
+        ]
+    return names
 
 
 def _find_header(text: str, columns: tuple[str, str]) -> _Layout | None:
     for separator in SEPARATORS:
         for number, cells in enumerate(_first_records(text, separator), 1):
-            if set(columns) <= set(header := _headings(cells)):
+            if set(columns) <= set(header := _headings(cells, columns)):
                 return _Layout(separator, _is_padded(cells), number, header)
     return None
 
@@ -132,7 +155,7 @@ def _rows(
                 f'"double quotes" around a value that contains {layout.separator!r}'
             )
         pair = [unprotect(cells[i]) if i < len(cells) else "" for i in indices]
-        repeats_header = tuple(_headings(pair)) == columns
+        repeats_header = tuple(_headings(pair, columns)) == columns
         is_comment = len(cells) == 1 and cells[0].startswith("#")
         if "".join(pair).strip() and not repeats_header and not is_comment:
             yield Row(pair[0], pair[1], place)

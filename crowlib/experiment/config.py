@@ -1,5 +1,6 @@
 """The workflow's configuration, validated. ``config.yaml`` explains each key."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
@@ -20,6 +21,7 @@ from pydantic import (
 from crowlib.core.devices import Device
 from crowlib.core.errors import CrowError, listing
 from crowlib.core.validation import StrictModel
+from crowlib.data.class_folders import ClassLevel, checked_level
 from crowlib.features.settings import Extract
 from crowlib.methods.settings import Settings
 
@@ -60,8 +62,12 @@ def _folder_name(name: str) -> str:
     return name
 
 
+def _in_home(path: Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (It keeps an unknown ~user.)
+
+
 Name = Annotated[str, AfterValidator(_folder_name)]
-UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+UserPath = Annotated[Path, AfterValidator(_in_home)]
 Some = Annotated[
     list[T], BeforeValidator(_as_list), Field(min_length=1), AfterValidator(_distinct)
 ]
@@ -102,6 +108,7 @@ class DatasetConfig(StrictModel):
     domains: Some[Name] | None = None
     pairs: Some[tuple[Name, Name]] | None = None
     class_order: list[str] | UserPath | None = None
+    class_level: Annotated[ClassLevel | None, BeforeValidator(checked_level)] = None
     splits: Some[SplitConfig] | None = None
 
     @model_validator(mode="after")

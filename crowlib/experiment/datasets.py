@@ -14,8 +14,9 @@ from crowlib.artifacts import manifests
 from crowlib.artifacts.files import read_origin
 from crowlib.core.errors import CrowError, listing, unknown
 from crowlib.data.benchmarks import BENCHMARKS, Benchmark
+from crowlib.data.class_folders import class_name
 from crowlib.data.downloads import image_root
-from crowlib.data.labelled import class_name, list_domain
+from crowlib.data.labelled import list_domain
 from crowlib.data.precomputed import list_npz
 from crowlib.data.textfiles import read_lines
 from crowlib.experiment.config import (
@@ -57,6 +58,7 @@ class Dataset:
     def __init__(self, entry: DatasetConfig, config: Config, *, rescan: bool) -> None:
         self._rescan = rescan
         self.surveys: dict[str, Survey] = {}
+        self.warnings: list[str] = []
         self.entry, self.name = entry, entry.name
         self.benchmark_name, self.benchmark = _find_benchmark(entry)
         known = self.benchmark
@@ -191,8 +193,15 @@ class Dataset:
         found = (
             list_npz(npz)
             if npz
-            else list_domain(self.root, domain, self.declared_order, self.domains)
+            else list_domain(
+                self.root,
+                domain,
+                self.declared_order,
+                self.domains,
+                self.entry.class_level,
+            )
         )
+        self.warnings += found.warnings
         digest = found.digest()
         current = recorded.get("digest") == digest
         return Counter(found.labels), recorded["state"] if current else digest

@@ -154,6 +154,7 @@ class Plan:
 
     def _data_warnings(self) -> Iterator[str]:
         for dataset in self.datasets.values():
+            yield from dataset.warnings
             for domain in dataset.surveys:
                 yield from describe_oddities(dataset, domain)
         yield from describe_missing(self.downloads, self.config.data_dir)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from crowlib.core.errors import CrowError, listing
-from crowlib.data.labelled import class_name
+from crowlib.data.class_folders import class_name
 from crowlib.experiment.config import SplitConfig
 
 

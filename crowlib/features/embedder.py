@@ -7,6 +7,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from crowlib.core.arrays import Floats
+from crowlib.core.atomic import require_writable
 from crowlib.core.devices import Device
 from crowlib.core.errors import CrowError, listing
 from crowlib.data.files import ImageFiles
@@ -42,11 +43,12 @@ class Embedder:
 
 def cache_folder(chosen: str | PathLike[str] | None) -> Path:
     folder = Path(chosen).expanduser() if chosen else user_cache_path("crow")
+    advice = "Choose another with the cache option."
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise CrowError(
-            f"cannot make the cache folder {folder}: {error.strerror}. Choose another "
-            "with the cache option."
+            f"cannot make the cache folder {folder}: {error.strerror}. {advice}"
         ) from error
+    require_writable(folder, f"It is the cache folder. {advice}")
     return folder

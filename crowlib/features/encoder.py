@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -102,6 +103,14 @@ class Encoder:
                         f"the GPU has too little free memory to run "
                         f"{self.recipe.backbone.name} on one image"
                     ) from error
+            except RuntimeError as error:  # This is how torch's CPU allocator fails.
+                if not re.search(
+                    "allocate memory|bad_alloc|not enough memory", str(error)
+                ):
+                    raise
+                raise MemoryError(
+                    f"while running {self.recipe.backbone.name}"
+                ) from error
             log.warning("out of GPU memory; going on in batches of %d", self.batch_size)
 
     @torch.inference_mode()

@@ -13,11 +13,13 @@ import numpy as np
 
 from crowlib.artifacts.store import Keys, Lookup, append, look_up
 from crowlib.core.arrays import Floats, Ints, row_blocks
+from crowlib.core.atomic import require_writable
 from crowlib.core.devices import Device, resolve_device, resolve_precision
 from crowlib.core.errors import CrowError, unknown
 from crowlib.data.files import ImageFiles
 from crowlib.data.images import UnreadableImage, load_image
 from crowlib.features.backbones.registry import BackboneSpec
+from crowlib.features.carry_over import still_valid
 from crowlib.features.recipe import VIEWS, Recipe, file_keys
 from crowlib.features.settings import Extract
 
@@ -91,14 +93,18 @@ def fill_store(
 ) -> Encoded:
     """Encode the files that the store in ``folder`` lacks."""
     keys = file_keys(files)
-    lookup = look_up(folder, keys)
+    lookup = look_up(folder, keys, sealed_only=recipe.output == "tokens")
+    if (lookup.found & ~lookup.sealed).any():
+        append(folder, still_valid(files, keys, lookup, recipe), dict(recipe))
+        lookup = look_up(folder, keys, sealed_only=True)
     skipped: dict[str, str] = {}
     missing = _from_first_readable(files, np.flatnonzero(~lookup.found), skipped)
     n_encoded = 0
     if len(missing):
+        require_writable(folder, "Encoded images are kept there.")
         batches = _encode(files.take(missing), recipe, device, batch_size, skipped)
         n_encoded = append(folder, batches, dict(recipe))
-        lookup = look_up(folder, keys)
+        lookup = look_up(folder, keys, sealed_only=True)
     log.info("encoded %d of %d images in %s", n_encoded, len(files), recipe.precision)
     return Encoded(np.flatnonzero(lookup.found), skipped, n_encoded, recipe, lookup)
 

@@ -38,7 +38,7 @@ def open_tokens(path: Path, device: str) -> Reader:
 
 
 def token_reader(source: TokenSource, device: str) -> Reader:
-    lookup = look_up(source.store, file_keys(source.files))
+    lookup = look_up(source.store, file_keys(source.files), sealed_only=True)
     if not lookup.found.all():
         log.warning(
             "the tokens of %s are not cached, so the prefix is recomputed at every "

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crowlib.core.errors import CrowError
+from crowlib.data.class_folders import read_class_folders
 from crowlib.data.files import (
     IMAGE_SUFFIXES,
     ImageFiles,
     stamp_files,
 )
-from crowlib.data.labelled import read_class_folders
 from crowlib.data.sheets import Row, check_text, read_pairs, typed_label
 
 LAYOUT = "one folder per class, such as cat/1.jpg and dog/2.jpg"
@@ -44,15 +44,15 @@ def read_source(path: Path, leave_out: tuple[Path, ...] = ()) -> Source:
 
 def _read_folders(root: Path, leave_out: tuple[Path, ...]) -> Source:
     found = read_class_folders(root, leave_out)
-    labelled = found.labelled
-    if not labelled.files:
+    files, labels = found.labelled
+    if not files:
         held = "images, but no class folders" if found.files else "no images"
         raise CrowError(
             f"{root} holds {held}. SOURCE must hold {LAYOUT}, or be a CSV file with "
             "the columns path and label."
         )
     unlabelled = dict.fromkeys(found.loose, "not inside a class folder")
-    return Source(labelled.files, labelled.labels, unlabelled, tuple(found.classes))
+    return Source(files, labels, unlabelled, tuple(found.classes))
 
 
 def _read_list(path: Path) -> Source:

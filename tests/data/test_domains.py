@@ -28,7 +28,7 @@ def test_class_folders(tmp_path, inner):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        (["lab/ant/a.png", "lab/bee/notes.txt"], "empty class.*bee"),
+        (["lab/ant/a.dng"], "has no images: crow cannot read ant/a.dng"),
         (["lab/ant/a.png", "lab/b.png"], "outside any class folder: b.png"),
         (["lab/notes.txt"], "has no images"),
         (["other/ant/a.png"], "domain 'lab' is missing"),

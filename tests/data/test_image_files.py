@@ -1,13 +1,13 @@
 """Finding and decoding images as people's files really arrive."""
 
-import io
 import os
 import struct
 import zlib
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, ImageCms, ImageDraw
+from image_samples import difference, drawing, encoded
+from PIL import ExifTags, Image, ImageCms
 from workflow import REPOSITORY
 
 from crowlib.core.errors import CrowError
@@ -15,27 +15,6 @@ from crowlib.data.files import find_images
 from crowlib.data.images import UnreadableImage, load_image
 
 AWKWARD = REPOSITORY.parent / "shared/data/awkward"
-
-
-def drawing(background="white", mode="RGB"):
-    image = Image.new(mode, (96, 64), background)
-    pen = ImageDraw.Draw(image)
-    pen.rectangle((8, 8, 39, 39), fill=(200, 30, 30))
-    pen.rectangle((56, 24, 87, 55), fill=(30, 60, 200))
-    pen.rectangle((0, 56, 47, 59), fill="black")
-    return image
-
-
-def difference(path, expected):
-    image = load_image(path)
-    assert (image.mode, image.size) == ("RGB", expected.size)
-    return np.abs(np.asarray(image, float) - np.asarray(expected.convert("RGB"))).mean()
-
-
-def encoded(image, kind, **options):
-    buffer = io.BytesIO()
-    image.save(buffer, kind, **options)
-    return buffer.getvalue()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""The decoders behind `crowlib.data.images`, and the steps from samples to sRGB."""
