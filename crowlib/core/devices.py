@@ -1,15 +1,18 @@
 """Which processors a job may use. Nothing here imports torch."""
 
 import getpass
+import logging
 import os
 import tempfile
 from contextlib import suppress
 from functools import cache
-from itertools import count, takewhile
+from itertools import count
+from operator import attrgetter
 from pathlib import Path
 from typing import Literal
 
 from crowlib.core.errors import CrowError
+from crowlib.core.gpus import Gpu, installed_gpus
 
 Device = Literal["auto", "cpu", "cuda"]
 Precision = Literal["float32", "bfloat16", "float16"]
@@ -17,47 +20,72 @@ Precision = Literal["float32", "bfloat16", "float16"]
 _claims: list[object] = []  # Locks, held until the process ends.
 
 
-@cache
-def _installed_gpus() -> list[int]:
-    """Ask the driver for each GPU's major compute capability, without starting CUDA."""
-    import pynvml
-
-    try:
-        pynvml.nvmlInit()
-        gpus = map(
-            pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount())
-        )
-        return [pynvml.nvmlDeviceGetCudaComputeCapability(gpu)[0] for gpu in gpus]
-    except pynvml.NVMLError:  # No driver, or none that works.
-        return []
+def _listed_gpus() -> dict[str, Gpu]:
+    """Find the GPUs that ``CUDA_VISIBLE_DEVICES`` leaves, under the names that it uses."""
+    installed = {str(index): gpu for index, gpu in enumerate(installed_gpus())}
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if listed is None or not installed:
+        return installed
+    found = {}
+    for name in map(str.strip, listed.split(",")):
+        if name in installed:
+            found[name] = installed[name]
+        elif name.startswith(("GPU-", "MIG-")):
+            named = [gpu for gpu in installed.values() if gpu.uuid.startswith(name)]
+            # A MIG instance has a name of its own, and only recent GPUs have any.
+            found[name] = max(named or installed.values(), key=attrgetter("capability"))
+        else:  # CUDA ignores everything from the first entry that names no GPU, as -1.
+            break
+    return found
 
 
 def visible_gpus() -> list[str]:
-    """List the GPUs that this process may use, as ``CUDA_VISIBLE_DEVICES`` names them."""
-    indices = [str(index) for index in range(len(_installed_gpus()))]
-    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if listed is None or not indices:
-        return indices
-    names = (name.strip() for name in listed.split(","))
-    # CUDA ignores everything from the first entry that names no GPU, such as -1.
-    return list(
-        takewhile(lambda n: n in indices or n.startswith(("GPU-", "MIG-")), names)
-    )
+    """List the GPUs that this process may use and torch can, by CUDA's names for them."""
+    listed = _listed_gpus()
+    usable = {name: gpu for name, gpu in listed.items() if not gpu.fault}
+    if len(usable) == len(listed):
+        return list(usable)
+    # CUDA and the driver number unlike GPUs in different orders.
+    return [gpu.uuid if name.isdecimal() else name for name, gpu in usable.items()]
 
 
 def count_gpus() -> int:
     return len(visible_gpus())
 
 
+def gpu_fault() -> str | None:
+    """Say why torch can use none of the GPUs here; None if it can, or there are none."""
+    faults = [gpu.fault for gpu in _listed_gpus().values()]
+    if not (faults and all(faults)):
+        return None
+    return (
+        f"the GPU cannot be used: {faults[0]}. Install a build of torch that suits it"
+    )
+
+
 def resolve_device(device: Device) -> Literal["cpu", "cuda"]:
-    """Settle ``auto``, and refuse ``cuda`` on a machine without it."""
+    """Settle ``auto``, and refuse ``cuda`` on a machine without it.
+
+    GPUs that torch cannot use are hidden from this process.
+    """
     if device == "cpu":
         return "cpu"
-    if count_gpus():
+    if usable := visible_gpus():
+        if len(usable) < len(_listed_gpus()):
+            os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(usable)
         return "cuda"
+    fault = gpu_fault()
     if device == "cuda":
-        raise CrowError("device 'cuda' was asked for, but no CUDA GPU is visible here")
+        cause = fault or "no CUDA GPU is visible here"
+        raise CrowError(f"device 'cuda' was asked for, but {cause}")
+    if fault:
+        _warn_once(f"running on the CPU, since {fault}")
     return "cpu"
+
+
+@cache
+def _warn_once(message: str) -> None:
+    logging.getLogger(__name__).warning(message)
 
 
 def claim_gpu() -> None:
@@ -113,6 +141,8 @@ def resolve_precision(
 def has_bfloat16(device: Literal["cpu", "cuda"]) -> bool:
     """Tell whether the hardware has bfloat16 instructions. Emulated, it is slow."""
     if device == "cuda":
-        return min(_installed_gpus()) >= 8
+        return all(
+            gpu.capability >= (8, 0) for gpu in installed_gpus() if not gpu.fault
+        )
     info = Path("/proc/cpuinfo")
     return info.exists() and "avx512_bf16" in info.read_text()

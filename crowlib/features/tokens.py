@@ -3,6 +3,7 @@
 import copy
 import logging
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Self
@@ -78,10 +79,12 @@ def recomputing_reader(files: ImageFiles, recipe: Recipe, device: str) -> Reader
     """Return a reader that runs the images through the frozen prefix at every call."""
 
     def read(rows: Ints) -> Tensor:
-        # All domains and views of a job share one copy of the prefix.
-        encoder = _prefix(recipe.model_copy(update={"view": None}), device)
         paths = [files.root / files.paths[row] for row in rows]
-        batches = list(encoder.encode(paths, recipe.view))
+        # A caller's default device would take the checkpoint and the pinned pixels too.
+        with nullcontext() if device == "cpu" else torch.device("cpu"):
+            # All domains and views of a job share one copy of the prefix.
+            encoder = _prefix(recipe.model_copy(update={"view": None}), device)
+            batches = list(encoder.encode(paths, recipe.view))
         for batch in batches:
             for position, reason in batch.skipped.items():
                 raise no_longer_readable(paths[position], reason)

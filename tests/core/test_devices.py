@@ -1,11 +1,15 @@
 """Threads, precision, and the choice of a GPU."""
 
 import os
+import sys
 import tempfile
+from types import SimpleNamespace
 
+import pynvml
 import pytest
 
-from crowlib.core import devices
+from crowlib.core import devices, gpus
+from crowlib.core.errors import CrowError
 
 
 @pytest.mark.parametrize(
@@ -28,8 +32,31 @@ def test_precision_follows_the_hardware_unless_it_is_named(monkeypatch):
 
 
 @pytest.fixture
-def six_gpus(monkeypatch):
-    monkeypatch.setattr(devices, "_installed_gpus", lambda: [8] * 6)
+def machine(monkeypatch):
+    """Stand in for the driver's library and for torch's build."""
+
+    def install(*capabilities, driver=13020, build=(13, 0)):
+        nvml = SimpleNamespace(
+            nvmlInit=lambda: None,
+            nvmlSystemGetCudaDriverVersion=lambda: driver,
+            nvmlDeviceGetCount=lambda: len(capabilities),
+            nvmlDeviceGetHandleByIndex=int,
+            nvmlDeviceGetUUID="GPU-{}f".format,
+            nvmlDeviceGetCudaComputeCapability=capabilities.__getitem__,
+        )
+        assert set(vars(nvml)) <= set(vars(pynvml))
+        monkeypatch.setitem(sys.modules, "pynvml", nvml)
+        monkeypatch.setattr(devices, "installed_gpus", gpus.installed_gpus.__wrapped__)
+        monkeypatch.setattr(gpus, "torch_cuda", lambda: build)
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")  # So that it is restored.
+        monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+
+    return install
+
+
+@pytest.fixture
+def six_gpus(machine):
+    machine(*[(8, 0)] * 6)
 
 
 @pytest.fixture
@@ -70,6 +97,48 @@ def test_gpus_are_counted_as_cuda_counts_them(six_gpus, monkeypatch, listed, cou
 
 
 def test_a_listed_gpu_without_a_driver_is_none(monkeypatch):
-    monkeypatch.setattr(devices, "_installed_gpus", list)
+    monkeypatch.setattr(devices, "installed_gpus", list)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-3f")
     assert devices.resolve_device("auto") == "cpu"
+
+
+@pytest.mark.parametrize(
+    ("capability", "changes", "cause"),
+    [
+        ((7, 0), {}, "CUDA 13.0, without code for compute capability 7.0"),
+        ((8, 0), {"driver": 12040}, "CUDA 13.0, but the driver stops at CUDA 12.4"),
+        ((12, 0), {"build": (12, 6)}, "without code for compute capability 12.0"),
+        ((8, 0), {"build": None}, "built without CUDA"),
+    ],
+)
+def test_a_gpu_that_torch_cannot_use(machine, monkeypatch, capability, changes, cause):
+    machine(capability, **changes)
+    monkeypatch.setattr(devices, "_warn_once", (warnings := []).append)
+    assert devices.resolve_device("auto") == "cpu"
+    assert cause in warnings[0]
+    with pytest.raises(CrowError, match=cause):
+        devices.resolve_device("cuda")
+
+
+@pytest.mark.parametrize(
+    ("capability", "changes"),
+    [((7, 5), {}), ((7, 0), {"driver": 12020, "build": (12, 6)})],
+)
+def test_a_gpu_that_torch_can_use(machine, capability, changes):
+    machine(capability, **changes)
+    assert devices.resolve_device("auto") == "cuda"
+    assert "CUDA_VISIBLE_DEVICES" not in os.environ
+
+
+def test_an_old_gpu_beside_a_new_one_is_hidden(machine):
+    machine((6, 1), (8, 6))
+    assert devices.resolve_device("auto") == "cuda"
+    assert os.environ["CUDA_VISIBLE_DEVICES"] == "GPU-1f"
+    assert devices.count_gpus() == 1
+
+
+def test_torchs_build_is_read_without_torch():
+    import torch
+
+    build = gpus.torch_cuda()
+    assert torch.version.cuda == (build and f"{build[0]}.{build[1]}")

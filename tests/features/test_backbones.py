@@ -181,3 +181,14 @@ def test_bad_weights_folders_are_named(tmp_path):
     config["model_type"] = "dinov2_with_registers"
     (folder / "config.json").write_text(json.dumps(config))
     refused("dinov2-small", "plain DINOv2")
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_openais_original_checkpoint_is_named_with_the_file_to_use(tmp_path):
+    torch.jit.trace(torch.nn.Linear(1, 1), torch.ones(1)).save(tmp_path / "ViT-B-16.pt")
+    advice = "TorchScript.*safetensors from timm/vit_base_patch16_clip_224.openai"
+    with pytest.raises(CrowError, match=advice):
+        load_backbone(backbone_spec("clip-vit-b16", tmp_path))
+    torch.save({}, tmp_path / "ViT-B-16.pt")
+    with pytest.raises(CrowError, match="cannot load clip-vit-b16"):
+        load_backbone(backbone_spec("clip-vit-b16", tmp_path))

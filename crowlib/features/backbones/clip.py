@@ -1,5 +1,6 @@
 """CLIP and its relatives, through open_clip."""
 
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,15 @@ class ImageEncoder(nn.Module):
 
 def checkpoint(spec: BackboneSpec) -> Path:
     if spec.weights:
-        return checkpoint_in(spec.weights)
+        file = checkpoint_in(spec.weights)
+        if _is_torchscript(file):
+            repository = _release(spec)["hf_hub"].rpartition("/")[0]
+            raise CrowError(
+                f"{file} is a TorchScript archive, as OpenAI's original checkpoints are, "
+                "and open_clip does not load those. Replace it with open_clip_model."
+                f"safetensors from {repository} on Hugging Face, or leave weights unset"
+            )
+        return file
     repository, _, name = _release(spec)["hf_hub"].rpartition("/")
     usual = ["open_clip_model.safetensors", "open_clip_pytorch_model.bin"]
     return hub_file(spec, repository, *([name] if name else usual))
@@ -72,6 +81,14 @@ def load(spec: BackboneSpec) -> Backbone:
         [_block(block) for block in visual.transformer.resblocks],
         nn.Sequential(visual.ln_post, vit.linear(visual.proj.T.contiguous(), None)),
     )
+
+
+def _is_torchscript(file: Path) -> bool:
+    """Both are zip files, but a saved state dict has no constants."""
+    if not zipfile.is_zipfile(file):
+        return False
+    with zipfile.ZipFile(file) as archive:
+        return any(name.endswith("/constants.pkl") for name in archive.namelist())
 
 
 def _is_plain_vit(visual: Any) -> bool:
