@@ -37,9 +37,19 @@ include: "rules/publication.smk"
 rule all:
     default_target: True
     input:
-        "results/tables.csv",
-        "results/tables",
+        FOLDER + "/tables.csv",
+        FOLDER + "/tables",
         figure_files(plan),
+
+
+# In a named experiment, the usual targets stand for the experiment's own files.
+for target in ["tables.csv", "pairs.csv", "tables"] if plan.config.experiment else []:
+
+    rule:
+        name:
+            f"results/{target}"
+        input:
+            f"{FOLDER}/{target}",
 
 
 rule downloads:
@@ -71,7 +81,7 @@ onstart:
 
 
 onsuccess:
-    engine.show_table(since=STARTED)
+    engine.show_table(Path(FOLDER, "tables.csv"), since=STARTED)
 
 
 onerror:

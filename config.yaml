@@ -2,6 +2,10 @@
 # --config KEY=VALUE. An unknown key is an error. docs/benchmarking/configuration.md has
 # examples, and shows how to add image folders, list files and .npz features.
 
+# With a name, the tables, figures and this configuration are kept in
+# results/experiments/<name>/, where no other run replaces them.
+experiment: null
+
 # What to run on. The emoji set is drawn on first use.
 datasets:
   - name: emoji
@@ -30,12 +34,14 @@ shuffle_classes: null # A seed that shuffles the class order, to vary the unseen
 logit_scale: 20.0 # Logits are this times a cosine.
 
 clustering:
-  algorithm: kmeans # kmeans, as in the paper, or leiden, as in its authors' code.
+  algorithm: kmeans # kmeans, as in the paper; louvain, as in its authors' code; or leiden.
   restarts: 10 # K-means keeps the best of this many. Fewer is faster and noisier.
   backend: auto # cuml, sklearn, or auto: cuml if it is installed and there is a GPU.
+  prototypes: mini-batch # Or full-batch, as the authors' code trains them. It is slower.
 
 matching:
   threshold: 0.3 # Tau. At 0.3 a class can match up to three tied clusters.
+  temperature: 1.0 # Of equation 1. At the authors' 0.01, only exact ties match twice.
 
 finetune:
   train: head # none, head (the prototypes) or blocks (also the last two; wants a GPU).
@@ -43,12 +49,17 @@ finetune:
   batch_size: 32 # From each domain.
   head_lr: 1.0e-3
   backbone_lr: 1.0e-4
-  momentum: 0.9
+  momentum: null # Of SGD. null is 0.9 for the head alone, and 0 with blocks.
   source_weight: 1.0 # Of equation 3, the cross-entropy on the source.
   balance_weight: 0.1 # Lambda: of equation 4, which spreads the target over the classes.
+  # What equation 4 averages: the predictions of the whole target, as in the paper, or of
+  # the batch, which harms blocks; or the batch's logits, as in the authors' code.
+  balance: target
+  freeze_novel: false # The authors' code leaves the novel prototypes untrained.
 
 options: {} # A baseline's own settings, such as {dance: {threshold_scale: 0.5}}.
 thresholds: default # Or tuned: the paper's Table 8, which was tuned on target labels.
 
 variants: [] # Named changes that run beside the default: [{name: frozen, finetune: {train: none}}].
+sweep: {} # A variant for each value of a key: {matching.threshold: [0.15, 0.45]}.
 only: {} # Narrows the run: lists of datasets, pairs, splits, methods or variants.

@@ -28,6 +28,7 @@ from crowlib.features.recipe import Recipe, token_bytes
 from crowlib.features.token_cache import TokenSource, fill_cache
 from crowlib.features.tokens import tail_copier, token_reader
 from crowlib.methods.crow.blocks import Trainer
+from crowlib.methods.crow.objective import Objective
 from crowlib.methods.settings import Finetune
 
 BATCH = 32
@@ -48,7 +49,8 @@ def compare_steps(source: TokenSource, device: str, steps: int) -> tuple[Steps, 
     assert spec.token_shape
     weights = unit_rows(rng.standard_normal((N_CLASSES, spec.token_shape[1])))
     head = Classifier(weights, np.arange(N_CLASSES), N_SEEN, 20.0)
-    cached = Trainer(head, tail_copier(source.recipe, device)(), Finetune())
+    objective = Objective(Finetune(train="blocks", balance="batch"), head, weights)
+    cached = Trainer(head, tail_copier(source.recipe, device)(), objective)
     tokens = token_reader(source, device)
     model = plain.load_model(spec.weights or spec.model, device)
     whole = plain.Trainer(model, weights, cached.tail.precision == "bfloat16")

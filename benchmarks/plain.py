@@ -64,7 +64,7 @@ class Trainer:
             {"params": [self.prototypes.requires_grad_()], "lr": 1e-3},
             {"params": tail.requires_grad_().parameters(), "lr": 1e-4},
         ]
-        self.optimizer = torch.optim.SGD(groups, momentum=0.9)
+        self.optimizer = torch.optim.SGD(groups)
 
     def step(self, images: torch.Tensor, labels: np.ndarray) -> float:
         """``images`` is a source batch followed by a target batch."""

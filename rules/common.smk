@@ -5,7 +5,8 @@
 #   split                which classes are seen
 #   rows                 `all`, or the subset of the target's classes that the split keeps
 #   optional_view        nothing for the clean images, or a slash and an augmented view
-#   variant              a named set of settings: `default`, or one of `variants`
+#   variant              a named set of settings: `default`, or one of `variants`; in the stages
+#                        of a named experiment, also a digest of settings
 
 import re
 import sys
@@ -25,8 +26,8 @@ from crowlib.experiment.engine import (
     untracked,
 )
 from crowlib.experiment.job import ERROR_MARK
-from crowlib.experiment.methods import code_version, method_notes, method_options
-from crowlib.experiment.plan import DEPENDS_ON, Plan
+from crowlib.experiment.methods import code_version, method_notes
+from crowlib.experiment.plan import CASE, Plan
 from crowlib.features.recipe import ENCODING_VERSION, VIEWS
 from crowlib.methods.registry import method_traits
 
@@ -40,6 +41,8 @@ if workflow.is_main_process:
 SEEDS = sorted(plan.config.seeds)
 TOKEN_BYTES = allot_token_budget(plan)
 PART = "[^/]+"
+FOLDER = plan.config.folder  # Of the scores, tables and figures.
+LOGS = FOLDER.replace("results", "logs", 1)
 
 
 wildcard_constraints:
@@ -70,8 +73,12 @@ def case(wildcards):
     return find(plan.case, dict(wildcards.items()), wildcards)
 
 
+def variant(wildcards):
+    return find(plan.tags, wildcards.variant, wildcards)
+
+
 def setup(wildcards):
-    return find(plan.setups, wildcards.variant, wildcards)
+    return plan.setups[variant(wildcards)]
 
 
 def setting(key):
@@ -80,11 +87,11 @@ def setting(key):
 
 
 def shared(stage, path):
-    """Take a stage's file from the first variant that has the same settings for it."""
+    """Take a stage's file under the name that variants with its settings share."""
 
     def file(wildcards):
-        variant = plan.first_variant(setup(wildcards), DEPENDS_ON[stage])
-        return path.format_map(dict(wildcards.items(), variant=variant))
+        tag = plan.tag(variant(wildcards), stage)
+        return path.format_map(dict(wildcards.items(), variant=tag))
 
     return file
 
@@ -220,7 +227,7 @@ def target_clusters(wildcards):
         **case(wildcards).wildcards,
         n_classes=given_count(wildcards),
         estimator=setup(wildcards).class_count,
-        variant=plan.first_variant(setup(wildcards), DEPENDS_ON["cluster"]),
+        variant=plan.tag(variant(wildcards), "cluster"),
     )
 
 
@@ -255,7 +262,7 @@ def used_settings(wildcards):
 
 def own_options(wildcards):
     return plain(
-        method_options(method_name(wildcards), setup(wildcards), dataset(wildcards))
+        plan.options(variant(wildcards), method_name(wildcards), dataset(wildcards))
     )
 
 
@@ -273,7 +280,7 @@ def unseen_names(wildcards):
 
 def trials(wildcards):
     """List the method's trials on the data set: one for each split and pair."""
-    path = "results/scores/{method}/{backbone}/{dataset}/{variant}.csv"
+    path = FOLDER + "/scores/{method}/{backbone}/{dataset}/{variant}.csv"
     return find(dict(plan.scored), path.format(**wildcards), wildcards)
 
 
@@ -283,6 +290,14 @@ def targets(wildcards):
 
 def each_target(path):
     return lambda w: [path.format(**w, target=target) for target in targets(w)]
+
+
+def trial_counts(wildcards):
+    """List each trial's estimates of the class count, if the variant makes any."""
+    count, path = setup(wildcards).class_count, "results/counts/" + CASE + "/{0}.h5"
+    if count not in ("estimate", "paper"):
+        return []
+    return [path.format(count, **trial.case.wildcards) for trial in trials(wildcards)]
 
 
 def key_columns(wildcards):
@@ -319,3 +334,7 @@ def dataset_facts(wildcards):
 
 def figure_title(wildcards):
     return publication.figure_title(case(wildcards))
+
+
+def loss_trials(wildcards):
+    return publication.loss_trials(plan, wildcards.dataset) or find({}, None, wildcards)

@@ -27,10 +27,11 @@ rule evaluate:
         predictions=lambda wildcards: [trial.predictions for trial in trials(wildcards)],
         features=each_target("results/features/{backbone}/{dataset}/{target}.h5"),
         manifests=each_target("results/manifests/{dataset}/{target}.h5"),
+        counts=trial_counts,
     output:
-        scores="results/scores/{method}/{backbone}/{dataset}/{variant}.csv",
+        scores=FOLDER + "/scores/{method}/{backbone}/{dataset}/{variant}.csv",
     log:
-        "logs/evaluate/{method}/{backbone}/{dataset}/{variant}.log",
+        LOGS + "/evaluate/{method}/{backbone}/{dataset}/{variant}.log",
     group:
         "evaluate"
     conda:
@@ -43,7 +44,7 @@ rule evaluate:
         targets=targets,
         names_classes=lambda wildcards: traits(wildcards).names_classes,
         notes=caveats,
-        revision=1,
+        revision=2,
     shell:
         python_script("evaluate.py")
 
@@ -53,11 +54,16 @@ rule tables:
     input:
         scores=list(plan.scored),
     output:
+        **(
+            {"config": update(FOLDER + "/config.yaml")}
+            if plan.config.experiment
+            else {}
+        ),
         # With `update`, a failure here leaves the earlier tables in place.
-        pairs=update("results/pairs.csv"),
-        tables=update("results/tables.csv"),
+        pairs=update(FOLDER + "/pairs.csv"),
+        tables=update(FOLDER + "/tables.csv"),
     log:
-        "logs/tables.log",
+        LOGS + "/tables.log",
     conda:
         CONDA
     resources:
@@ -65,6 +71,7 @@ rule tables:
         runtime=sized(5, per_input_mb=0.1),
     params:
         n_pairs=pair_counts,
-        revision=1,
+        config=plan.config.experiment and plain(publication.resolved_config(plan)),
+        revision=2,
     shell:
         python_script("tables.py")

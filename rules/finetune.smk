@@ -38,7 +38,7 @@ rule finetune:
         seen=seen_classes,
         finetune=setting("finetune"),
         scale=setting("logit_scale"),
-        revision=1,
+        revision=2,
         device=untracked(blocks_device),
     shell:
         python_script("finetune.py")
@@ -69,7 +69,7 @@ rule predict:
         gpu=gpus(blocks_device),
     params:
         seen=seen_classes,
-        revision=1,
+        revision=2,
         device=untracked(blocks_device),
     shell:
         python_script("predict.py")

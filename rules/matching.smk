@@ -12,17 +12,18 @@ rule match:
     log:
         "logs/match/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
     group:
-        group_of("match", any_device)
+        group_of("match", matching_device)
     conda:
         CONDA
     resources:
         mem_mb=sized(500, per_input_mb=2.5),
         runtime=sized(5, per_input_mb=0.005),
-        gpu=gpus(any_device),
+        gpu=gpus(matching_device),
     params:
         seen=seen_classes,
         threshold=setting("matching.threshold"),
+        temperature=setting("matching.temperature"),
         revision=1,
-        device=untracked(any_device),
+        device=untracked(matching_device),
     shell:
         python_script("match.py")

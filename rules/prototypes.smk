@@ -24,7 +24,7 @@ rule count_classes:
         seen=seen_classes,
         estimator=lambda wildcards: wildcards.estimator,
         seeds=SEEDS,
-        revision=1,
+        revision=2,
     shell:
         python_script("count_classes.py")
 
@@ -52,7 +52,7 @@ rule cluster:
         clustering=setting("clustering"),
         scale=setting("logit_scale"),
         seeds=SEEDS,
-        revision=1,
+        revision=2,
         device=untracked(clustering_device),
     shell:
         python_script("cluster.py")

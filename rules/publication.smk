@@ -4,17 +4,17 @@
 rule paper_tables:
     """Lay the scores out as the paper does, and beside its own."""
     input:
-        pairs="results/pairs.csv",
+        pairs=FOLDER + "/pairs.csv",
     output:
         tables=report(
-            directory("results/tables"),
+            directory(FOLDER + "/tables"),
             patterns=["{name}.{format,csv|md|tex|html}"],
             caption="captions/tables.rst",
             category="Tables",
             labels={"table": "{name}", "format": "{format}"},
         ),
     log:
-        "logs/paper_tables.log",
+        LOGS + "/paper_tables.log",
     conda:
         CONDA
     resources:
@@ -23,6 +23,7 @@ rule paper_tables:
     params:
         runs=run_facts,
         datasets=dataset_facts,
+        revision=2,
     shell:
         python_script("paper_tables.py")
 
@@ -30,16 +31,16 @@ rule paper_tables:
 rule plot_thresholds:
     """Plot H-score against each method's threshold."""
     input:
-        pairs="results/pairs.csv",
+        pairs=FOLDER + "/pairs.csv",
     output:
         figure=report(
-            "results/figures/thresholds.png",
+            FOLDER + "/figures/thresholds.png",
             caption="captions/thresholds.rst",
             category="Figures",
             labels={"figure": "thresholds", "run": "all"},
         ),
     log:
-        "logs/plot_thresholds.log",
+        LOGS + "/plot_thresholds.log",
     conda:
         CONDA
     resources:
@@ -52,13 +53,41 @@ rule plot_thresholds:
         python_script("plot_thresholds.py")
 
 
+rule plot_losses:
+    """Plot the loss curves of the methods that train."""
+    input:
+        predictions=lambda wildcards: [t.predictions for t in loss_trials(wildcards)],
+    output:
+        figure=report(
+            FOLDER + "/figures/losses/{dataset}.png",
+            caption="captions/losses.rst",
+            category="Figures",
+            labels={"figure": "losses", "run": "{dataset}"},
+        ),
+    log:
+        LOGS + "/plot_losses/{dataset}.log",
+    conda:
+        CONDA
+    resources:
+        mem_mb=sized(500, per_input_mb=2),
+        runtime=sized(10),
+    params:
+        runs=lambda wildcards: [
+            [t.method, t.case.variant] for t in loss_trials(wildcards)
+        ],
+        title=lambda wildcards: publication.figure_title(loss_trials(wildcards)[0].case),
+    shell:
+        python_script("plot_losses.py")
+
+
 rule plot_matching:
     """Draw the three matrices of CROW's matching."""
     input:
         matching="results/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
     output:
         figure=report(
-            "results/figures/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.png",
+            FOLDER
+            + "/figures/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.png",
             caption="captions/matching.rst",
             category="Figures",
             labels={
@@ -67,7 +96,8 @@ rule plot_matching:
             },
         ),
     log:
-        "logs/plot_matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
+        LOGS
+        + "/plot_matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
     conda:
         CONDA
     resources:
@@ -89,7 +119,8 @@ rule plot_images:
         target_manifest="results/manifests/{dataset}/{target}.h5",
     output:
         gallery=report(
-            "results/figures/gallery/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.jpg",
+            FOLDER
+            + "/figures/gallery/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.jpg",
             caption="captions/gallery.rst",
             category="Figures",
             labels={
@@ -98,7 +129,8 @@ rule plot_images:
             },
         ),
         failures=report(
-            "results/figures/failures/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.jpg",
+            FOLDER
+            + "/figures/failures/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.jpg",
             caption="captions/failures.rst",
             category="Figures",
             labels={
@@ -107,7 +139,8 @@ rule plot_images:
             },
         ),
     log:
-        "logs/plot_images/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
+        LOGS
+        + "/plot_images/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
     conda:
         CONDA
     resources:

@@ -1,9 +1,14 @@
 # What jobs ask of the machine or the cluster. None of it changes a result.
 
-from crowlib.core.devices import count_gpus
+from importlib.util import find_spec
+
+from crowlib.core.devices import count_gpus, gpu_fault
 from crowlib.experiment import sizing
 
 DEVICE = plan.config.device
+if DEVICE == "auto" and gpu_fault():
+    print(f"crow: warning: running on the CPU, since {gpu_fault()}", file=sys.stderr)
+    DEVICE = "cpu"
 HAS_GPU = DEVICE == "cuda" or (DEVICE == "auto" and count_gpus() > 0)
 CONDA = "../envs/gpu.yaml" if HAS_GPU else "../envs/cpu.yaml"
 
@@ -35,6 +40,11 @@ def group_of(name, device):
 
 def any_device(wildcards):
     return DEVICE
+
+
+def device_for(library):
+    """Give a GPU only to a job whose environment has the library that would use it."""
+    return DEVICE if engine.uses_conda(workflow) or find_spec(library) else "cpu"
 
 
 # Extraction. A job that only joins shards runs no backbone.
@@ -74,10 +84,18 @@ def encoding_minutes(wildcards):
 # Clustering and training
 
 
+def kmeans_device(wildcards):
+    backend = setup(wildcards).clustering.backend
+    return {"auto": device_for("cuml"), "cuml": DEVICE, "sklearn": "cpu"}[backend]
+
+
 def clustering_device(wildcards):
-    settings = setup(wildcards).clustering
-    may_use_cuml = settings.algorithm == "kmeans" and settings.backend != "sklearn"
-    return DEVICE if may_use_cuml else "cpu"
+    is_kmeans = setup(wildcards).clustering.algorithm == "kmeans"
+    return kmeans_device(wildcards) if is_kmeans else "cpu"
+
+
+def matching_device(wildcards):
+    return device_for("cupy")
 
 
 def clustering_threads(wildcards):
@@ -104,8 +122,12 @@ def blocks_minutes(wildcards):
 
 
 def method_device(wildcards):
-    uses_torch = "finetune" in traits(wildcards).uses or traits(wildcards).needs_names
-    return DEVICE if uses_torch else "cpu"
+    needs = traits(wildcards)
+    # SIMPLE trains its head in NumPy, as CROW does.
+    in_numpy = method_name(wildcards) == "simple" and not uses_blocks(wildcards)
+    if needs.needs_names or ("finetune" in needs.uses and not in_numpy):
+        return DEVICE
+    return kmeans_device(wildcards) if "clustering" in needs.uses else "cpu"
 
 
 def method_threads(wildcards):

@@ -2,7 +2,7 @@
 
 from crowlib.artifacts.stages import Stage, write_stage
 from crowlib.experiment.job import Job, log
-from crowlib.experiment.loading import class_count, load_target, target_rows
+from crowlib.experiment.loading import class_count, load_target, target_rows, unshuffled
 from crowlib.methods.crow.prototypes import cluster_target
 from crowlib.methods.settings import Clustering
 
@@ -17,7 +17,7 @@ def main(job: Job) -> None:
         )
         log.info("seed %d: %d clusters by %s", seed, count, clusters.backend)
         found[seed] = {
-            "assignments": clusters.assignments,
+            "assignments": unshuffled(clusters.assignments),
             "prototypes": clusters.prototypes,
             "backend": clusters.backend,
         }

@@ -12,12 +12,17 @@ def main(job: Job) -> None:
     params, rows = job.params, []
     labels = map(row_labels, job.input.features, job.input.manifests)
     truths = dict(zip(params.targets, map(np.array, labels), strict=True))
-    for path, case in zip(job.input.predictions, params.cases, strict=True):
-        saved = read_stage(path, "predictions")
+    counts = [read_stage(path, "counts").seeds for path in job.input.counts]
+    for index, path in enumerate(job.input.predictions):
+        saved, case = read_stage(path, "predictions"), params.cases[index]
         truth = truths[case["target"]][saved.shared["rows"]]
         rules = {"protocol": case["protocol"], "names_classes": params.names_classes}
         for seed, found in saved.seeds.items():
-            figures = score(truth, found["labels"], saved.shared["classes"], **rules)
-            notes = join_notes([*params.notes, *found["notes"]])
-            rows.append({**case, "seed": seed, **figures, "notes": notes})
+            sides = truth, found["labels"], saved.shared["classes"]
+            row = score(*sides, novelty=found.get("novelty"), **rules)
+            row["n_classes_estimated"] = (
+                counts[index][seed]["n_classes"] if counts else ""
+            )
+            row["notes"] = join_notes([*params.notes, *found["notes"]])
+            rows.append({**case, "seed": seed, "predictions": str(path), **row})
     write_rows(job.output.scores, PAIR_COLUMNS, rows)

@@ -1,5 +1,7 @@
 """Join the seen and the novel prototypes, and train them on both domains."""
 
+import numpy as np
+
 from crowlib.artifacts.model import classifier_arrays
 from crowlib.artifacts.stages import Stage, read_stage, write_stage
 from crowlib.experiment.job import Job
@@ -17,7 +19,11 @@ def main(job: Job) -> None:
     for task in load_tasks(job, list(seen), settings=settings):
         halves = seen[task.seed]["prototypes"], clusters[task.seed]["prototypes"]
         matches = Matches.from_arrays(matching[task.seed])
-        head, tail = finetune(join_prototypes(*halves, matches, job.params.scale), task)
-        found[task.seed] = {"classifier": classifier_arrays(head), "tail": tail}
+        tuned = finetune(join_prototypes(*halves, matches, job.params.scale), task)
+        found[task.seed] = {
+            "classifier": classifier_arrays(tuned.head),
+            "tail": tuned.tail,
+            "losses": np.array(tuned.losses, np.float32),
+        }
     stage = Stage({"classes": job.params.seen}, found)
     write_stage(job.output.checkpoint, "checkpoint", stage, job.origin)

@@ -14,7 +14,9 @@ def main(job: Job) -> None:
         counts = count_cooccurrence(
             source.features, labels, len(seen), prototypes, device_of(job)
         )
-        matches = match_prototypes(counts, threshold=job.params.threshold)
+        matches = match_prototypes(
+            counts, threshold=job.params.threshold, temperature=job.params.temperature
+        )
         log.info("seed %d: %d clusters are unmatched", seed, matches.novel.sum())
         found[seed] = matches.arrays()
     stage = Stage({"classes": seen}, found)

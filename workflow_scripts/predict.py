@@ -5,6 +5,7 @@ from crowlib.artifacts.stages import read_stage
 from crowlib.experiment.job import Job
 from crowlib.experiment.loading import load_tasks
 from crowlib.experiment.saving import save_results
+from crowlib.methods.crow.finetune import Tuned
 from crowlib.methods.crow.method import predict
 
 
@@ -13,7 +14,6 @@ def main(job: Job) -> None:
     for task in load_tasks(job, list(trained)):
         weights = trained[task.seed]
         head = classifier_from(weights["classifier"])
-        solved.append(
-            (task, predict(head, weights["tail"], task.target, task.new_tail))
-        )
+        tuned = Tuned(head, weights["tail"], weights["losses"])
+        solved.append((task, predict(tuned, task.target, task.new_tail)))
     save_results(job, solved)

@@ -8,9 +8,12 @@ from crowlib.evaluation.scores import (
     write_rows,
 )
 from crowlib.experiment.job import Job
+from crowlib.experiment.kept import write_config
 
 
 def main(job: Job) -> None:
     rows = [row for path in job.input.scores for row in read_scores(path)]
     write_rows(job.output.pairs, PAIR_COLUMNS, rows)
     write_rows(job.output.tables, TABLE_COLUMNS, summarise(rows, job.params.n_pairs))
+    if job.params.config:
+        write_config(job.output.config, job.params.config)

@@ -50,7 +50,8 @@ def join_features(path: Path, parts: Sequence[Path], origin: Mapping[str, Any]) 
 def read_features(path: Path, rows: Ints | None = None) -> Floats:
     with reading(path, "features") as file:
         features = get(file["features"])
-    return features if rows is None or len(rows) == len(features) else features[rows]
+    whole = rows is None or np.array_equal(rows, np.arange(len(features)))
+    return features if whole else features[rows]
 
 
 def read_paths(path: Path) -> list[str]:

@@ -17,8 +17,8 @@ LAYOUTS = {
     "clusters": (["rows"], ["assignments", "prototypes", "backend"]),
     "prototypes": (["classes"], ["prototypes"]),
     "matching": (["classes"], ["cooccurrence", "distribution", "matches"]),
-    "checkpoint": (["classes"], ["classifier", "tail"]),
-    "predictions": (["classes", "rows"], ["labels", "confidence", "notes"]),
+    "checkpoint": (["classes"], ["classifier", "tail", "losses"]),
+    "predictions": (["classes", "rows"], ["labels", "confidence", "notes", "losses"]),
 }
 
 

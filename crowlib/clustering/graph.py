@@ -1,6 +1,7 @@
 """Nearest-neighbour graphs, and Leiden clustering on them."""
 
 import random
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -46,13 +47,15 @@ def links(graph: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((ones, graph.indices, graph.indptr), shape=graph.shape)
 
 
-def leiden(features: Floats, n_clusters: int, *, seed: int) -> Ints:
+def leiden(
+    features: Floats, n_clusters: int, *, seed: int, louvain: bool = False
+) -> Ints:
     """Cluster unit rows by the Leiden algorithm, numbering clusters without gaps.
 
     Mutual neighbours weigh double, and the resolution is bisected to ``n_clusters``.
     Where no resolution gives exactly that many, the smallest surplus clusters join
     their most similar ones. Large inputs are clustered on a seeded sample, and each
-    other row joins the nearest cluster mean.
+    other row joins the nearest cluster mean. ``louvain`` takes Leiden's predecessor.
     """
     if n_clusters > len(features):
         raise CrowError(
@@ -60,7 +63,7 @@ def leiden(features: Floats, n_clusters: int, *, seed: int) -> Ints:
         )
     sample = sample_rows(len(features), n_clusters, np.random.default_rng(seed))
     rows = features[sample]
-    found = _bisect(links(neighbours(rows, NEIGHBOURS)), n_clusters, seed)
+    found = _bisect(links(neighbours(rows, NEIGHBOURS)), n_clusters, seed, louvain)
     means = unit_rows(group_sums(rows, found, found.max() + 1))
     largest = np.argsort(-np.bincount(found), kind="stable")[:n_clusters]
     homes = nearest(means, means[largest])
@@ -70,12 +73,15 @@ def leiden(features: Floats, n_clusters: int, *, seed: int) -> Ints:
     return clusters
 
 
-def _bisect(edges: sparse.csr_array, n_clusters: int, seed: int) -> Ints:
-    """Search for the coarsest Leiden partition with at least ``n_clusters`` clusters."""
+def _bisect(edges: sparse.csr_array, n_clusters: int, seed: int, louvain: bool) -> Ints:
+    """Search for the coarsest partition with at least ``n_clusters`` clusters."""
     import igraph
 
     upper = sparse.triu(edges + edges.T, 1).tocoo()
     graph = igraph.Graph(edges.shape[0], np.column_stack(upper.coords).tolist())
+    partition = partial(graph.community_leiden, "modularity")
+    if louvain:
+        partition = partial(graph.community_multilevel)
     best = np.arange(graph.vcount())
     low, high = RESOLUTIONS
     igraph.set_random_number_generator(random.Random(seed))
@@ -84,9 +90,7 @@ def _bisect(edges: sparse.csr_array, n_clusters: int, seed: int) -> Ints:
             if best.max() + 1 == n_clusters:
                 break
             resolution = (low * high) ** 0.5
-            found = graph.community_leiden(
-                "modularity", weights=upper.data.tolist(), resolution=resolution
-            )
+            found = partition(weights=upper.data.tolist(), resolution=resolution)
             if len(found) < n_clusters:
                 low = resolution
             else:

@@ -2,6 +2,7 @@
 
 import html
 import re
+import textwrap
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -70,21 +71,26 @@ LATEX = Markup(escape_latex, r"\textbf{{{}}}", r"\textit{{{}}}", "$^{{{}}}$")
 HTML = Markup(
     lambda t: html.escape(_printable(t)), "<b>{}</b>", "<i>{}</i>", MARKDOWN.mark
 )
+TEXT = Markup(lambda text: _printable(text), "{}", "{}", " ({})")
 
 
 def write_tables(folder: Path, tables: Sequence[Table]) -> None:
     """Three files for each table, and one page with them all."""
-    folder.mkdir(parents=True, exist_ok=True)
     taken: set[str] = set()
     for table in tables:
         stem = re.sub(r"[^\w.+-]", "-", table.name)
         while stem.casefold() in taken:
             stem += "+"
         taken.add(stem.casefold())
-        _write_csv(folder / f"{stem}.csv", table)
-        (folder / f"{stem}.md").write_text(to_markdown(table), "utf-8")
-        (folder / f"{stem}.tex").write_text(to_latex(table), "utf-8")
+        write_table(folder, stem, table)
     (folder / "all.html").write_text(PAGE + "".join(map(_to_html, tables)), "utf-8")
+
+
+def write_table(folder: Path, stem: str, table: Table) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    _write_csv(folder / f"{stem}.csv", table)
+    (folder / f"{stem}.md").write_text(to_markdown(table), "utf-8")
+    (folder / f"{stem}.tex").write_text(to_latex(table), "utf-8")
 
 
 def to_markdown(table: Table) -> str:
@@ -95,6 +101,13 @@ def to_markdown(table: Table) -> str:
         "\n".join(notes),
     )
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def to_text(table: Table) -> str:
+    """Align the table for a terminal."""
+    notes = (f"({i}) {_printable(note)}" for i, note in enumerate(_notes(table), 1))
+    caption = textwrap.fill(_printable(_caption(table)), 88)
+    return "\n".join([_grid(table, TEXT, "simple"), "", caption, *notes])
 
 
 def to_latex(table: Table) -> str:
@@ -138,7 +151,7 @@ def _to_html(table: Table) -> str:
 
 
 def _write_csv(path: Path, table: Table) -> None:
-    """Plain numbers, each followed by its deviation if its column has any."""
+    """Plain numbers, each followed by its deviation or interval if its column has any."""
     header: list[str] = [*table.labels]
     rows: list[list[object]] = [[*line.labels] for line in table.lines]
     for index, column in enumerate(table.columns):
@@ -147,6 +160,12 @@ def _write_csv(path: Path, table: Table) -> None:
         fields = {name: [cell and cell.value for cell in cells]}
         if any(cell and cell.deviation is not None for cell in cells):
             fields[f"{name} std"] = [cell and cell.deviation for cell in cells]
+        if any(cell and cell.interval for cell in cells):
+            for end, word in enumerate(["low", "high"]):
+                fields[f"{name} {word}"] = [
+                    cell.interval[end] if cell and cell.interval else None
+                    for cell in cells
+                ]
         header += fields
         for row, *values in zip(rows, *fields.values(), strict=True):
             row += ["" if value is None else round(value, 2) for value in values]
@@ -186,7 +205,10 @@ def _body(table: Table, markup: Markup) -> list[list[str]]:
 
 
 def _figure(column: Column, cell: Cell) -> str:
-    text = f"{cell.value:+z.1f}" if column.signed else f"{cell.value:.1f}"
+    style = "+z.1f" if column.signed else "z.1f"
+    text = format(cell.value, style)
+    if cell.interval:
+        text += f" [{cell.interval[0]:{style}}, {cell.interval[1]:{style}}]"
     if cell.deviation is not None:
         text += f" ± {cell.deviation:.1f}"
     return f"({text})" if cell.partial else text
@@ -199,6 +221,7 @@ def _caption(table: Table) -> str:
         "After ± is the deviation over seeds.": (
             c.deviation is not None for _, c in cells
         ),
+        "In brackets is the 95% interval over seeds.": (c.interval for _, c in cells),
         "Parentheses mark an average that lacks pairs.": (c.partial for _, c in cells),
     }
     return " ".join([table.caption, *(key for key, uses in keys.items() if any(uses))])

@@ -5,11 +5,20 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from crowlib.evaluation.differences import interval_table
 from crowlib.evaluation.results import MEASURES, Results, Scores, SplitKey
 from crowlib.evaluation.runs import MATCHING_THRESHOLD, THRESHOLD_SCALE, Run
 from crowlib.evaluation.table import Cell, Column, Line, Table
 
 Cells = list[Cell | None]
+FURTHER_MEASURES = {
+    "acc_all": "All",
+    "acc_old": "Old",
+    "acc_new": "New",
+    "auroc": "AUROC",
+    "n_classes": "classes",
+    "n_classes_estimated": "estimated",
+}
 
 
 def _changes(*keys: str) -> Callable[[Run], bool]:
@@ -57,6 +66,8 @@ def lay_out(results: Results) -> Iterator[Table]:
         if len(results.datasets[key.dataset].pairs) > 1:
             yield _pairs(results, runs, key)
     yield from _ablations(results)
+    yield interval_table(results)
+    yield _measures(results)
 
 
 def cell(scores: Scores | None, measure: str = "h_score") -> Cell | None:
@@ -132,6 +143,29 @@ def _pairs(results: Results, runs: Sequence[Run], key: SplitKey) -> Table:
     return _table(
         results, runs, [key], name, caption, [*columns, Column("Average")], cells
     )
+
+
+def _measures(results: Results) -> Table:
+    lines = []
+    for key in results.splits(results.runs):
+        for run in results.runs:
+            if scores := results.get(run, key):
+                means = (round(scores.mean(name), 2) for name in FURTHER_MEASURES)
+                cells = [
+                    None if np.isnan(mean) else Cell(mean, partial=scores.partial)
+                    for mean in means
+                ]
+                variant = run.variant if run.changes else "default"
+                labels = [key.dataset, key.split, run.method, variant]
+                lines.append(Line(labels, cells, scores.notes))
+    caption = (
+        "Clustering accuracy (%) of all images and of those of old (seen) and new classes, "
+        "after one assignment over all classes; the AUROC (%) of novelty; and the target's "
+        "true and estimated number of classes. Each is a mean over pairs and seeds."
+    )
+    columns = [Column(title, ranked=False) for title in FURTHER_MEASURES.values()]
+    labels = ["Data set", "Split", "Method", "Variant"]
+    return Table("measures", caption, labels, columns, lines)
 
 
 def _ablations(results: Results) -> Iterator[Table]:

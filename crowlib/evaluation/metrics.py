@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from crowlib.core.arrays import Bools, Ints
+from crowlib.core.arrays import Bools, Floats, Ints
 
 
 class Accuracies(NamedTuple):
@@ -49,6 +49,28 @@ def discovery_accuracies(truth: Ints, predicted: Ints, n_seen: int) -> Accuracie
 def clustering_accuracies(truth: Ints, clusters: Ints, n_seen: int) -> Accuracies:
     """Per-image accuracies of unnamed clusters, from one assignment over all classes."""
     return _per_image(assign_clusters(truth, clusters) == truth, truth >= n_seen)
+
+
+def all_old_new(
+    truth: Ints, predicted: Ints, n_seen: int
+) -> tuple[float, float, float]:
+    """Score as generalised category discovery does (Vaze et al., 2022).
+
+    One assignment over all classes names the predictions, so a seen class that is
+    found as a novel one, or under another's name, still counts as right.
+    """
+    right = assign_clusters(truth, predicted) == truth
+    return _percent(right), *_per_image(right, truth >= n_seen)
+
+
+def novelty_auroc(truth: Ints, novelty: Floats, n_seen: int) -> float:
+    """Compute how often an unseen image is more novel than a seen one; a tie is half."""
+    from sklearn.metrics import roc_auc_score
+
+    unseen = truth >= n_seen
+    if unseen.all() or not unseen.any():
+        return float("nan")
+    return 100 * float(roc_auc_score(unseen, novelty))
 
 
 def unida_accuracies(truth: Ints, predicted: Ints, n_seen: int) -> Accuracies:

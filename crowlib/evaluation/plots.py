@@ -1,4 +1,4 @@
-"""Threshold curves (the paper's Figure 5) and matching matrices (its Figure 3)."""
+"""Loss curves, threshold curves (the paper's Figure 5) and matching (its Figure 3)."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,6 +27,7 @@ MARKERS = "os^Dv"
 MAX_TICKS = 50
 
 Curve = dict[float, np.ndarray]
+LossCurves = dict[str, dict[str, list[np.ndarray]]]  # By method, variant and seed.
 
 
 def shown(name: str, limit: int = 24) -> str:
@@ -78,6 +79,34 @@ def plot_thresholds(path: Path, results: Results) -> None:
         axes.grid(axis="y", alpha=0.3)
     labels = map(shown, handles)
     figure.legend(handles.values(), labels, loc="outside right center", frameon=False)
+    save(figure, path)
+
+
+@rc_context(STYLE)
+def plot_losses(path: Path, curves: LossCurves, title: str) -> None:
+    """Draw a panel for each method, since their losses have different scales."""
+    across = min(max(len(curves), 1), 4)
+    down = max(ceil(len(curves) / across), 1)
+    figure = Figure(figsize=(max(3.2 * across, 6), 0.4 + 2.5 * down))
+    figure.suptitle(shown(title, 120))
+    if not curves:
+        figure.text(0.5, 0.5, "No method recorded its losses", ha="center")
+    for place, (method, variants) in enumerate(curves.items(), 1):
+        axes = figure.add_subplot(down, across, place)
+        for index, (variant, seeds) in enumerate(variants.items()):
+            style: Any = {
+                "color": COLOURS[index % len(COLOURS)],
+                "linestyle": ["-", "--", ":"][index // len(COLOURS) % 3],
+            }
+            for losses in seeds:
+                window = ceil(len(losses) / 50)
+                smooth = np.convolve(losses, np.ones(window) / window, "valid")
+                steps = np.arange(window, len(losses) + 1)
+                (line,) = axes.plot(steps, smooth, linewidth=1, **style)
+            line.set_label(f" {shown(variant)}")  # A leading underscore would hide it.
+        axes.set(title=shown(method), xlabel="Step", ylabel="Loss")
+        if [*variants] != ["default"]:
+            axes.legend(frameon=False, fontsize=7)
     save(figure, path)
 
 

@@ -17,6 +17,7 @@ from crowlib.evaluation.layouts import cell
 from crowlib.evaluation.results import MEASURES, Results, Scores, SplitKey
 from crowlib.evaluation.runs import Run, describe, differing
 from crowlib.evaluation.table import Cell, Column, Line, Table
+from crowlib.methods.registry import method_traits
 from crowlib.methods.settings import Finetune, Settings
 
 PAPER = {
@@ -25,6 +26,7 @@ PAPER = {
     "class_count": "given",
     "thresholds": "tuned",
 }
+MOMENTUM = "finetune.momentum"
 ALL_PAIRS = ("", "")
 CAPTION = (
     "Our results (%) beside the paper's nearest experiment{}. The notes give each "
@@ -85,12 +87,13 @@ def _line(
     records: Sequence[Record],
     measures: Sequence[str],
 ) -> Line:
-    ours = run.settings | {"backbone": scores.backbone}
+    ours = run.settings_on(key.dataset) | {"backbone": scores.backbone}
     setting = min(
         (record["setting"] for record in records),
         key=lambda setting: len(_differences(ours, run.method, setting)),
     )
-    notes = _differences(ours, run.method, setting) + scores.notes
+    notes = _differences(ours, run.method, setting)
+    notes += [*_departures(ours, run.method), *scores.notes]
     if results.datasets[key.dataset].own_class_order:
         notes.append("another class order than the paper's")
     one_pair = bool(records[0]["source"])
@@ -131,4 +134,27 @@ def _differences(ours: Mapping[str, Any], method: str, setting: str) -> list[str
         f"{key} is {ours.get(key, 'unset')} here "
         f"and {theirs.get(key, 'unset')} in the paper"
         for key in differing(ours, theirs)
+        if key != MOMENTUM  # The paper names none.
     ]
+
+
+def _departures(ours: Mapping[str, Any], method: str) -> Iterator[str]:
+    """Say how the method differs here, beyond the settings that the paper states."""
+    train = ours.get("finetune.train")
+    if method in ("crow", "simple"):
+        yield "prototypes are trained cosine heads, as in the paper's code"
+    elif train:
+        yield (
+            "our implementation, since the paper's baselines are not released: it trains "
+            "on cached features at its own rates"
+            + (" before the blocks" if train == "blocks" else "")
+        )
+    if train == "blocks" or (train == "head" and method in ("crow", "simple")):
+        recipe = Finetune(train=train, momentum=ours[MOMENTUM])
+        if recipe.sgd_momentum:
+            yield (
+                f"SGD has momentum {recipe.sgd_momentum} here; the paper names none, "
+                "and its code uses none"
+            )
+    if method_traits(method).target_views:
+        yield "each augmented view is drawn once for each image"

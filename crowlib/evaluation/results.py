@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,6 +51,17 @@ class Scores:
     def of_pair(self, pair: tuple[str, str]) -> "Scores | None":
         rows = [row for row in self.rows if (row["source"], row["target"]) == pair]
         return Scores(rows, 1) if rows else None
+
+    def shared_with(self, other: "Scores") -> "Scores":
+        """Keep the rows whose pair and seed the other has too."""
+        trial = itemgetter("source", "target", "seed")
+        theirs = set(map(trial, other.rows))
+        return Scores([row for row in self.rows if trial(row) in theirs], self.n_pairs)
+
+    def mean(self, column: str) -> float:
+        """Average a column over pairs and seeds; NaN where it is empty."""
+        values = [row.get(column, "") for row in self.rows]
+        return float(np.mean([np.nan if v == "" else float(v) for v in values]))
 
     def by_seed(self, measure: str) -> np.ndarray:
         """Average a measure over the pairs, for each seed."""

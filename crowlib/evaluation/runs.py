@@ -8,6 +8,7 @@ from crowlib.methods.registry import method_traits
 
 MATCHING_THRESHOLD = "matching.threshold"
 THRESHOLD_SCALE = "options.threshold_scale"
+ON = " on "
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,15 @@ class Run:
     @property
     def changes(self) -> dict[str, Any]:
         """The settings that the variant changes for this method."""
-        return {
-            key: self.settings.get(key)
-            for key in differing(self.settings, self.default)
+        keys = (key.partition(ON)[0] for key in differing(self.settings, self.default))
+        return {key: self.settings.get(key) for key in keys}
+
+    def settings_on(self, dataset: str) -> dict[str, Any]:
+        """Give the settings as they stand on one data set."""
+        parts = [(*key.partition(ON), value) for key, value in self.settings.items()]
+        general = {key: value for key, on, _, value in parts if not on}
+        return general | {
+            key: value for key, _, name, value in parts if name == dataset
         }
 
     @property
@@ -55,10 +62,15 @@ class DatasetFacts:
     own_class_order: bool = False
 
 
-def describe(setup: Mapping[str, Any], method: str) -> dict[str, Any]:
+def describe(
+    setup: Mapping[str, Any],
+    method: str,
+    by_dataset: Mapping[str, Mapping[str, Any]] | None = None,
+) -> dict[str, Any]:
     """Pick from a configuration the settings that decide a method's result.
 
-    The keys are dotted, as in ``matching.threshold``. Unset ones are left out.
+    The keys are dotted, as in ``matching.threshold``. Unset ones are left out. An option
+    that one data set gives the method, in ``by_dataset``, is ``options.NAME on DATASET``.
     """
     traits = method_traits(method)
     keys = {"weights", "class_count", "shuffle_classes", *traits.uses}
@@ -68,6 +80,9 @@ def describe(setup: Mapping[str, Any], method: str) -> dict[str, Any]:
     values["backbone"] = setup.get("backbone_name") or setup["backbone"]
     values["options"] = setup.get("options", {}).get(method, {})
     flat = _flattened(values)
+    for dataset, options in (by_dataset or {}).items():
+        own = _flattened(options, "options.")
+        flat |= {f"{key}{ON}{dataset}": value for key, value in own.items()}
     flat.pop("clustering.backend", None)
     if float(flat.get(THRESHOLD_SCALE, 0)) == 1:
         del flat[THRESHOLD_SCALE]

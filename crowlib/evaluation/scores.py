@@ -9,22 +9,27 @@ import numpy as np
 import pandas as pd
 
 from crowlib.artifacts.files import DamagedArtifact
-from crowlib.core.arrays import Ints
+from crowlib.core.arrays import Floats, Ints
 from crowlib.data.csvfiles import read_own_csv, write_csv
 from crowlib.evaluation import metrics
+from crowlib.evaluation.intervals import interval
 
 KEY = ["dataset", "backbone", "method", "variant", "protocol", "split"]
+# Version 0.1 wrote none of these.
+ADDED = ("acc_all", "acc_old", "acc_new", "auroc", "n_classes", "n_classes_estimated")
 PAIR_COLUMNS = [
     *KEY,
     *("source", "target", "seed", "seen", "unseen", "h_score"),
     *("n_novel", "nmi", "ari", "notes"),
+    *(*ADDED, "predictions"),
 ]
 TABLE_COLUMNS = [
     *KEY,
     *("seen", "unseen", "h_score", "h_score_std"),
     *("n_pairs", "n_seeds", "complete", "notes"),
+    *("h_score_low", "h_score_high", *ADDED),
 ]
-FIGURES = ("seen", "unseen", "h_score", "nmi", "ari")
+FIGURES = ("seen", "unseen", "h_score", "nmi", "ari", *ADDED[:4])
 
 Row = dict[str, Any]
 
@@ -36,6 +41,7 @@ def score(
     *,
     protocol: str,
     names_classes: bool,
+    novelty: Floats | None = None,
 ) -> Row:
     """Score codes against true class names, which join the seen classes by name."""
     from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
@@ -58,9 +64,18 @@ def score(
         "h_score": metrics.h_score(*accuracies),
         "nmi": normalized_mutual_info_score(codes, predicted),
         "ari": adjusted_rand_score(codes, predicted),
+        "auroc": np.nan
+        if novelty is None
+        else metrics.novelty_auroc(codes, novelty, n_seen),
+        **dict(
+            zip(ADDED[:3], metrics.all_old_new(codes, predicted, n_seen), strict=True)
+        ),
     }
-    n_novel = len(np.unique(named[named >= n_seen]))
-    return {"n_novel": n_novel, **{k: round(float(v), 4) for k, v in figures.items()}}
+    counts = {
+        "n_novel": len(np.unique(named[named >= n_seen])),
+        "n_classes": len(np.unique(codes)),
+    }
+    return {**counts, **{k: round(float(v), 4) for k, v in figures.items()}}
 
 
 def seed_means(rows: pd.DataFrame) -> pd.DataFrame:
@@ -80,12 +95,18 @@ def summarise(rows: Iterable[Row], n_pairs: Mapping[str, int]) -> list[Row]:
     table = []
     for key, group in pd.DataFrame(rows, dtype=object).groupby(KEY, sort=False):
         seeds = seed_means(group.astype({"seen": float, "unseen": float}))
+        deviation = seeds["h_score"].std(ddof=0) if len(seeds) > 1 else np.nan
+        low, high = interval(seeds["h_score"].to_numpy()) or (np.nan, np.nan)
+        added = group.reindex(columns=ADDED).apply(pd.to_numeric).mean()
         ran = len(group.drop_duplicates(["source", "target"]))
         table.append(
             {
                 **dict(zip(KEY, key, strict=True)),
                 **{name: round(float(seeds[name].mean()), 2) for name in seeds},
-                "h_score_std": round(float(seeds["h_score"].std(ddof=0)), 2),
+                "h_score_std": round(float(deviation), 2),
+                "h_score_low": low,
+                "h_score_high": high,
+                **{name: round(float(mean), 2) for name, mean in added.items()},
                 "n_pairs": ran,
                 "n_seeds": len(seeds),
                 "complete": ran == n_pairs[key[0]],
@@ -106,15 +127,16 @@ def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
 
 def read_scores(path: Path) -> list[Row]:
     """Read a file with the columns of ``pairs.csv``, with its figures as numbers."""
+    absent = dict.fromkeys([*ADDED, "predictions"], "")
     try:
         rows = [
             {
                 n: float(row[n] or "nan") if n in FIGURES else row[n]
                 for n in PAIR_COLUMNS
             }
-            for row in read_own_csv(path)
+            for row in (absent | row for row in read_own_csv(path))
         ]
-    except (KeyError, TypeError, ValueError, csv.Error) as error:
+    except (AttributeError, KeyError, TypeError, ValueError, csv.Error) as error:
         raise DamagedArtifact(path, "is not a table of scores") from error
     if not rows:
         raise DamagedArtifact(path, "holds no scores")

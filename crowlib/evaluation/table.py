@@ -13,6 +13,7 @@ class Cell:
     value: float
     deviation: float | None = None
     partial: bool = False
+    interval: tuple[float, float] | None = None
 
     @classmethod
     def over_seeds(cls, values: np.ndarray, partial: bool = False) -> "Cell | None":

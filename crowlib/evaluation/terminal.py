@@ -26,7 +26,7 @@ def _cells(row: dict[str, str]) -> dict[str, str]:
     def figure(column: str) -> str:
         return f"{float(row[column]):.1f}" if row[column] else ""
 
-    spread = f" +/- {figure('h_score_std')}" if row["n_seeds"] != "1" else ""
+    spread = f" +/- {figure('h_score_std')}" if row["h_score_std"] else ""
     partial = "" if row["complete"] == "true" else f"only {row['n_pairs']} of the pairs"
     return {
         **{column: row[column] for column in LABELS},

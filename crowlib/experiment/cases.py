@@ -126,7 +126,7 @@ def _dataset_cases(
                 f"{dataset.name!r}, whose features are precomputed"
             )
             return
-    splits = next((v.splits for v in config.variants if v.name == variant), None)
+    splits = next((v.splits for v in config.all_variants if v.name == variant), None)
     pairs = [pair for pair in dataset.pairs if _chosen(pair, only.pairs)]
     for entry in dataset.splits if splits is None else splits.get(dataset.name, []):
         if pairs and _chosen(entry.name, only.splits):
@@ -143,7 +143,7 @@ def _check_names(
     config: Config, datasets: Mapping[str, Dataset], setups: Mapping[str, Setup]
 ) -> None:
     only = config.only
-    named = [name for variant in config.variants for name in variant.splits or {}]
+    named = [name for variant in config.all_variants for name in variant.splits or {}]
     methods = {name: None for setup in setups.values() for name in setup.methods}
     for what, names, known in (
         ("data set", [*named, *(only.datasets or [])], list(datasets)),

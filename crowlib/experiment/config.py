@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -22,10 +23,12 @@ from crowlib.core.devices import Device
 from crowlib.core.errors import CrowError, listing
 from crowlib.core.validation import StrictModel
 from crowlib.data.class_folders import ClassLevel, checked_level
+from crowlib.experiment.sweeps import sweep_variants
 from crowlib.features.settings import Extract
 from crowlib.methods.settings import Settings
 
 DEFAULT_VARIANT = "default"
+EXPERIMENTS = "results/experiments"
 
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
@@ -68,6 +71,7 @@ def _in_home(path: Path) -> Path:
 
 Name = Annotated[str, AfterValidator(_folder_name)]
 UserPath = Annotated[Path, AfterValidator(_in_home)]
+Options = dict[str, dict[str, Any]]  # By method.
 Some = Annotated[
     list[T], BeforeValidator(_as_list), Field(min_length=1), AfterValidator(_distinct)
 ]
@@ -110,6 +114,7 @@ class DatasetConfig(StrictModel):
     class_order: list[str] | UserPath | None = None
     class_level: Annotated[ClassLevel | None, BeforeValidator(checked_level)] = None
     splits: Some[SplitConfig] | None = None
+    options: Options = {}
 
     @model_validator(mode="after")
     def _one_way_in(self) -> Self:
@@ -130,7 +135,7 @@ class Setup(Settings):
     ] = "given"
     shuffle_classes: int | None = Field(default=None, ge=0)
     thresholds: Literal["default", "tuned"] = "default"
-    options: dict[str, dict[str, Any]] = {}
+    options: Options = {}
 
 
 class Variant(StrictModel):
@@ -152,6 +157,7 @@ class Only(StrictModel):
 
 
 class Config(Setup):
+    experiment: Name | None = None
     datasets: Some[DatasetConfig]
     seeds: Some[Annotated[int, Field(ge=0, lt=2**31)]] = [0, 1, 2]
     root: UserPath | None = None
@@ -159,26 +165,50 @@ class Config(Setup):
     device: Device = "auto"
     extract: Extract = Extract()
     variants: list[Variant] = []
+    sweep: dict[str, Any] = {}
     only: Only = Only()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         require_distinct((dataset.name for dataset in self.datasets), "data set names")
-        names = [DEFAULT_VARIANT, *(variant.name for variant in self.variants)]
+        names = [DEFAULT_VARIANT, *(variant.name for variant in self.all_variants)]
         require_distinct(names, "variant names")
         return self
+
+    @cached_property
+    def all_variants(self) -> list[Variant]:
+        """The variants as they are written, then those of the sweep."""
+        swept = sweep_variants(self.sweep, self.methods)
+        return [*self.variants, *(validated(Variant, v, "sweep") for v in swept)]
+
+    @property
+    def folder(self) -> str:
+        """Where the tables and figures go."""
+        return f"{EXPERIMENTS}/{self.experiment}" if self.experiment else "results"
 
     def setups(self) -> dict[str, Setup]:
         """Return the default setup and each variant's, by name."""
         base = self.model_dump(include=set(Setup.model_fields))
         setups = {DEFAULT_VARIANT: Setup(**base)}
-        for variant in self.variants:
+        for variant in self.all_variants:
             changes = variant.model_extra or {}
             if changes.get("backbone", self.backbone) != self.backbone:
                 changes = {"weights": None, "backbone_name": None, **changes}
             where = f"variant {variant.name!r}"
             setups[variant.name] = validated(Setup, _merged(base, changes), where)
         return setups
+
+    def dataset_options(
+        self, dataset: str, variant: str, method: str
+    ) -> dict[str, Any]:
+        """Pick the options that a data set gives a method, and a variant leaves alone."""
+        entry = next(entry for entry in self.datasets if entry.name == dataset)
+        changes = next(
+            (v.model_extra for v in self.all_variants if v.name == variant), {}
+        )
+        varied = (changes or {}).get("options", {}).get(method, {})
+        own = entry.options.get(method, {})
+        return {key: value for key, value in own.items() if key not in varied}
 
 
 def validated(model: type[Model], values: Mapping[str, Any], where: str) -> Model:

@@ -71,13 +71,16 @@ def reread_config(workflow: Any) -> None:
     update_config(workflow.config, settings.config)
 
 
+def uses_conda(workflow: Any) -> bool:
+    methods = workflow.deployment_settings.deployment_method
+    return any(method.name == "CONDA" for method in methods)
+
+
 def connect(workflow: Any) -> None:
     """Give each rule the params of `python_script`, and have the records checked."""
-    methods = workflow.deployment_settings.deployment_method
-    in_conda = any(method.name == "CONDA" for method in methods)
     launcher = Path(workflow.basedir, "workflow_scripts", "run_job.py")
     # With -P, the scripts' names cannot hide the modules that a user's method imports.
-    python = ["python" if in_conda else sys.executable, "-P", str(launcher)]
+    python = ["python" if uses_conda(workflow) else sys.executable, "-P", str(launcher)]
     for rule in workflow.rules:
         if rule.shellcmd:
             rule.set_params(job=_describe_job(rule), python=untracked(python))
@@ -172,9 +175,8 @@ def require_record_check(workflow: Any) -> None:
         )
 
 
-def show_table(since: float) -> None:
+def show_table(table: Path, since: float) -> None:
     """Print the table, if it was made after the given time."""
-    table = Path("results/tables.csv")
     if table.exists() and table.stat().st_mtime >= since:
         print(f"\n{format_table(table)}\n", flush=True)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crowlib.artifacts.features import read_features, read_manifest_rows, read_paths
 from crowlib.artifacts.manifests import read_files, read_labels
@@ -49,7 +50,19 @@ def load_source(job: Job) -> tuple[Domain, Ints]:
 
 
 def load_target(job: Job) -> Domain:
-    return _load_side(job, "target", target_rows(job))
+    """Load the target in the order of `shuffled`, since its files are sorted by class."""
+    rows = target_rows(job)
+    return _load_side(job, "target", rows[shuffled(len(rows))])
+
+
+def shuffled(n_rows: int) -> Ints:
+    """Give the order in which every stage and method gets the target's rows."""
+    return np.random.default_rng(0).permutation(n_rows)
+
+
+def unshuffled(values: NDArray[Any]) -> NDArray[Any]:
+    """Put a value for each row of `load_target` back in the order of `target_rows`."""
+    return values[np.argsort(shuffled(len(values)))]
 
 
 def target_rows(job: Job) -> Ints:

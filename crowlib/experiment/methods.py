@@ -5,7 +5,7 @@ import hashlib
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
@@ -17,9 +17,13 @@ from crowlib.experiment.datasets import Dataset
 from crowlib.methods.registry import METHODS, method_class, method_traits
 
 
-def method_options(method: str, setup: Setup, dataset: Dataset) -> dict[str, Any]:
-    """Return the configured options, with any tuned threshold applied."""
-    options = dict(setup.options.get(method, {}))
+def method_options(
+    method: str, setup: Setup, dataset: Dataset, of_dataset: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Lay the configured options over the authors', and apply any tuned threshold."""
+    benchmark = dataset.benchmark_name or dataset.name
+    authors = method_traits(method).benchmark_options.get(benchmark, {})
+    options = {**authors, **setup.options.get(method, {}), **of_dataset}
     if (scale := _tuned_scale(method, setup, dataset)) is not None:
         options["threshold_scale"] = scale * float(options.get("threshold_scale", 1))
     return options

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from crowlib.data.benchmarks import BENCHMARKS
 from crowlib.evaluation.runs import DatasetFacts, Run, describe
 from crowlib.experiment.cases import Case
 from crowlib.experiment.config import DEFAULT_VARIANT
-from crowlib.experiment.plan import CASE, DEPENDS_ON, Plan, Trial
-from crowlib.methods.registry import method_traits
+from crowlib.experiment.plan import CASE, Plan, Trial
+from crowlib.methods.registry import METHODS, method_traits
 
 
 def list_runs(plan: Plan) -> list[Run]:
@@ -16,15 +17,24 @@ def list_runs(plan: Plan) -> list[Run]:
     setups = {
         name: setup.model_dump(mode="json") for name, setup in plan.setups.items()
     }
+
+    def settings(variant: str, method: str) -> dict[str, Any]:
+        by_dataset = {
+            name: plan.config.dataset_options(name, variant, method)
+            for name in plan.datasets
+        }
+        return describe(setups[variant], method, by_dataset)
+
     return [
-        Run(
-            m,
-            variant,
-            describe(setups[variant], m),
-            describe(setups[DEFAULT_VARIANT], m),
-        )
+        Run(m, variant, settings(variant, m), settings(DEFAULT_VARIANT, m))
         for m, variant in dict.fromkeys((t.method, t.case.variant) for t in plan.trials)
     ]
+
+
+def resolved_config(plan: Plan) -> dict[str, Any]:
+    """Give every key that can change a result, in a form that can be run again."""
+    unused: Any = {"device": True, "extract": {"batch_size"}}
+    return plan.config.model_dump(mode="json", exclude=unused)
 
 
 def describe_datasets(plan: Plan) -> list[DatasetFacts]:
@@ -35,11 +45,31 @@ def figure_files(plan: Plan) -> list[str]:
     """List one trial's figures for each data set. Any other's can be asked for by path."""
     paths = []
     if any(run.threshold_factor not in (None, 1) for run in list_runs(plan)):
-        paths.append("results/figures/thresholds.png")
+        paths.append("thresholds.png")
     for trials in _by_dataset(plan):
         figures = (_figures(plan, trial) for trial in sorted(trials, key=_preference))
         paths += next(filter(None, figures), [])
-    return paths
+        if loss_trials(plan, name := trials[0].case.dataset.name):
+            paths.append(f"losses/{name}.png")
+    return [f"{plan.config.folder}/figures/{path}" for path in paths]
+
+
+def loss_trials(plan: Plan, dataset: str) -> list[Trial]:
+    """List the trials that may have trained, on one pair and split of a data set."""
+
+    def may_train(trial: Trial) -> bool:
+        if trial.method in ("crow", "simple", "gcd"):
+            return trial.case.setup.finetune.train != "none"
+        trains = "finetune" in method_traits(trial.method).uses
+        return trains or trial.method not in METHODS
+
+    def place(trial: Trial) -> tuple[str, ...]:
+        return trial.case.split.name, trial.case.source, trial.case.target
+
+    found = [t for t in plan.trials if t.case.dataset.name == dataset and may_train(t)]
+    shown = found and place(min(found, key=_preference))
+    by_file = {t.key: t for t in reversed(found) if place(t) == shown}
+    return [trial for trial in found if by_file.get(trial.key) is trial]
 
 
 def figure_title(case: Case) -> str:
@@ -74,11 +104,9 @@ def _preference(trial: Trial) -> tuple[bool, bool, float]:
 def _figures(plan: Plan, trial: Trial) -> list[str]:
     case, paths = trial.case, []
     if trial.method == "crow":
-        variant = plan.first_variant(case.setup, DEPENDS_ON["match"])
+        variant = plan.tag(case.variant, "match")
         key = f"{CASE.format_map(case.wildcards)}/{variant}"
-        paths.append(f"results/figures/matching/{key}.png")
+        paths.append(f"matching/{key}.png")
     if case.backbone and method_traits(trial.method).names_classes:
-        paths += [
-            f"results/figures/{k}/{trial.key}.jpg" for k in ("gallery", "failures")
-        ]
+        paths += [f"{kind}/{trial.key}.jpg" for kind in ("gallery", "failures")]
     return paths

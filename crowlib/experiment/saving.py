@@ -1,7 +1,8 @@
 """Save what a method gave, as a job's ``predictions`` and ``model`` files."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from crowlib.artifacts.model import Model, write_models
 from crowlib.artifacts.stages import Stage, write_stage
 from crowlib.core.names import novel_names
 from crowlib.experiment.job import Job
-from crowlib.experiment.loading import target_rows
+from crowlib.experiment.loading import target_rows, unshuffled
 from crowlib.features.recipe import backbone_of
 from crowlib.methods.base import Result, Task
 from crowlib.methods.model import build_model
@@ -28,11 +29,24 @@ def save_results(job: Job, solved: Sequence[tuple[Task, Result]]) -> None:
             "confidence": result.confidence.astype(np.float32),
             "notes": list(result.notes),
         }
+        predictions[task.seed] = _in_file_order(predictions[task.seed], task)
+        predictions[task.seed]["losses"] = np.array(result.losses, np.float32)
     stage = Stage({"classes": seen, "rows": target_rows(job)}, predictions)
     write_stage(job.output.predictions, "predictions", stage, job.origin)
     models = {task.seed: _model(job, task, result) for task, result in solved}
-    arrays = {task.seed: result.arrays for task, result in solved}
+    arrays = {task.seed: _in_file_order(result.arrays, task) for task, result in solved}
     write_models(job.output.model, seen, models, arrays, job.origin)
+
+
+def _in_file_order(arrays: Mapping[str, Any], task: Task) -> dict[str, Any]:
+    """Undo the target's shuffle in each array that has an entry for each of its rows."""
+    per_row = (len(task.target),)
+    return {
+        name: unshuffled(v)
+        if isinstance(v, np.ndarray) and v.shape[:1] == per_row
+        else v
+        for name, v in arrays.items()
+    }
 
 
 def _model(job: Job, task: Task, result: Result) -> Model | None:

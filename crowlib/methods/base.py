@@ -95,6 +95,7 @@ class Result:
     arrays : whatever else is worth inspecting; saved in the model file
     notes : caveats about this run, for the ``notes`` column of the tables
     tail : the trained weights of the backbone's tail, if ``classifier`` reads its output
+    losses : the loss at each step of training, for the report's curves
     """
 
     labels: Ints
@@ -103,6 +104,7 @@ class Result:
     arrays: Mapping[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()
     tail: Mapping[str, Floats] = field(default_factory=dict)
+    losses: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,7 @@ class Traits:
     tuned : threshold scales, by benchmark, that were tuned on target labels
     note : a caveat for the tables
     revision : raise it when a change to the code alters results, to have them made again
+    benchmark_options : by benchmark, the options that its authors use there
     """
 
     uses: tuple[str, ...] = ()
@@ -130,6 +133,7 @@ class Traits:
     tuned: Mapping[str, float] = field(default_factory=dict)
     note: str = ""
     revision: int = 1
+    benchmark_options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 
 OptionsT = TypeVar("OptionsT", bound=StrictModel)

@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 
 from crowlib.core.errors import CrowError, unknown
 from crowlib.methods.base import Method, Traits
+from crowlib.methods.baselines.benchmark_options import DCC, GLC, SAN, STUN, UNIOT
 
 TRAINED = ("clustering", "finetune")
 TWO_VIEWS = ("weak", "weak2")
@@ -35,11 +36,12 @@ METHODS: dict[str, tuple[str, Traits]] = {
         Traits(needs_names=True, note="given the names of the unseen classes"),
     ),
     "gcd": ("baselines.gcd:Gcd", Traits(TRAINED, TWO_VIEWS, TWO_VIEWS)),
+    "simgcd": ("baselines.simgcd:Simgcd", Traits(("finetune",), TWO_VIEWS, TWO_VIEWS)),
     "orca": ("baselines.orca:Orca", Traits(("finetune",), TWO_VIEWS, TWO_VIEWS)),
-    "dcc": ("baselines.dcc:Dcc", Traits(TRAINED)),
+    "dcc": ("baselines.dcc:Dcc", Traits(TRAINED, benchmark_options=DCC)),
     "dance": ("baselines.dance:Dance", Traits(TRAINED, tuned=TUNED_ENTROPY)),
     "ovanet": ("baselines.ovanet:Ovanet", Traits(TRAINED, tuned={"visda": 1.5})),
-    "uniot": ("baselines.uniot:Uniot", Traits(TRAINED)),
+    "uniot": ("baselines.uniot:Uniot", Traits(TRAINED, benchmark_options=UNIOT)),
     "ncdda": (
         "baselines.ncdda:Ncdda",
         Traits(TRAINED, note="approximation: the losses are reconstructed"),
@@ -50,10 +52,14 @@ METHODS: dict[str, tuple[str, Traits]] = {
             TRAINED,
             target_views=TWO_VIEWS,
             note="approximation: the kernel's scale is reconstructed",
+            benchmark_options=SAN,
         ),
     ),
-    "glc": ("baselines.glc:Glc", Traits(TRAINED)),
-    "stun": ("baselines.stun:Stun", Traits(TRAINED, target_views=("weak", "strong"))),
+    "glc": ("baselines.glc:Glc", Traits(TRAINED, benchmark_options=GLC)),
+    "stun": (
+        "baselines.stun:Stun",
+        Traits(TRAINED, target_views=("weak", "strong"), benchmark_options=STUN),
+    ),
 }
 
 

@@ -44,7 +44,9 @@ def test_only_gpu_jobs_ask_for_a_gpu_and_a_retry_asks_for_more(tmp_path):
     """The GPUs are dummies, so clustering fails, and must say why."""
     earlier = submissions()
     workflow = Workflow(tmp_path, toy_config(tmp_path))
-    output = workflow.fail(*PROFILE, "--retries", "1", device="cuda")
+    output = workflow.fail(
+        *PROFILE, "--retries", "1", device="cuda", clustering={"backend": "cuml"}
+    )
     assert "no CUDA GPU is visible" in output
     jobs = [job for key, job in submissions().items() if key not in earlier]
     on_gpu = [job for job in jobs if "gpu" in tres(job)]

@@ -3,7 +3,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crowlib.evaluation.metrics import discovery_accuracies, h_score, unida_accuracies
+from crowlib.evaluation.metrics import (
+    all_old_new,
+    discovery_accuracies,
+    h_score,
+    novelty_auroc,
+    unida_accuracies,
+)
 from crowlib.evaluation.scores import KEY, score, summarise
 
 
@@ -67,3 +73,18 @@ def test_the_table_averages_accuracies_before_taking_the_h_score():
     (row,) = summarise(rows, {"x": 6})
     assert (row["seen"], row["h_score"], row["h_score_std"]) == (70, 70, 10)
     assert (row["n_pairs"], row["complete"]) == (2, False)
+
+
+def test_all_old_new_forgive_a_seen_class_under_another_name():
+    truth, predicted = (
+        np.array([0, 0, 1, 1, 2, 2, 2, 2]),
+        np.array([5, 5, 0, 0, 0, 6, 6, 7]),
+    )
+    assert all_old_new(truth, predicted, 2) == (75, 100, 50)
+    assert discovery_accuracies(truth, predicted, 2) == (0, 50)
+
+
+def test_auroc_counts_pairs_in_order():
+    truth, novelty = np.array([0, 0, 1, 1]), np.array([0.1, 0.5, 0.5, 0.9])
+    assert novelty_auroc(truth, novelty, 1) == 87.5  # Three pairs and a tie, of four.
+    assert np.isnan(novelty_auroc(truth, novelty, 2))

@@ -17,8 +17,10 @@ from crowlib.evaluation.plots import threshold_curves
 from crowlib.evaluation.published import compare, read_published
 from crowlib.evaluation.results import Results
 from crowlib.evaluation.runs import DatasetFacts, Run, describe
+from crowlib.evaluation.scores import summarise
 from crowlib.experiment.config import Config
 
+ENDS = "", " low", " high"
 TWO_WAYS = [("lab", "field"), ("field", "lab")]
 ODD = '=1+1 a_b & 5% $x$ #{}~^\\ | <b> *[c]* "d" -- `e` é 猫 🐦'
 
@@ -94,6 +96,25 @@ def test_marks_ties_gaps_and_partial_averages(tmp_path):
     ]
 
 
+def test_intervals_and_paired_differences_by_hand(tmp_path):
+    figures = {"glc": (62, 71, 83), "crow": (60, 70, 80), "dcc": (50,)}
+    rows = [
+        row(method, x, x, seed=str(seed))
+        for method, values in figures.items()
+        for seed, x in enumerate(values)
+    ]
+    crow, glc, dcc = write(tmp_path, rows, pairs=TWO_WAYS[:1])("intervals")
+    # t is 4.303 for three seeds; the deviations are 10 and, for the differences, 1.
+    assert [crow[f"H-score{end}"] for end in ENDS] == ["70.0", "45.16", "94.84"]
+    assert [glc[f"difference{end}"] for end in ENDS] == ["2.0", "-0.48", "4.48"]
+    assert [dcc[f"difference{end}"] for end in ENDS] == ["-10.0", "", ""]
+    assert "only the seeds and pairs that both have" in dcc["Notes"]
+    assert "+2.0 {[}-0.5, +4.5{]}" in (tmp_path / "intervals.tex").read_text()
+    summary = summarise(rows, {"toy": 1})
+    assert (summary[1]["h_score_low"], summary[1]["h_score_high"]) == (45.16, 94.84)
+    assert np.isnan([summary[2][f"h_score_{x}"] for x in ("std", "low", "high")]).all()
+
+
 def test_unida_has_its_own_table(tmp_path):
     rows = [
         row("crow", 80, 20),
@@ -146,7 +167,10 @@ def test_the_comparison_takes_the_nearest_experiment_and_states_differences(tmp_
     table = write(tmp_path, rows, **config)
     head, blocks, uniot = table("comparison")
     columns = "Table", "H-score ours", "H-score published", "H-score gap"
-    assert [head[c] for c in (*columns, "Notes")] == ["4", "70.0", "67.8", "2.2", ""]
+    assert [head[c] for c in columns] == ["4", "70.0", "67.8", "2.2"]
+    assert "momentum 0.9 here; the paper names none" in head["Notes"]
+    assert "momentum" not in blocks["Notes"]
+    assert "our implementation" in uniot["Notes"]
     assert [blocks[c] for c in columns] == ["2, 3", "60.0", "69.2", "-9.2"]
     assert "row for 1.0" in blocks["Notes"]
     assert "backbone is dinov2-small here and clip-vit-l14-336" in uniot["Notes"]

@@ -96,6 +96,17 @@ def test_the_papers_ablations_rerun_only_what_they_change(tmp_path):
     assert stages("threshold-1.0") == stages("shuffle-0") == set()
 
 
+def test_the_authors_code_has_its_own_splits_and_clustering():
+    found = trials(config("authors-code"))
+    assert Counter(t.case.dataset.name for t in found) == SETTINGS
+    for case in (trial.case for trial in found):
+        total, name = len(case.target_classes), case.dataset.name
+        assert len(case.seen) in [round(total * share) for share in (0.7, 0.5, 0.3)]
+        assert (case.setup.clustering.algorithm == "louvain") == name.startswith(
+            "office"
+        )
+
+
 def test_the_other_ablation_files_plan():
     Path("weights/resnet50-without-unseen").mkdir(parents=True)
     Path("weights/resnet50-without-unseen/model.pth").touch()

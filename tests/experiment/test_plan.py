@@ -4,6 +4,7 @@ import sys
 import tomllib
 from collections import Counter
 from importlib.metadata import packages_distributions
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -157,14 +158,21 @@ def test_splits_and_variants_share_the_stages_that_they_leave_alone(config, tmp_
 
 def test_who_reads_the_targets_manifest_and_who_reserves_a_gpu(config, tmp_path):
     changes = {
-        "methods": ["crow", "crow-plus"],
+        "methods": ["crow", "crow-plus", "kmeans"],
         "class_count": "paper",
         "device": "cuda",
     }
     jobs = Workflow(tmp_path, config | changes).jobs()
     readers = {j.rule for j in jobs if "manifests/toy/the field.h5" in str(j.inputs)}
     assert readers == {"import_features", "evaluate"}  # The first reads only paths.
-    assert {job.rule for job in jobs if job.gpu} == {"cluster_estimated", "match"}
+    if not (find_spec("cuml") or find_spec("cupy")):
+        assert not any(job.gpu for job in jobs)
+    for library in "cuml", "cupy":  # Planning only looks whether they are there.
+        (tmp_path / f"{library}.py").touch()
+    jobs = Workflow(tmp_path, config | changes).jobs()
+    on_gpu = {job.settings.get("method", job.rule): job for job in jobs if job.gpu}
+    assert set(on_gpu) == {"cluster_estimated", "match", "kmeans"}
+    assert on_gpu["kmeans"].message["hints"]["device"] == "cuda"
 
 
 def test_a_file_outside_the_configuration_is_refused(config, tmp_path):

@@ -14,6 +14,7 @@ from workflow import CLASSES, Workflow, blobs, toy_config, write_npz
 from crowlib.artifacts.stages import read_stage
 from crowlib.core.arrays import checked_features
 from crowlib.data.csvfiles import read_own_csv
+from crowlib.experiment.loading import shuffled, unshuffled
 from crowlib.methods import Domain, Task
 from crowlib.methods.crow.method import Crow
 
@@ -70,8 +71,8 @@ def test_artifacts_open_with_h5py_alone(finished):
 
 def test_the_rules_and_the_library_agree(finished):
     source, target = (checked_features(blobs(i, noise=NOISE)[0], "") for i in (0, 1))
-    task = Task(Domain(source[:48]), np.arange(4).repeat(12), Domain(target), 6, seed=1)
-    labels = Crow().fit(task).labels
+    sides = Domain(source[:48]), np.arange(4).repeat(12), Domain(target[shuffled(72)])
+    labels = unshuffled(Crow().fit(Task(*sides, 6, seed=1)).labels)
     assert (labels == predictions(finished)[1]["labels"]).all()
     listed = read_own_csv(finished.results / f"predictions/crow/{CASE}.csv")
     names = np.array([*CLASSES[:4], "novel_1", "novel_2", "novel_3"])
@@ -117,8 +118,8 @@ def test_target_labels_change_the_score_but_not_the_predictions(finished, tmp_pa
     workflow.run()
     assert workflow.table("pairs") == finished.table("pairs")
     features, labels = blobs(1, noise=NOISE)
-    shuffled = np.random.default_rng(0).permutation(labels)
-    write_npz(tmp_path / "my features", "the field", features, shuffled)
+    scrambled = np.random.default_rng(0).permutation(labels)
+    write_npz(tmp_path / "my features", "the field", features, scrambled)
     shutil.rmtree(workflow.results / "predictions")
     workflow.run()
     np.testing.assert_equal(predictions(workflow), predictions(finished))

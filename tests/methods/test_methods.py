@@ -173,7 +173,7 @@ def test_awkward_targets(name, train):
 def test_one_seen_class_runs_or_is_refused(name):
     task = easy_task(per_class=2)[0]
     task = replace(task, labels=0 * task.labels)
-    if name in ("gcd", "orca", "dcc", "ncdda"):
+    if name in ("gcd", "simgcd", "orca", "dcc", "ncdda"):
         assert_labels_each_row(fit_briefly(name, task), task)
     else:
         with pytest.raises(CrowError, match=f"{name} needs at least two seen classes"):

@@ -16,8 +16,17 @@ from crowlib.methods.baselines.training.loop import Run, Trained, array, evaluat
 from crowlib.methods.baselines.training.options import Training
 from crowlib.methods.baselines.training.rejection import centre_confidence, cluster
 
-GROUPS, GROUP_SIZE = 10, 3
 ROUNDS, SOURCE_ONLY_ROUNDS = 17, 2
+
+
+class DccOptions(Training):
+    """A batch has ``groups`` classes or clusters, of ``group_size`` images each."""
+
+    steps: int = Field(default=510, ge=0)
+    head_lr: float = Field(default=0.005, gt=0)
+    adapter_lr: float = Field(default=0.0005, gt=0)
+    groups: int = Field(default=10, ge=1)
+    group_size: int = Field(default=3, ge=1)
 
 
 def mutual_pairs(cosines: Floats) -> tuple[Ints, Ints]:
@@ -62,20 +71,20 @@ class Consensus:
     matched: Ints
 
 
-def find_consensus(run: Run, bottleneck: nn.Module) -> Consensus:
+def find_consensus(run: Run, bottleneck: nn.Module, group_size: int) -> Consensus:
     source = unit_rows(array(evaluated(bottleneck, run.embed_source())))
     target = unit_rows(array(evaluated(bottleneck, run.embed_target())))
     means = unit_rows(group_sums(source, run.task.labels, run.n_seen))
     clusters, centres = cluster(target, run.task.n_classes, run.task, restarts=2)
     classes, matched = mutual_pairs(means @ centres.T)
-    large = np.bincount(clusters)[matched] > GROUP_SIZE
+    large = np.bincount(clusters)[matched] > group_size
     return Consensus(clusters, torch.as_tensor(centres), classes[large], matched[large])
 
 
-def draw_groups(run: Run, owners: Ints, groups: Ints) -> Ints:
-    """GROUP_SIZE rows from each group in turn; a small group repeats its rows."""
+def draw_groups(run: Run, owners: Ints, groups: Ints, size: int) -> Ints:
+    """Draw ``size`` rows from each group in turn; a small group repeats its rows."""
     members = (np.flatnonzero(owners == group) for group in groups)
-    rows = [np.resize(m[run.draw(len(m), GROUP_SIZE)], GROUP_SIZE) for m in members]
+    rows = [np.resize(m[run.draw(len(m), size)], size) for m in members]
     return np.array(rows, np.int64).ravel()
 
 
@@ -89,21 +98,25 @@ def prototype_loss(features: Tensor, clusters: Tensor, bank: Tensor) -> Tensor:
 
 
 def adaptation_loss(
-    run: Run, heads: nn.Sequential, found: Consensus, progress: float
+    run: Run,
+    heads: nn.Sequential,
+    found: Consensus,
+    progress: float,
+    options: DccOptions,
 ) -> Tensor:
-    bottleneck, classifier = heads
-    pairs = run.draw(len(found.classes), GROUPS)
-    groups = run.draw(len(found.bank), GROUPS)
+    (bottleneck, classifier), size = heads, options.group_size
+    pairs = run.draw(len(found.classes), options.groups)
+    groups = run.draw(len(found.bank), options.groups)
     rows = run.source_rows()
-    paired = draw_groups(run, run.task.labels, found.classes[pairs])
+    paired = draw_groups(run, run.task.labels, found.classes[pairs], size)
     chosen = np.concatenate([found.matched[pairs], groups])
     features = run.encode(
         run.source(np.concatenate([rows, paired])),
-        run.target(draw_groups(run, found.clusters, chosen)),
+        run.target(draw_groups(run, found.clusters, chosen, size)),
     )
-    sizes = [len(rows), len(paired), len(paired), GROUP_SIZE * len(groups)]
+    sizes = [len(rows), len(paired), len(paired), size * len(groups)]
     plain, source, target, clustered = bottleneck(torch.cat(features)).split(sizes)
-    shape = (-1, GROUP_SIZE, plain.shape[1])
+    shape = (-1, size, plain.shape[1])
     loss = cross_entropy(classifier(plain), run.labels(rows))
     loss += math.exp(-3 * (1 - 0.6 * progress)) * prototype_loss(
         normalize(clustered).view(shape), torch.as_tensor(groups), found.bank
@@ -115,12 +128,6 @@ def adaptation_loss(
     return loss
 
 
-class DccOptions(Training):
-    steps: int = Field(default=510, ge=0)
-    head_lr: float = Field(default=0.005, gt=0)
-    adapter_lr: float = Field(default=0.0005, gt=0)
-
-
 class Dcc(Trained[DccOptions]):
     Options = DccOptions
     rejects = False
@@ -128,18 +135,18 @@ class Dcc(Trained[DccOptions]):
     def learn(self, run: Run) -> Result:
         bottleneck = Bottleneck(run.width)
         heads = nn.Sequential(bottleneck, nn.Linear(bottleneck.outputs, run.n_seen))
-        found = None
+        options, found = self.options, None
         for step in run.loop(heads):
             warm = step.progress * ROUNDS >= SOURCE_ONLY_ROUNDS
             if warm and step.starts_round(ROUNDS):
-                found = find_consensus(run, bottleneck)
+                found = find_consensus(run, bottleneck, options.group_size)
             if found:
-                step.descend(adaptation_loss(run, heads, found, step.progress))
+                step.descend(adaptation_loss(run, heads, found, step.progress, options))
             else:
                 rows = run.source_rows()
                 logits = heads(*run.encode(run.source(rows)))
                 step.descend(cross_entropy(logits, run.labels(rows)))
-        found = found or find_consensus(run, bottleneck)
+        found = found or find_consensus(run, bottleneck, options.group_size)
         features = evaluated(bottleneck, run.embed_target())
         scores = array(evaluated(heads[1], features).softmax(1))
         return label(array(normalize(features)), scores, found)

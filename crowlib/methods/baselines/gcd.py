@@ -15,6 +15,7 @@ from crowlib.methods.baselines.training.options import Training
 from crowlib.methods.baselines.training.rejection import centre_confidence, count_novel
 
 MAX_ITER = 200
+SUPERVISED_SHARE = 0.35
 
 
 def self_contrast(views: Tensor) -> Tensor:
@@ -30,6 +31,37 @@ def supervised_contrast(views: Tensor, labels: Tensor) -> Tensor:
     logs = without_self(rows @ rows.T / 0.07).log_softmax(1)
     mates = (labels[:, None] == labels).fill_diagonal_(False)
     return -(logs.where(mates, 0).sum(1) / mates.sum(1)).mean()
+
+
+def projection_head(width: int) -> nn.Module:
+    hidden = hidden_width(2048, width)
+    return nn.Sequential(
+        nn.Linear(width, hidden),
+        nn.GELU(),
+        nn.Linear(hidden, hidden),
+        nn.GELU(),
+        nn.Linear(hidden, 256),
+    )
+
+
+def draw_views(run: Run) -> tuple[Tensor, Tensor]:
+    """Encode two views of a source batch followed by a target batch.
+
+    Returns their features, of shape (2, n, d), and the source batch's labels.
+    """
+    source, target = run.draw(len(run.task.source), run.batch_size), run.target_rows()
+    both = [
+        torch.cat([run.source(source, view), run.target(target, view)])
+        for view in ("weak", "weak2")
+    ]
+    return torch.stack(run.encode(*both)), run.labels(source)
+
+
+def contrastive_loss(projection: nn.Module, features: Tensor, labels: Tensor) -> Tensor:
+    """Weigh the two contrasts together, for what `draw_views` returned."""
+    views = normalize(projection(FEATURE_SCALE * features), dim=2)
+    supervised = supervised_contrast(views[:, : len(labels)], labels)
+    return (1 - SUPERVISED_SHARE) * self_contrast(views) + SUPERVISED_SHARE * supervised
 
 
 def closest(rows: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
@@ -94,24 +126,6 @@ class Gcd(Trained[GcdOptions]):
         return Result(array(nearest), confidence)
 
     def contrast(self, run: Run) -> None:
-        hidden = hidden_width(2048, run.width)
-        projection = nn.Sequential(
-            nn.Linear(run.width, hidden),
-            nn.GELU(),
-            nn.Linear(hidden, hidden),
-            nn.GELU(),
-            nn.Linear(hidden, 256),
-        )
+        projection = projection_head(run.width)
         for step in run.loop(projection):
-            source = run.draw(len(run.task.source), run.batch_size)
-            target = run.target_rows()
-            both = [
-                torch.cat([run.source(source, view), run.target(target, view)])
-                for view in ("weak", "weak2")
-            ]
-            features = FEATURE_SCALE * torch.stack(run.encode(*both))
-            views = normalize(projection(features), dim=2)
-            supervised = supervised_contrast(
-                views[:, : len(source)], run.labels(source)
-            )
-            step.descend(0.65 * self_contrast(views) + 0.35 * supervised)
+            step.descend(contrastive_loss(projection, *draw_views(run)))

@@ -61,15 +61,16 @@ class GlcOptions(Training, Threshold):
     head_lr: float = Field(default=0.05, gt=0)
     batch_size: int = Field(default=64, ge=2)
     weight_decay: float = Field(default=1e-3, ge=0)
-    rounds: int = Field(default=3, ge=1)
+    rounds: int | None = Field(default=None, ge=1)
     global_weight: float = Field(default=0.3, ge=0)
+    bottleneck: int = Field(default=256, ge=1)
 
 
 class Glc(Trained[GlcOptions]):
     Options = GlcOptions
 
     def learn(self, run: Run) -> Result:
-        bottleneck = Bottleneck(run.width)
+        bottleneck = Bottleneck(run.width, self.options.bottleneck)
         classifier = weight_norm(nn.Linear(bottleneck.outputs, run.n_seen))
         for step in run.loop(bottleneck, classifier):
             rows = run.source_rows()
@@ -83,8 +84,10 @@ class Glc(Trained[GlcOptions]):
 
     def adapt(self, run: Run, bottleneck: nn.Module, classifier: nn.Module) -> None:
         """Run the second stage, which sees no source image and freezes the classifier."""
+        rounds = self.options.rounds
         for step in run.loop(bottleneck, lr_scale=0.1):
-            if step.starts_round(self.options.rounds):
+            epoch = max(len(run.task.target) // run.batch_size, 1)
+            if step.starts_round(rounds) if rounds else step.index % epoch == 0:
                 bank = evaluated(bottleneck, run.embed_target())
                 bank, votes = normalize(bank), classifier(bank).softmax(1)
                 targets = pseudo_labels(bank, votes, run.task)

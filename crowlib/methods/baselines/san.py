@@ -18,11 +18,16 @@ from crowlib.methods.baselines.training.losses import open_entropy, pairs, witho
 from crowlib.methods.baselines.training.options import Training
 
 KEPT_CLASSES = 20
-# The hidden layers hardly train and their sigmoids saturate, so they are a random binary
-# code of the features. With only one bit per feature it rejects far worse.
+# The hidden layers train slowly and their sigmoids saturate, so they are nearly a random
+# binary code of the features. With only one bit per feature it rejects far worse.
 WIDENING = 3
 # A step moves the logits in proportion to the hidden width. The rates are for this one.
 RATE_WIDTH = 384
+# The contrast is a mean over all pairs of views, few of which are alike. So it works over
+# the authors' 10,000 steps, long after the source's losses have settled, and a short run
+# must weigh it more. The projection, which it shapes, trains faster for the same reason.
+CONTRAST_GAIN = 10_000 / 300
+PROJECTION_RATE = 0.1
 
 
 def all_in_one_loss(logits: Tensor, labels: Tensor) -> Tensor:
@@ -70,7 +75,10 @@ def soft_contrast(distances: Tensor, projections: Tensor, spread: float) -> Tens
 class SanOptions(Training):
     steps: int = Field(default=300, ge=0)
     head_lr: float = Field(default=0.01, gt=0)
-    adapter_lr: float = Field(default=0.0004, gt=0)
+    adapter_lr: float = Field(default=0.004, gt=0)
+    all_in_one_weight: float = Field(default=0.7, ge=0)
+    contrast_weight: float = Field(default=0.6, ge=0)
+    entropy_weight: float = Field(default=0.4, ge=0)
 
 
 class San(Trained[SanOptions]):
@@ -90,9 +98,8 @@ class San(Trained[SanOptions]):
             nn.Linear(width, 2 * run.n_seen, bias=False),
         )
         nn.init.zeros_(classifier.get_parameter("2.weight"))
-        spread = 0.0
-        # The authors' 1e-4 without momentum is a thousandth of the heads' rate.
-        slow: dict[nn.Module, float] = {projection: 1e-3}
+        options, spread = self.options, 0.0
+        slow: dict[nn.Module, float] = {projection: PROJECTION_RATE}
         for step in run.loop(classifier, slow=slow, lr_scale=RATE_WIDTH / width):
             rows, target_rows = run.source_rows(), run.target_rows()
             views = [run.target(target_rows, view) for view in ("weak", "weak2")]
@@ -104,9 +111,12 @@ class San(Trained[SanOptions]):
             spread = spread or float(nearest_distances(distances).median()) + 1e-3
             step.descend(
                 cross_entropy(logits[: len(rows), 0], labels)
-                + 0.7 * all_in_one_loss(logits[: len(rows)], labels)
-                + 0.6 * soft_contrast(distances, projected[len(rows) :], spread)
-                + 0.4 * open_entropy(logits[first])
+                + options.all_in_one_weight
+                * all_in_one_loss(logits[: len(rows)], labels)
+                + CONTRAST_GAIN
+                * options.contrast_weight
+                * soft_contrast(distances, projected[len(rows) :], spread)
+                + options.entropy_weight * open_entropy(logits[first])
             )
         features = run.embed_target()
         network = nn.Sequential(projection, classifier)

@@ -49,5 +49,5 @@ class Simple(Method[Threshold]):
             seed=task.seed,
         )
         head = Classifier(rows, np.arange(n_codes), n_seen, scale)
-        result = predict(*finetune(head, task), task.target, task.new_tail)
+        result = predict(finetune(head, task), task.target, task.new_tail)
         return replace(result, arrays=found.arrays)

@@ -84,7 +84,7 @@ class UniotOptions(Training, Threshold):
     head_lr: float = Field(default=0.05, gt=0)
     prototypes: int | None = Field(default=None, ge=1)
     queue: int = Field(default=2000, ge=1)
-    marginal_momentum: float = Field(default=1.0, gt=0, le=1)
+    marginal_momentum: float = Field(default=0.7, gt=0, le=1)
 
 
 class Uniot(Trained[UniotOptions]):

@@ -56,9 +56,11 @@ def count_cooccurrence(
     return counts.reshape(len(prototypes), n_seen)
 
 
-def match_prototypes(counts: Ints, *, threshold: float) -> Matches:
+def match_prototypes(
+    counts: Ints, *, threshold: float, temperature: float = 1.0
+) -> Matches:
     """Apply equations 1 and 2 to Gamma; ``threshold`` is the paper's tau."""
-    distribution = softmax(counts.astype(np.float64), axis=0)
+    distribution = softmax(counts.astype(np.float64) / temperature, axis=0)
     return Matches(counts, distribution, distribution >= threshold)
 
 

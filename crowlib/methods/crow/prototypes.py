@@ -22,6 +22,8 @@ LEARNING_RATE = 1e-2
 EPOCHS = 10
 # Ten epochs of a small domain are too few steps to leave the random start.
 MIN_STEPS = 200
+# The authors' code trains the target's prototypes on all rows at once.
+FULL_BATCH_STEPS, FULL_BATCH_RATE = 1000, 1e-4
 
 
 def head_gradient(
@@ -36,7 +38,13 @@ def head_gradient(
 
 
 def train_prototypes(
-    features: Floats, labels: Ints, n_classes: int, *, scale: float, seed: int
+    features: Floats,
+    labels: Ints,
+    n_classes: int,
+    *,
+    scale: float,
+    seed: int,
+    full_batch: bool = False,
 ) -> Floats:
     """Fit a cosine head to labelled rows by cross-entropy, with Adam.
 
@@ -56,7 +64,10 @@ def train_prototypes(
     weights = unit_rows(rng.standard_normal((n_classes, features.shape[1])))
     mean, square = np.zeros_like(weights), np.zeros_like(weights)
     steps = max(MIN_STEPS, EPOCHS * len(features) // BATCH_SIZE)
-    draws = batches(len(features), BATCH_SIZE, rng)
+    size, rate = BATCH_SIZE, LEARNING_RATE
+    if full_batch:
+        steps, size, rate = FULL_BATCH_STEPS, len(features), FULL_BATCH_RATE
+    draws = batches(len(features), size, rng)
     for step in range(1, steps + 1):
         rows = next(draws)
         batch = features[rows]
@@ -66,7 +77,7 @@ def train_prototypes(
         mean += 0.1 * (gradient - mean)
         square += 0.001 * (gradient**2 - square)
         spread = np.sqrt(square / (1 - 0.999**step)) + 1e-8
-        weights -= LEARNING_RATE / (1 - 0.9**step) * mean / spread
+        weights -= rate / (1 - 0.9**step) * mean / spread
     return unit_rows(weights)
 
 
@@ -89,15 +100,19 @@ def cluster_target(
     device: Device,
 ) -> Clusters:
     """Cluster the target, and train a head on the clusters to get its prototypes."""
-    if settings.algorithm == "leiden":
+    if settings.algorithm != "kmeans":
         from crowlib.clustering.graph import leiden
 
-        backend, clusters = "igraph", leiden(target, n_classes, seed=seed)
+        backend, louvain = "igraph", settings.algorithm == "louvain"
+        clusters = leiden(target, n_classes, seed=seed, louvain=louvain)
     else:
         backend = choose_backend(settings.backend, device)
         clusters = kmeans(
             target, n_classes, seed=seed, restarts=settings.restarts, backend=backend
         )
     n_clusters = int(clusters.max()) + 1
-    prototypes = train_prototypes(target, clusters, n_clusters, scale=scale, seed=seed)
+    full_batch = settings.prototypes == "full-batch"
+    prototypes = train_prototypes(
+        target, clusters, n_clusters, scale=scale, seed=seed, full_batch=full_batch
+    )
     return Clusters(clusters, prototypes, backend)

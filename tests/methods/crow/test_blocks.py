@@ -28,6 +28,7 @@ from crowlib.features.token_cache import (
 from crowlib.features.tokens import open_tokens, tail_copier, tail_factory
 from crowlib.methods import Domain, Task
 from crowlib.methods.crow.blocks import Trainer, finetune_blocks, tuned_features
+from crowlib.methods.crow.objective import Objective
 from crowlib.methods.settings import Finetune, Settings
 
 LABELS = np.arange(12) // 3
@@ -56,7 +57,9 @@ def cached(folder, spec, precision="float32", view=None):
 
 def task_for(folder, **finetune):
     domain = Domain(np.zeros((12, 32)), open_tokens(folder / "tokens.h5", "cpu"))
-    settings = Settings(finetune=Finetune(train="blocks", batch_size=5, **finetune))
+    settings = Settings(
+        finetune=Finetune(train="blocks", batch_size=5, balance="batch", **finetune)
+    )
     new_tail = tail_factory(folder / "tokens.h5", "cpu")
     return Task(domain, LABELS, domain, 5, seed=3, settings=settings, new_tail=new_tail)
 
@@ -81,7 +84,7 @@ class PlainTraining:
             {"params": [self.prototypes], "lr": settings.head_lr},
             {"params": self.tail, "lr": settings.backbone_lr},
         ]
-        self.optimizer = torch.optim.SGD(groups, momentum=0.9)
+        self.optimizer = torch.optim.SGD(groups)
 
     def features(self, rows):
         return normalize(self.model(self.images[rows]).pooler_output)
@@ -123,7 +126,8 @@ def test_cached_and_plain_training_give_the_same_losses_and_gradients(
 ):
     plain = PlainTraining(cached(tmp_path, spec, precision), Finetune())
     task = task_for(tmp_path)
-    ours = Trainer(HEAD, task.new_tail(), Finetune())
+    objective = Objective(task.settings.finetune, HEAD, task.target.features)
+    ours = Trainer(HEAD, task.new_tail(), objective)
     for rows in np.random.default_rng(0).integers(12, size=(3, 10)):
         loss = ours.step(task.source.tokens(rows), LABELS[rows[:5]])
         assert loss == pytest.approx(plain.step(rows[:5], rows[5:]), rel=error / 5)
@@ -136,7 +140,7 @@ def test_cached_and_plain_training_give_the_same_losses_and_gradients(
 
 def test_a_whole_run_ends_where_plain_training_does(tmp_path, spec):
     source = cached(tmp_path, spec)
-    task = task_for(tmp_path, steps=8, head_lr=1e-2, backbone_lr=1e-3)
+    task = task_for(tmp_path, steps=8, head_lr=3e-2, backbone_lr=3e-3)
     plain = PlainTraining(source, task.settings.finetune)
     frozen = plain.features(np.arange(12)).detach().numpy()
     rng = np.random.default_rng(task.seed)
@@ -144,7 +148,9 @@ def test_a_whole_run_ends_where_plain_training_does(tmp_path, spec):
     for _ in range(8):
         plain.step(*map(next, draws))
 
-    head, weights = finetune_blocks(HEAD, task)
+    result = finetune_blocks(HEAD, task)
+    head, weights = result.head, result.tail
+    assert len(result.losses) == 8
     tuned = tuned_features(weights, task.target, task.new_tail)
     np.testing.assert_allclose(tuned, plain.features(np.arange(12)).detach(), atol=2e-3)
     np.testing.assert_allclose(
@@ -152,7 +158,7 @@ def test_a_whole_run_ends_where_plain_training_does(tmp_path, spec):
     )
     assert np.abs(tuned - frozen).max() > 0.05
     assert sum(w.size for w in weights.values()) == sum(p.numel() for p in plain.tail)
-    again = finetune_blocks(HEAD, task)[1]  # The next seed starts from a fresh tail.
+    again = finetune_blocks(HEAD, task).tail  # The next seed starts from a fresh tail.
     assert all(np.array_equal(again[name], weights[name]) for name in weights)
 
 
@@ -161,7 +167,14 @@ def test_divergence_stops_the_run(tmp_path, spec, steps):
     cached(tmp_path, spec)
     task = task_for(tmp_path, steps=steps, backbone_lr=1e30)
     with pytest.raises(CrowError, match="diverged"):
-        tuned_features(finetune_blocks(HEAD, task)[1], task.target, task.new_tail)
+        tuned_features(finetune_blocks(HEAD, task).tail, task.target, task.new_tail)
+
+
+def test_frozen_novel_prototypes_stay_while_blocks_train(tmp_path, spec):
+    cached(tmp_path, spec)
+    task = task_for(tmp_path, steps=2, head_lr=0.1, freeze_novel=True)
+    same = np.isclose(finetune_blocks(HEAD, task).head.prototypes, HEAD.prototypes)
+    assert same.all(axis=1).tolist() == [False] * 4 + [True]
 
 
 def test_features_alone_are_refused(tmp_path, spec):

@@ -32,6 +32,7 @@ class Step:
     total: int
     optimiser: Optimiser
     factor: float
+    losses: list[float]
 
     @property
     def progress(self) -> float:
@@ -42,7 +43,7 @@ class Step:
         return self.index % math.ceil(self.total / rounds) == 0
 
     def descend(self, loss: Tensor) -> None:
-        self.optimiser.descend(loss, self.factor)
+        self.losses.append(self.optimiser.descend(loss, self.factor))
 
 
 class Run:
@@ -53,6 +54,7 @@ class Run:
     encode : Extractor
     batch_size : rows per domain, which changes when blocks start to train
     width : the length of a feature
+    losses : the loss at each step so far, over all loops
     """
 
     def __init__(self, task: Task, recipe: Training) -> None:
@@ -62,6 +64,7 @@ class Run:
         self.batch_size = recipe.batch_size
         self.width = task.source.features.shape[1]
         self.n_seen = task.n_seen
+        self.losses: list[float] = []
         self._by_class = np.argsort(task.labels, kind="stable")
         self._sizes = np.bincount(task.labels)
         self._starts = np.cumsum(self._sizes) - self._sizes
@@ -98,16 +101,17 @@ class Run:
             weight_decay=recipe.weight_decay,
         )
         for index in range(cached):
-            yield Step(index, total, optimiser, lr_scale * schedule(index, cached))
+            factor = lr_scale * schedule(index, cached)
+            yield Step(index, total, optimiser, factor, self.losses)
         if total > cached:
             self.encode.live, self.batch_size = True, max(finetune.batch_size, 2)
             optimiser = Optimiser(
                 groups(finetune.head_lr, finetune.backbone_lr),
-                momentum=finetune.momentum,
+                momentum=finetune.sgd_momentum,
                 weight_decay=0,
             )
         for index in range(cached, total):
-            yield Step(index, total, optimiser, 1.0)
+            yield Step(index, total, optimiser, 1.0, self.losses)
 
     def source_rows(self) -> Ints:
         """Draw a source batch in which every class is equally likely."""
@@ -198,7 +202,7 @@ class Trained(Method[RecipeT]):
             with nullcontext() if on_cpu else torch.device(task.device):
                 result = self.learn(run)
         notes = [PERTURBED] if run.encode.perturbed else []
-        return replace(result, notes=[*result.notes, *notes])
+        return replace(result, notes=[*result.notes, *notes], losses=run.losses)
 
     @abstractmethod
     def learn(self, run: Run) -> Result:

@@ -1,5 +1,6 @@
 """SGD with momentum over groups of parameters, each at its own learning rate."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import torch
@@ -29,9 +30,9 @@ class Optimiser:
             self.unit_rows += [head.weight for head in heads]
         self.velocity = {p: torch.zeros_like(p) for ps, _ in self.groups for p in ps}
 
-    def descend(self, loss: Tensor, factor: float) -> None:
-        """Take one step, at ``factor`` times each group's rate."""
-        if not loss.isfinite():
+    def descend(self, loss: Tensor, factor: float) -> float:
+        """Take one step, at ``factor`` times each group's rate, and return the loss."""
+        if not math.isfinite(value := loss.item()):
             raise CrowError(
                 "training diverged to a non-finite loss; lower the learning rates in "
                 "the method's options or, for blocks, under finetune"
@@ -42,6 +43,7 @@ class Optimiser:
                 self._update(parameters, rate * factor)
             for weight in self.unit_rows:
                 weight /= weight.norm(dim=1, keepdim=True)
+        return value
 
     def _update(self, parameters: Sequence[Tensor], rate: float) -> None:
         gradients = {p: p.grad for p in parameters if p.grad is not None}

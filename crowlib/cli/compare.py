@@ -1,0 +1,42 @@
+"""``crow compare``."""
+
+import argparse
+
+from crowlib.cli.shared import Commands, path, say
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "compare",
+        help="set the workflow's experiments side by side",
+        description="Show the scores of finished experiments, with 95% intervals and "
+        "paired differences from a reference.",
+    )
+    parser.add_argument(
+        "experiments",
+        nargs="+",
+        metavar="EXPERIMENT",
+        help="a name under results/experiments/, or any folder that holds a pairs.csv",
+    )
+    parser.add_argument(
+        "--against",
+        metavar="REFERENCE",
+        help="a method, an experiment or EXPERIMENT/METHOD/VARIANT (default: crow)",
+    )
+    parser.add_argument(
+        "--out",
+        type=path,
+        metavar="FOLDER",
+        help="also write the table there, as compare.tex, .md and .csv",
+    )
+    parser.set_defaults(action=act)
+
+
+def act(options: argparse.Namespace) -> None:
+    from crowlib.evaluation.formats import to_text, write_table
+    from crowlib.experiment.kept import compare_experiments
+
+    table = compare_experiments(options.experiments, options.against)
+    if options.out:
+        write_table(options.out, table.name, table)
+    say(to_text(table))

@@ -1,0 +1,60 @@
+"""Expand ``sweep`` into variants: one for each value of each key."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+from crowlib.core.errors import CrowError, unknown
+
+Key = tuple[str, ...]
+
+
+def sweep_variants(
+    sweep: Mapping[str, Any], methods: Sequence[str]
+) -> Iterator[dict[str, Any]]:
+    """Write the variants as a user would. Each key is swept alone.
+
+    A variant is named by the key's last part and the value, as in ``threshold-0.5``,
+    or by the whole key where two keys end alike.
+    """
+    swept = list(_leaves(sweep, ()))
+    endings = Counter(key[-1] for key, _ in swept)
+    for key, values in swept:
+        stem = key[-1] if endings[key[-1]] == 1 else ".".join(key)
+        for value in values:
+            variant = reduce(lambda inner, part: {part: inner}, reversed(key), value)
+            if key[0] == "options":  # No other method would differ from the default.
+                if key[1] not in methods:
+                    raise unknown("method of this run in sweep:", key[1], methods)
+                variant["methods"] = [key[1]]
+            yield {
+                "name": re.sub(r"[^\w.+-]+", "-", f"{stem}-{_text(value)}"),
+                **variant,
+            }
+
+
+def _leaves(tree: Mapping[str, Any], above: Key) -> Iterator[tuple[Key, list[Any]]]:
+    """Find each list of values, under keys that are nested, dotted or both."""
+    for name, values in tree.items():
+        if isinstance(values, Mapping):
+            yield from _leaves(values, (*above, str(name)))
+            continue
+        text = ".".join([*above, str(name)])
+        if not (isinstance(values, list) and values):
+            raise CrowError(f"sweep: {text} needs a list of values, not {values!r}")
+        first, *rest = text.split(".")
+        if first == "name":
+            raise CrowError("sweep: unknown key 'name'")
+        if first == "options":
+            if len(rest) < 2:
+                raise CrowError(f"sweep: write options.METHOD.OPTION, not {text}")
+            rest = [".".join(rest[:-1]), rest[-1]]  # A method's module may have dots.
+        yield (first, *rest), values
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return "+".join(map(_text, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
