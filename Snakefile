@@ -37,8 +37,8 @@ include: "rules/publication.smk"
 rule all:
     default_target: True
     input:
-        FOLDER + "/tables.csv",
-        FOLDER + "/tables",
+        own("tables.csv"),
+        own("tables"),
         figure_files(plan),
 
 
@@ -49,7 +49,7 @@ for target in ["tables.csv", "pairs.csv", "tables"] if plan.config.experiment el
         name:
             f"results/{target}"
         input:
-            f"{FOLDER}/{target}",
+            own(target),
 
 
 rule downloads:
@@ -81,7 +81,7 @@ onstart:
 
 
 onsuccess:
-    engine.show_table(Path(FOLDER, "tables.csv"), since=STARTED)
+    engine.show_table(Path(own("tables.csv")), since=STARTED)
 
 
 onerror:

@@ -41,8 +41,6 @@ if workflow.is_main_process:
 SEEDS = sorted(plan.config.seeds)
 TOKEN_BYTES = allot_token_budget(plan)
 PART = "[^/]+"
-FOLDER = plan.config.folder  # Of the scores, tables and figures.
-LOGS = FOLDER.replace("results", "logs", 1)
 
 
 wildcard_constraints:
@@ -58,6 +56,15 @@ wildcard_constraints:
     estimator="estimate|paper",
     view="|".join(VIEWS),
     optional_view=f"(?:[/](?:{'|'.join(VIEWS)}))?",
+
+
+def own(path):
+    """Place a score, table or figure: under `results/`, or in the experiment's folder."""
+    return f"{plan.config.folder}/{path}"
+
+
+def own_log(path):
+    return own(path).replace("results", "logs", 1)
 
 
 def find(table, key, wildcards):
@@ -280,7 +287,7 @@ def unseen_names(wildcards):
 
 def trials(wildcards):
     """List the method's trials on the data set: one for each split and pair."""
-    path = FOLDER + "/scores/{method}/{backbone}/{dataset}/{variant}.csv"
+    path = own("scores/{method}/{backbone}/{dataset}/{variant}.csv")
     return find(dict(plan.scored), path.format(**wildcards), wildcards)
 
 
@@ -294,7 +301,7 @@ def each_target(path):
 
 def trial_counts(wildcards):
     """List each trial's estimates of the class count, if the variant makes any."""
-    count, path = setup(wildcards).class_count, "results/counts/" + CASE + "/{0}.h5"
+    count, path = setup(wildcards).class_count, f"results/counts/{CASE}/{{0}}.h5"
     if count not in ("estimate", "paper"):
         return []
     return [path.format(count, **trial.case.wildcards) for trial in trials(wildcards)]

@@ -29,9 +29,9 @@ rule evaluate:
         manifests=each_target("results/manifests/{dataset}/{target}.h5"),
         counts=trial_counts,
     output:
-        scores=FOLDER + "/scores/{method}/{backbone}/{dataset}/{variant}.csv",
+        scores=own("scores/{method}/{backbone}/{dataset}/{variant}.csv"),
     log:
-        LOGS + "/evaluate/{method}/{backbone}/{dataset}/{variant}.log",
+        own_log("evaluate/{method}/{backbone}/{dataset}/{variant}.log"),
     group:
         "evaluate"
     conda:
@@ -54,16 +54,12 @@ rule tables:
     input:
         scores=list(plan.scored),
     output:
-        **(
-            {"config": update(FOLDER + "/config.yaml")}
-            if plan.config.experiment
-            else {}
-        ),
+        **({"config": update(own("config.yaml"))} if plan.config.experiment else {}),
         # With `update`, a failure here leaves the earlier tables in place.
-        pairs=update(FOLDER + "/pairs.csv"),
-        tables=update(FOLDER + "/tables.csv"),
+        pairs=update(own("pairs.csv")),
+        tables=update(own("tables.csv")),
     log:
-        LOGS + "/tables.log",
+        own_log("tables.log"),
     conda:
         CONDA
     resources:

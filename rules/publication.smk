@@ -4,17 +4,17 @@
 rule paper_tables:
     """Lay the scores out as the paper does, and beside its own."""
     input:
-        pairs=FOLDER + "/pairs.csv",
+        pairs=own("pairs.csv"),
     output:
         tables=report(
-            directory(FOLDER + "/tables"),
+            directory(own("tables")),
             patterns=["{name}.{format,csv|md|tex|html}"],
             caption="captions/tables.rst",
             category="Tables",
             labels={"table": "{name}", "format": "{format}"},
         ),
     log:
-        LOGS + "/paper_tables.log",
+        own_log("paper_tables.log"),
     conda:
         CONDA
     resources:
@@ -31,16 +31,16 @@ rule paper_tables:
 rule plot_thresholds:
     """Plot H-score against each method's threshold."""
     input:
-        pairs=FOLDER + "/pairs.csv",
+        pairs=own("pairs.csv"),
     output:
         figure=report(
-            FOLDER + "/figures/thresholds.png",
+            own("figures/thresholds.png"),
             caption="captions/thresholds.rst",
             category="Figures",
             labels={"figure": "thresholds", "run": "all"},
         ),
     log:
-        LOGS + "/plot_thresholds.log",
+        own_log("plot_thresholds.log"),
     conda:
         CONDA
     resources:
@@ -59,13 +59,13 @@ rule plot_losses:
         predictions=lambda wildcards: [t.predictions for t in loss_trials(wildcards)],
     output:
         figure=report(
-            FOLDER + "/figures/losses/{dataset}.png",
+            own("figures/losses/{dataset}.png"),
             caption="captions/losses.rst",
             category="Figures",
             labels={"figure": "losses", "run": "{dataset}"},
         ),
     log:
-        LOGS + "/plot_losses/{dataset}.log",
+        own_log("plot_losses/{dataset}.log"),
     conda:
         CONDA
     resources:
@@ -86,8 +86,9 @@ rule plot_matching:
         matching="results/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
     output:
         figure=report(
-            FOLDER
-            + "/figures/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.png",
+            own(
+                "figures/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.png"
+            ),
             caption="captions/matching.rst",
             category="Figures",
             labels={
@@ -96,8 +97,9 @@ rule plot_matching:
             },
         ),
     log:
-        LOGS
-        + "/plot_matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
+        own_log(
+            "plot_matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log"
+        ),
     conda:
         CONDA
     resources:
@@ -119,8 +121,9 @@ rule plot_images:
         target_manifest="results/manifests/{dataset}/{target}.h5",
     output:
         gallery=report(
-            FOLDER
-            + "/figures/gallery/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.jpg",
+            own(
+                "figures/gallery/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.jpg"
+            ),
             caption="captions/gallery.rst",
             category="Figures",
             labels={
@@ -129,8 +132,9 @@ rule plot_images:
             },
         ),
         failures=report(
-            FOLDER
-            + "/figures/failures/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.jpg",
+            own(
+                "figures/failures/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.jpg"
+            ),
             caption="captions/failures.rst",
             category="Figures",
             labels={
@@ -139,8 +143,9 @@ rule plot_images:
             },
         ),
     log:
-        LOGS
-        + "/plot_images/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log",
+        own_log(
+            "plot_images/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.log"
+        ),
     conda:
         CONDA
     resources:
