@@ -19,7 +19,7 @@ variants:
   # Table 11. The default is 0.1.
   - {name: lambda-0.5, finetune: {balance_weight: 0.5}}
   - {name: lambda-1.0, finetune: {balance_weight: 1.0}}
-  - {name: lambda-1.0-batch-256, finetune: {balance_weight: 1.0, batch_size: 256}}
+  - {name: lambda-1.0-of-the-batch, finetune: {balance_weight: 1.0, balance: batch}}
 
   # Table 12, by the paper's estimate and by ours.
   - {name: count-paper, class_count: paper}
@@ -29,7 +29,8 @@ variants:
   - {name: threshold-0.5, matching: {threshold: 0.15}}
   - {name: threshold-1.5, matching: {threshold: 0.45}}
 
-  # The clustering in the authors' code.
+  # The clustering in the authors' code, and its successor.
+  - {name: louvain, clustering: {algorithm: louvain}}
   - {name: leiden, clustering: {algorithm: leiden}}
 
   # Unseen classes drawn at random, in place of the last fifteen.

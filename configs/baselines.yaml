@@ -4,7 +4,7 @@ datasets:
   - name: office31
 
 methods:
-  [simple, kmeans, gcd, orca, dcc, dance, ovanet, uniot, ncdda, san, glc, stun, crow, crow-plus]
+  [simple, kmeans, gcd, simgcd, orca, dcc, dance, ovanet, uniot, ncdda, san, glc, stun, crow, crow-plus]
 seeds: [0]
 
 variants:

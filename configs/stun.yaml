@@ -12,12 +12,5 @@ seeds: [0, 1, 2]
 
 variants:
   - name: stun-star
-    splits: {office31: [10/10/11]}
+    splits: {office31: [10/10/11], visda: [6/3/3]}
     options: {stun: {selection: false}}
-  # The authors double the consistency weight on VisDA.
-  - name: visda
-    splits: {visda: [6/3/3]}
-    options: {stun: {consistency_weight: 0.1}}
-  - name: visda-star
-    splits: {visda: [6/3/3]}
-    options: {stun: {consistency_weight: 0.1, selection: false}}

@@ -10,7 +10,7 @@ datasets:
     splits: [12/0/0, 6/6/0, 6/0/6, 6/3/3]
 
 methods:
-  [simple, kmeans, gcd, orca, dcc, dance, ovanet, uniot, ncdda, san, glc, stun, crow, crow-plus]
+  [simple, kmeans, gcd, simgcd, orca, dcc, dance, ovanet, uniot, ncdda, san, glc, stun, crow, crow-plus]
 
 variants:
   - name: frozen # No adapter, as in Deng & Jia (2023). SIMPLE is then their source-only.
