@@ -10,7 +10,6 @@ from pathlib import Path
 from crowlib.core.errors import CrowError
 from crowlib.data.formats import (
     OTHER_SUFFIXES,
-    READ_SUFFIXES,
     SIGNATURE_BYTES,
     UNREAD_SUFFIXES,
     format_of,
@@ -18,7 +17,6 @@ from crowlib.data.formats import (
     suffix_of,
 )
 
-IMAGE_SUFFIXES = tuple(READ_SUFFIXES)
 # Folders that archivers, drives, storage systems and photo editors add. They hold
 # copies, thumbnails or deleted files.
 SYSTEM_FOLDERS = re.compile(

@@ -23,7 +23,8 @@ UNREAD_SUFFIXES = {s: kind for kind, text in _UNREAD.items() for s in text.split
 # Files that are never opened: labels and notes, and copies or parts of other files.
 OTHER_SUFFIXES = frozenset(
     """.txt .csv .tsv .json .xml .yaml .yml .md .html .xmp .aae .db .npy .npz .h5 .mov
-    .mp4 .thm .lrv .ovr .msk .bak .old .orig .tmp .part .partial .crdownload""".split()
+    .mp4 .thm .lrv .ovr .msk .bak .old .orig .tmp .part .partial .crdownload
+    .thumbnail""".split()
 )
 
 SIGNATURE_BYTES = 132

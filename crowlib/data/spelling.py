@@ -23,7 +23,7 @@ class Speller:
         # os.path, because pathlib raises for a name that is too long.
         if os.path.exists(root / typed):  # noqa: PTH110
             return typed
-        found = self._matches(root, PurePath(), PurePath(typed).parts)
+        found = self._matches(root, PurePath(typed).parts)
         if len(found) > 1:  # Prefer the same letters to ones that only look alike.
             same = unicodedata.normalize("NFC", PurePath(typed).as_posix())
             found = [
@@ -36,17 +36,14 @@ class Speller:
             )
         return found[0] if found else None
 
-    def _matches(
-        self, root: Path, start: PurePath, parts: tuple[str, ...]
-    ) -> list[str]:
-        places = [start]
+    def _matches(self, root: Path, parts: tuple[str, ...]) -> list[str]:
+        places = [PurePath()]
         for part in parts:
-            places = [
-                place / name
-                for place in places
-                for name in self._names(root / place, part)
-            ]
-        return [p.as_posix() for p in places if os.path.exists(root / p)]  # noqa: PTH110
+            spellings = (
+                p / name for p in places for name in self._names(root / p, part)
+            )
+            places = [p for p in spellings if os.path.exists(root / p)]  # noqa: PTH110
+        return [place.as_posix() for place in places]
 
     def _names(self, folder: Path, typed: str) -> list[str]:
         if folder not in self._listings:

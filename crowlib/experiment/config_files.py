@@ -37,8 +37,11 @@ class _Loader(yaml.SafeLoader):
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
             value = super().construct_object(node, deep)
-        except ValueError as error:  # Such as the date 2024-13-01.
-            problem = f"{node.value} needs quotes around it ({error})"
+        except (ValueError, LookupError, AttributeError) as error:  # As for 2024-13-01.
+            kind = node.tag.rpartition(":")[2]
+            problem = (
+                f"{node.value} needs quotes around it, or is read as a faulty {kind}"
+            )
             raise yaml.MarkedYAMLError(None, None, problem, node.start_mark) from error
         if isinstance(node, yaml.ScalarNode) and not isinstance(value, str):
             return _Unquoted(node.value, value)
@@ -69,7 +72,9 @@ def read_config_file(path: Path) -> dict[str, Any]:
         line = text.count("\n", 0, error.position) + 1
         raise CrowError(f"{path}, line {line}: remove the control character") from None
     except RecursionError:
-        raise CrowError(f"{path}: an alias refers to a block that holds it") from None
+        raise CrowError(
+            f"{path}: it nests without end, as when an alias is in its own block"
+        ) from None
     if not isinstance(values, dict):
         raise CrowError(f"{path} must hold settings, as lines of 'key: value'")
     return values

@@ -50,5 +50,6 @@ def cache_folder(chosen: str | PathLike[str] | None) -> Path:
         raise CrowError(
             f"cannot make the cache folder {folder}: {error.strerror}. {advice}"
         ) from error
-    require_writable(folder, f"It is the cache folder. {advice}")
+    for part in [folder, *filter(Path.exists, [folder / "thumbnails"])]:
+        require_writable(part, f"It is the cache folder. {advice}")
     return folder

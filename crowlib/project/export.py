@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from tqdm import tqdm
 
 from crowlib.artifacts.model import Target
+from crowlib.core.atomic import require_writable
 from crowlib.core.errors import CrowError, listing
 from crowlib.data.files import is_hidden
 from crowlib.project import output
@@ -62,6 +63,7 @@ def export(
     folders = folder_names(labels.values())
     file_names = _file_names(images.paths)
     plan = {root / p: out / folders[labels[p]] / file_names[p] for p in labels}
+    require_writable(out, "Choose another OUT.")
     _check_folders(out, folders.values())
     _refuse_second_labels(out, plan)
     copies = tqdm(plan.items(), desc="copying", unit="image", delay=2)
@@ -191,8 +193,14 @@ def _copy(image: Path, wanted: Path) -> bool:
         try:
             with copy, image.open("rb") as original:
                 shutil.copyfileobj(original, copy)
-        except BaseException:  # A full disk or Ctrl-C must not leave half an image.
+                times = os.fstat(original.fileno())
+            os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+        except (
+            BaseException
+        ) as error:  # A full disk or Ctrl-C must not leave half of it.
             path.unlink()
+            if isinstance(error, OSError) and error.errno and not error.filename:
+                error.filename = str(path)
             raise
         break
     return True

@@ -3,23 +3,25 @@
 import hashlib
 import shutil
 import signal
+import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from crowlib.artifacts.files import DamagedArtifact
 from crowlib.artifacts.model import Model, Target, read_discovery
+from crowlib.core.atomic import require_writable
 from crowlib.core.errors import CrowError
+from crowlib.core.locks import Timeout, holding
 
 PREDICTIONS = "predictions.csv"
 SKIPPED = "skipped.csv"
 REPORT = "report.html"
 MODEL = "model.h5"
 EARLIER = "earlier-"
+UNFINISHED = ".crow-unfinished"
 # The file that a spreadsheet may hold open goes first: if it cannot be replaced,
 # nothing else has been.
 RESULTS = (PREDICTIONS, SKIPPED, REPORT, MODEL)
@@ -51,10 +53,24 @@ def staging(out: Path) -> Iterator[Path]:
     for name in RESULTS:
         if (out / name).is_dir():
             raise CrowError(f"{out / name} is a folder; choose another --out")
-    lock, stage = FileLock(out / ".crow-lock", blocking=False), out / ".crow-unfinished"
+    require_writable(out, "Choose another --out.")
+    with ExitStack() as stack:
+        if _lock(out, stack):
+            for leftover in out.glob(f"{UNFINISHED}*"):  # From a run that was killed.
+                shutil.rmtree(leftover, ignore_errors=True)
+        stage = Path(tempfile.mkdtemp(prefix=UNFINISHED, dir=out))
+        stack.callback(shutil.rmtree, stage, ignore_errors=True)
+        try:
+            yield stage
+        except OSError as error:
+            if error.filename and (file := Path(str(error.filename))).parent == stage:
+                error.filename = str(out / file.name)  # The name that the user knows.
+            raise
+
+
+def _lock(out: Path, stack: ExitStack) -> bool:
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
+        return stack.enter_context(holding(out / ".crow-lock", wait=False))
     except Timeout:
         raise CrowError(
             f"another crow discover is writing to {out}; wait for it to finish, or "
@@ -62,13 +78,6 @@ def staging(out: Path) -> Iterator[Path]:
         ) from None
     except OSError as error:
         raise CrowError(f"cannot write to {out}: {error.strerror}") from error
-    try:
-        shutil.rmtree(stage, ignore_errors=True)  # Left by a run that was killed.
-        stage.mkdir()
-        yield stage
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
-        lock.release()
 
 
 def publish(stage: Path, out: Path) -> Path | None:

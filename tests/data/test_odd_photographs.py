@@ -4,6 +4,7 @@ import io
 import subprocess
 import sys
 import zlib
+from functools import partial
 
 import imagecodecs
 import numpy as np
@@ -22,6 +23,8 @@ from image_samples import (
 )
 from PIL import Image, ImageCms
 
+from crowlib.data.decoding import others
+from crowlib.data.decoding.frames import decoding
 from crowlib.data.images import UnreadableImage, load_image
 from crowlib.features.backbones.registry import Preprocess
 from crowlib.features.pixels import read_pixels
@@ -95,6 +98,21 @@ def test_a_200_megapixel_jpeg(saved):
     image = load_image(saved(simplejpeg.encode_jpeg(values, colorspace="GRAY")), 448)
     assert image.size == (2040, 1530)
     assert (image.getpixel((9, 9)), image.getpixel((9, 1500))) == ((200,) * 3, (0,) * 3)
+
+
+@pytest.mark.parametrize("boxed", [False, True])
+@pytest.mark.parametrize("shape", [(64, 96), (16, 16), (30, 700), (600, 9)])
+def test_a_jpeg_xl_file_is_measured_before_it_is_decoded(
+    saved, monkeypatch, shape, boxed
+):
+    data = imagecodecs.jpegxl_encode(
+        np.zeros(shape, "u1"), effort=1, usecontainer=boxed
+    )
+    monkeypatch.setattr(others, "decoding", partial(decoding, limit=np.prod(shape)))
+    assert load_image(saved(data)).size == shape[::-1]
+    monkeypatch.setattr(others, "decoding", partial(decoding, limit=np.prod(shape) - 1))
+    with pytest.raises(UnreadableImage, match="larger than the limit"):
+        load_image(saved(data))
 
 
 def test_a_heic_is_not_read_from_its_thumbnail(saved):

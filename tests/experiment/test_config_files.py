@@ -75,7 +75,7 @@ options: {mine: {name: 3, features: true}}"""
         ("a: 1\n---\nb: 2", "line 2: .*another document"),
         ("a: 1\nb: 2024-13-01", "line 2: 2024-13-01 needs quotes"),
         ("a: 1\nb: \x07", "line 2: remove the control character"),
-        ("a: &a [*a]", "an alias refers to a block that holds it"),
+        ("a: &a [*a]", "nests without end"),
         ("a: 1\nb: café".encode("latin-1"), r"not UTF-8.*line 2"),
         ("a: 1".encode("utf-16"), "not UTF-8"),
         ("a: 1".encode("utf-16-le"), "not UTF-8"),

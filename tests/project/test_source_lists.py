@@ -40,6 +40,9 @@ def labels(source):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("path,label", "Path, LABEL"),
+        CLEAN.replace("path,label", "file_name,label"),
+        CLEAN.replace("path,label", "Filename,class"),
+        CLEAN.replace("path,label", "path,label,image"),
         CLEAN.replace("\n", "\n\n,\n"),
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace("/", "\\"),
@@ -119,3 +122,24 @@ def test_a_target_inside_the_source_is_no_class(tmp_path):
 def test_a_folder_without_classes_says_what_is_needed(tmp_path, names, cause):
     with pytest.raises(CrowError, match=f"{cause}.*one folder per class"):
         read_source(touch(tmp_path, *names))
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_a_folder_and_its_file_may_differ_in_normal_form(tmp_path, form):
+    names = ["caf\xe9/cre\u0300me.png", "the\u0301/cr\xe8me.png"]
+    rows = f"path,label\n{names[0]},a\n{names[1]},b\n"
+    source = read(touch(tmp_path, *names), unicodedata.normalize(form, rows))
+    assert labels(source) == dict(zip(names, "ab", strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("file_name,image,label\na/1.png,b/3.png,x\n", "more than one column"),
+        (CLEAN[:20] + "\0" * 24 + CLEAN[44:], "line 2: the file is damaged"),
+        (CLEAN[:20] + "\0" + CLEAN[21:], "line 2: the file is damaged"),
+    ],
+)
+def test_unclear_columns_and_zeroed_text_are_refused(tmp_path, text, message):
+    with pytest.raises(CrowError, match=message):
+        read(tmp_path, text)

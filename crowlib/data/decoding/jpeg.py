@@ -27,6 +27,8 @@ END_MARKER = b"\xff\xd9"
 # libjpeg's warnings that mean lost pixels. Its others are about harmless oddities.
 LOSSES = ("premature end", "bad huffman code", "bad arithmetic code", "instead of rst")
 INCOMPLETE = "cannot be decoded: part of the JPEG data is missing or corrupt"
+# For each of Pillow's modes, what to ask of simplejpeg, and what Pillow calls that.
+LAYOUTS = {"L": ("GRAY", "L"), "RGB": ("RGBX", "RGBX"), "CMYK": ("CMYK", "CMYK;I")}
 FILLING = {"L": 128, "RGB": (128, 128, 128), "CMYK": (127, 127, 127, 127)}
 
 
@@ -53,9 +55,7 @@ def frames(path: Path, min_side: int | None) -> Frames:
 
 
 def _checked_pixels(data: bytes, header: JpegImageFile) -> Image.Image:
-    space, layout = {"L": ("GRAY", "L"), "CMYK": ("CMYK", "CMYK;I")}.get(
-        header.mode, ("RGB", "RGB")
-    )
+    space, layout = LAYOUTS[header.mode]
     width, height = header.size if header.decoderconfig[:1] > (1,) else (0, 0)
     try:
         values = simplejpeg.decode_jpeg(data, space, min_width=width, min_height=height)
@@ -63,7 +63,9 @@ def _checked_pixels(data: bytes, header: JpegImageFile) -> Image.Image:
         if any(loss in str(error).lower() for loss in LOSSES):
             raise UnreadableImage(INCOMPLETE) from error
     else:
-        return Image.frombytes(header.mode, values.shape[1::-1], values, "raw", layout)
+        pixels = Image.new(header.mode, values.shape[1::-1], None)  # Not cleared first.
+        pixels.frombytes(values, "raw", layout)
+        return pixels
     # An oddity stopped the strict decoder early, so only the grey filling can tell.
     header.load()
     if header.getpixel((header.width - 1, header.height - 1)) == FILLING[header.mode]:

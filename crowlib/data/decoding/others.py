@@ -1,5 +1,6 @@
 """The formats besides JPEG, PNG and TIFF, most of which Pillow decodes."""
 
+import re
 import warnings
 from pathlib import Path
 
@@ -33,7 +34,10 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 def frames(path: Path, kind: str | None) -> Frames:
     if kind == "JXL":
-        yield from_samples(imagecodecs.jpegxl_decode(path.read_bytes(), index=0))
+        data = path.read_bytes()
+        with decoding(_jxl_pixels(data)):
+            values = imagecodecs.jpegxl_decode(data, index=0)
+        yield from_samples(values)
         return
     if not (kind := kind or UNSIGNED.get(suffix_of(path.name))):
         raise UnreadableImage("not an image in a known format")
@@ -66,6 +70,26 @@ def _open(path: Path, kind: str) -> ImageFile.ImageFile:
             raise UnreadableImage(
                 f"cannot be decoded: a damaged or unusual {kind} file"
             ) from error
+
+
+def _jxl_pixels(data: bytes) -> int:
+    """Read the size from a JPEG XL header, which imagecodecs does not offer."""
+    if not (stream := re.search(rb"(^|jxlc|jxlp....)\xff\x0a", data, re.DOTALL)):
+        raise UnreadableImage("cannot be decoded: the JPEG XL file is truncated")
+    start = stream.end()
+    bits = int.from_bytes(data[start : start + 9], "little")
+
+    def take(count: int) -> int:
+        nonlocal bits
+        bits, value = divmod(bits, 2**count)
+        return value
+
+    def side() -> int:
+        return 8 * (take(5) + 1) if is_small else take((9, 13, 18, 30)[take(2)]) + 1
+
+    is_small = take(1)
+    height, ratio = side(), (0, 1, 1.2, 4 / 3, 1.5, 16 / 9, 1.25, 2)[take(3)]
+    return height * (int(height * ratio) or side())
 
 
 def _deep_colour(path: Path, image: ImageFile.ImageFile) -> np.ndarray | None:

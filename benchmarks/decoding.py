@@ -1,0 +1,63 @@
+"""Decoding photographs with crow's checks, against Pillow alone.
+
+    python benchmarks/decoding.py [FOLDER...]
+
+Without a folder it generates JPEG files. It also counts the files whose pixels are
+exactly Pillow's, since those keep the features that version 0.1 gave them.
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from photographs import write_photographs
+from PIL import Image, ImageOps
+
+from crowlib.data.files import find_images
+from crowlib.data.images import load_image
+from crowlib.features.carry_over import decodes_as_before
+
+SIDE = 448  # As for DINOv2.
+
+
+def with_pillow(path: Path, side: int) -> Image.Image:
+    with Image.open(path) as image:
+        image.draft(None, (side, side))
+        ImageOps.exif_transpose(image, in_place=True)
+        return image.convert("RGB")
+
+
+def seconds(decode: Callable[[Path, int], Image.Image], paths: list[Path]) -> float:
+    started = time.process_time()
+    for path in paths:
+        decode(path, SIDE)
+    return time.process_time() - started
+
+
+def compare(folder: Path, count: int) -> None:
+    names = find_images(folder).paths
+    paths = [folder / name for name in names[:: -(-len(names) // count)]]
+    n_same = sum(decodes_as_before(path, SIDE) for path in paths)
+    # In turns, so that a change in the machine's load falls on both alike.
+    parts = [paths[start : start + 20] for start in range(0, len(paths), 20)]
+    times = [(seconds(load_image, part), seconds(with_pillow, part)) for part in parts]
+    ratio = sum(ours for ours, _ in times) / sum(plain for _, plain in times)
+    print(f"{folder}: {n_same} of {len(paths)} identical, {ratio:.2f} of Pillow's time")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folders", type=Path, nargs="*")
+    parser.add_argument("--count", type=int, default=5000, help="at most, per folder")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        if not arguments.folders:
+            write_photographs(Path(name), min(arguments.count, 200))
+        for folder in arguments.folders or [Path(name)]:
+            compare(folder, arguments.count)
+
+
+if __name__ == "__main__":
+    main()
