@@ -1,11 +1,13 @@
 """CSV files whose text a spreadsheet will not run as a formula."""
 
 import csv
+import io
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from crowlib.core.atomic import replacing
+from crowlib.core.errors import CrowError
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -42,8 +44,10 @@ def write_csv(
 
 def read_own_csv(path: Path) -> list[dict[str, str]]:
     """Read the rows of a file that `write_csv` wrote, all as text."""
-    with path.open(newline="", encoding="utf-8", errors="surrogateescape") as file:
-        return [
-            {column: unprotect(cell) for column, cell in row.items()}
-            for row in csv.DictReader(file)
-        ]
+    text = path.read_bytes().decode(errors="surrogateescape")
+    if "\0" in text:  # A zeroed block can join two rows into one that looks whole.
+        raise CrowError(f"{path} is damaged: it has zero bytes in place of text")
+    return [
+        {column: unprotect(cell) for column, cell in row.items()}
+        for row in csv.DictReader(io.StringIO(text, newline=""))
+    ]

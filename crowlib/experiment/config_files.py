@@ -19,7 +19,7 @@ from crowlib.data.textfiles import read_text
 # Keys under which every value is a name or a path, and so is taken as it was typed.
 TEXT_KEYS = frozenset(
     """name benchmark root features data_dir weights backbone_name domains pairs
-    class_order splits only experiment""".split()
+    class_order splits only experiment experiment""".split()
 )
 OCTAL_OR_TIME = re.compile(r"[-+]?(0[0-9_]+|[0-9_]+(:[0-9]+)+)")
 MERGE_TAG = "tag:yaml.org,2002:merge"

@@ -19,6 +19,7 @@ from crowlib.core.errors import CrowError
 
 RESULTS = Path("results")
 RECORDS = RESULTS / "records"
+FINAL_TABLES = ("tables.csv", "pairs.csv")
 UP_TO_EXTRACTION = ("manifest", "extract", "extract_view", "cache_tokens")
 
 # A job's rule, settings and inputs.
@@ -51,7 +52,7 @@ def is_current(output: str, origin: Origin, *, temporary: bool = False) -> bool:
     whole = temporary if gone else size == _size(output)
     checksum = record.pop("checksum", None)
     # No job may ever read the final tables. Other files are checked when one does.
-    if whole and checksum and Path(output).parent == RESULTS:
+    if whole and checksum and Path(output).name in FINAL_TABLES:
         whole = checksum == _checksum(output)
     return whole and record == _expected(origin)
 

@@ -92,6 +92,12 @@ def test_hot_pixels_of_many_values_go_but_a_small_bright_spot_stays(saved):
     assert found[10:14, 10:14].min() > 180 and found[20:].max() < 10
 
 
+def test_rare_highlights_are_not_taken_for_hot_pixels(saved):
+    picture = (GREY * 0.8).astype(np.uint8)
+    picture[2, 0:20:2] = np.arange(210, 256, 5)
+    assert difference(saved(ranging(7000, 7510, "u2", picture)), picture) == 0
+
+
 def test_a_declared_no_data_value(saved):
     values, expected = ranging(100, 600, "i2"), GREY.copy()
     values[:, 90:], expected[:, 90:] = -1, 0

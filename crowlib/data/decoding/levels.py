@@ -136,9 +136,15 @@ def _own_range(sample: np.ndarray, known: np.ndarray) -> Scale:
     )
     if low == high:
         return known.min(), known.max()
-    margin = OVERSHOOT * (high - low)
-    near = known[(known >= low - margin) & (known <= high + margin)]
-    return near.min(), near.max()
+    return -_tail_end(-known, -low, high - low), _tail_end(known, high, high - low)
+
+
+def _tail_end(known: np.ndarray, start: float, span: float) -> float:
+    """Follow the values above ``start`` up to their first gap: those are highlights."""
+    tail = np.sort(known[(known >= start) & (known <= start + span / 2)])
+    steps = np.concatenate([[start], tail])
+    gaps = np.flatnonzero(np.diff(steps) > OVERSHOOT * span)
+    return steps[gaps[0] if len(gaps) else -1]
 
 
 def _highest_patch(sample: np.ndarray) -> float:
