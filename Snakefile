@@ -12,7 +12,7 @@ from crowlib.experiment.provision import require_archives
 from crowlib.experiment.publication import figure_files
 
 
-configfile: Path(workflow.basedir, "config.yaml")
+configfile: engine.checked_config(Path(workflow.basedir, "config.yaml"))
 
 
 report: "rules/captions/workflow.rst"
@@ -78,6 +78,7 @@ onstart:
         engine.require_record_check(workflow)
         require_archives(plan.downloads)
         require_token_room(TOKEN_BYTES)
+        engine.require_writable_folders()
 
 
 onsuccess:

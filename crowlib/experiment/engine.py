@@ -18,6 +18,7 @@ from snakemake.dag import DAG
 from snakemake.io import is_flagged
 from snakemake.utils import update_config
 
+from crowlib.core.atomic import require_writable
 from crowlib.core.errors import CrowError
 from crowlib.evaluation.terminal import format_table
 from crowlib.experiment import records
@@ -54,6 +55,13 @@ def plain_errors() -> Iterator[None]:
         yield
     except CrowError as error:
         sys.exit(f"{ERROR_MARK}{error}")
+
+
+def checked_config(path: Path) -> Path:
+    """Explain any fault in a file before Snakemake reads it, which would not."""
+    with plain_errors():
+        read_config_file(path)
+    return path
 
 
 def reread_config(workflow: Any) -> None:
@@ -172,6 +180,13 @@ def require_record_check(workflow: Any) -> None:
         raise CrowError(
             "this version of Snakemake does not let crow check that results are up to "
             "date; install the one that constraints.txt names"
+        )
+
+
+def require_writable_folders() -> None:
+    for folder in ("results", "logs"):
+        require_writable(
+            Path(folder).absolute(), "Choose another place with --directory."
         )
 
 

@@ -110,6 +110,14 @@ def test_token_caches_that_cannot_fit_stop_the_run_before_any_job(tmp_path):
     assert not (workflow.folder / "logs").exists()
 
 
+def test_results_that_cannot_be_written_stop_the_run_before_any_job(tmp_path):
+    workflow = Workflow(tmp_path / "run", toy_config(tmp_path))
+    script = 'mkdir results; mount -t tmpfs -o ro none results; exec "$@"'
+    output = workflow.fail(prefix=in_own_mounts(script))
+    assert f"cannot write to {workflow.results}: Read-only file system" in output
+    assert not (workflow.folder / "logs").exists()
+
+
 @pytest.mark.parametrize(
     ("attributes", "message"),
     [
