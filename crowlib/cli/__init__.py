@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from crowlib import __version__
 from crowlib.cli import compare, discover, export, inspect, predict, run
 from crowlib.core.errors import CrowError
+from crowlib.core.memory import as_memory_error
 from crowlib.core.wording import printable
 
 INTERRUPTED = 130
@@ -24,7 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if arguments[:1] == ["run"]:  # argparse would claim some of Snakemake's flags.
             return run.start(arguments[1:])
         options = _parser().parse_args(arguments)
-        options.action(options)
+        with as_memory_error():
+            options.action(options)
         sys.stdout.flush()
     except CrowError as error:
         return _fail(str(error))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from crowlib.core.memory import lacks_memory
 from crowlib.data.decoding import jpeg, others, png, tiff
 from crowlib.data.decoding.colour import in_srgb
 from crowlib.data.decoding.frames import Frames, UnreadableImage, is_plain
@@ -30,12 +31,14 @@ def load_image(path: Path, min_side: int | None = None) -> Image.Image:
     try:
         with closing(_frames(path, min_side)) as frames:
             return _first_picture(frames, min_side)
-    except (UnreadableImage, ImportError):
+    except UnreadableImage:
         raise
     except Exception as error:  # Decoders raise many kinds on damaged files.
-        number = error.errno if isinstance(error, OSError) else None
-        if isinstance(error, MemoryError) or number == errno.ENOMEM:
+        if lacks_memory(error):
             raise MemoryError(f"while decoding {path}") from error
+        if isinstance(error, ImportError):
+            raise
+        number = error.errno if isinstance(error, OSError) else None
         if number in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG):
             raise UnreadableImage("file not found") from error
         if number and number != errno.EINVAL:  # That is a seek to a damaged offset.

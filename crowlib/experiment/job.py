@@ -17,6 +17,7 @@ from typing import Any
 from crowlib.core.atomic import remove_unfinished
 from crowlib.core.devices import claim_gpu, count_cores
 from crowlib.core.errors import CrowError
+from crowlib.core.memory import as_memory_error
 
 ERROR_MARK = "crow: error: "
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -53,7 +54,8 @@ def main(scripts: Path) -> int:
         log.info("on %s, threads: %d", sys.executable, threads)
         if message["hints"].get("device") in ("auto", "cuda"):
             claim_gpu()
-        run_script(scripts / script, **message)
+        with as_memory_error():
+            run_script(scripts / script, **message)
     except Exception as error:
         if not isinstance(error, CrowError | OSError | MemoryError):
             log.info("unexpected failure", exc_info=True)

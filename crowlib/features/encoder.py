@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,6 +17,7 @@ from torch import Tensor, nn
 from crowlib.core.arrays import Floats
 from crowlib.core.devices import count_threads
 from crowlib.core.errors import CrowError
+from crowlib.core.memory import as_memory_error
 from crowlib.data.images import UnreadableImage
 from crowlib.features.backbones.network import load_backbone, mixed_precision
 from crowlib.features.pixels import Pixels, read_pixels
@@ -103,14 +103,6 @@ class Encoder:
                         f"the GPU has too little free memory to run "
                         f"{self.recipe.backbone.name} on one image"
                     ) from error
-            except RuntimeError as error:  # This is how torch's CPU allocator fails.
-                if not re.search(
-                    "allocate memory|bad_alloc|not enough memory", str(error)
-                ):
-                    raise
-                raise MemoryError(
-                    f"while running {self.recipe.backbone.name}"
-                ) from error
             log.warning("out of GPU memory; going on in batches of %d", self.batch_size)
 
     @torch.inference_mode()
@@ -122,7 +114,11 @@ class Encoder:
         pixels = pixels.to(self.device, non_blocking=True)
         planes = pixels.permute(0, 3, 1, 2).contiguous().float()
         standard = planes.sub_(self.mean).div_(self.std)
-        with mixed_precision(self.device, self.recipe.precision):
+        doing = f"while running {self.recipe.backbone.name}"
+        with (
+            as_memory_error(doing),
+            mixed_precision(self.device, self.recipe.precision),
+        ):
             output = self.network(standard)
         return self._stored(output).cpu().numpy()
 

@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from crowlib.core.errors import CrowError
+from crowlib.core.memory import lacks_memory
 from crowlib.features.backbones.registry import BackboneSpec, Preprocess
 
 
@@ -45,6 +46,8 @@ def loading(spec: BackboneSpec) -> Iterator[None]:
     except CrowError:
         raise
     except Exception as error:
+        if lacks_memory(error):
+            raise MemoryError(f"while loading {spec.name}") from error
         origin = f" from {spec.weights}" if spec.weights else ""
         cause = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
         raise CrowError(f"cannot load {spec.name}{origin} ({cause})") from error
