@@ -4,7 +4,7 @@ CORES ?= all
 RUN = .venv/bin/python -m
 INSTALLED = .venv/.installed
 
-.PHONY: results test lint test-slurm test-conda install constraints
+.PHONY: results test lint test-slurm test-conda test-floors install constraints
 
 results: $(INSTALLED)
 	$(RUN) snakemake results/tables.csv --cores $(CORES)
@@ -27,6 +27,10 @@ test-slurm: $(INSTALLED)
 # Needs conda on PATH: it builds envs/cpu.yaml and runs the workflow in it.
 test-conda: $(INSTALLED)
 	$(RUN) pytest tests/cluster/check_conda.py
+
+# Installs the oldest versions that pyproject.toml allows in .floors, and tests those.
+test-floors:
+	PYTHON=$(PYTHON) bash tests/floors.sh .floors
 
 install: $(INSTALLED)
 
