@@ -22,7 +22,7 @@ dependencies:
       - pillow-heif>=0.20
       - platformdirs>=4
       - pydantic>=2.9,<3
-      - PyYAML>=6.0.1
+      - PyYAML>=6.0.3
       - requests>=2.31
       - safetensors>=0.8
       - scikit-learn>=1.6

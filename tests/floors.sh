@@ -22,10 +22,10 @@ END
 export VIRTUAL_ENV=$home
 uv="$home/bin/uv"
 
-# The gpu extra is only resolved: at its own floors, and with the pinned versions.
-at_floor gpu | "$uv" pip compile --quiet pyproject.toml - >/dev/null
+# The extras need newer versions of some of these, so they are only resolved.
+at_floor gpu slurm | "$uv" pip compile --quiet pyproject.toml - >/dev/null
 "$uv" pip compile --quiet pyproject.toml --extra gpu --constraint constraints.txt >/dev/null
 
-{ at_floor && at_floor slurm; } |
+at_floor |
   "$uv" pip install --quiet --requirement - --editable . pytest hypothesis build hatchling
 "$home/bin/python" -m pytest "$@"

@@ -32,9 +32,8 @@ def compare_experiments(names: Sequence[str], against: str | None) -> Table:
     """
     require_distinct(names, "experiments")
     by_split = defaultdict(list)
-    for name in names:
-        for key, entry in _entries(name):
-            by_split[key].append(entry)
+    for key, entry in _entries(names):
+        by_split[key].append(entry)
     groups = {}
     for key, entries in by_split.items():
         fitting = [entry for entry in entries if _fits(entry, against or "crow")]
@@ -53,14 +52,18 @@ def _fits(entry: Entry, reference: str) -> bool:
     return reference in [*parts, f"{name}/{method}/{variant}"]
 
 
-def _entries(name: str) -> Iterator[tuple[SplitKey, Entry]]:
+def _entries(names: Sequence[str]) -> Iterator[tuple[SplitKey, Entry]]:
+    """An entry is partial if it lacks a pair that any experiment has on its split."""
     groups, pairs = defaultdict(list), defaultdict(set)
-    for row in read_scores(_folder(name) / "pairs.csv"):
-        key = SplitKey(row["dataset"], row["protocol"], row["split"])
-        groups[key, row["method"], row["variant"], row["backbone"]].append(row)
-        pairs[key].add((row["source"], row["target"]))
+    for name in names:
+        for row in read_scores(_folder(name) / "pairs.csv"):
+            key = SplitKey(row["dataset"], row["protocol"], row["split"])
+            groups[key, name, row["method"], row["variant"], row["backbone"]].append(
+                row
+            )
+            pairs[key].add((row["source"], row["target"]))
     for (key, *labels), rows in groups.items():
-        named = dict(zip([*HEADINGS, "Backbone"], [name, *labels], strict=True))
+        named = dict(zip([*HEADINGS, "Backbone"], labels, strict=True))
         yield key, Entry(named, Scores(rows, len(pairs[key])))
 
 
