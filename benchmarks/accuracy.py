@@ -1,168 +1,191 @@
-"""H-scores of crow and crow-plus, with the class count given and estimated.
+"""The accuracy of crow-plus's default run, and what it owes to each choice.
 
-    python benchmarks/accuracy.py methods results/features/dinov2-small/office31
-    python benchmarks/accuracy.py count FOLDER ... --conditions standard few-classes
-    python benchmarks/accuracy.py ablation FOLDER ... --seeds 1
+    python benchmarks/accuracy.py default DATA
+    python benchmarks/accuracy.py ablation DATA --problems shops emoji --limit 6
 
-A folder holds a file for each domain: the workflow's features, or a .npz file with
-`features` and `labels`. A score is the mean over splits and seeds, as in the tables.
+default    the default run, with its novelty and warnings; then the true count, and crow
+ablation   the default run without each of its steps
+constants  the count's constants, chosen with one data set left out at a time
+paper      crow with the paper's estimate of the count
+lopsided   targets of one image, of one class, and with a dominant class
+
+DATA holds a folder of features for each data set; docs/crow-plus.md lists them.
 """
 
 import argparse
-import time
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from problems import CONDITIONS, Problem, read_domains
+from lopsided import CASES, share_right
+from problems import PROBLEMS
+from sklearn.metrics import roc_auc_score
+from trials import Trial, score
 
 from crowlib.core.errors import CrowError
-from crowlib.evaluation.metrics import assign_clusters, discovery_accuracies, h_score
-from crowlib.methods.base import Domain, Method, Result, Task
 from crowlib.methods.class_count import estimate_class_count
 from crowlib.methods.crow.method import Crow
-from crowlib.methods.crow_plus.method import CrowPlus
+from crowlib.methods.crow_plus.recipe import Recipe
+from crowlib.methods.fitting import Fit, fit_method
+from crowlib.methods.settings import Settings
 
-Trials = Sequence[tuple[int, Problem]]  # With their seeds.
+Suite = Mapping[str, Sequence[Trial]]
+DEFAULTS = Recipe()
 ABLATIONS: dict[str, dict[str, Any]] = {
-    "crow-plus": {},
-    "no centring": {"centring": False},
-    "no whitening": {"whitening": False},
-    "no alignment": {"alignment": False},
-    "no smoothing": {"smoothing": 0},
-    "no source in merges": {"agreement": 0, "conflict": 0},
-    "no regrouping": {"uneven": np.inf},
-    "every class claims": {"presence": -np.inf},
-    "one cluster a class": {"adoption": np.inf},
-    "no source in prototypes": {"source_weight": 0},
+    "nothing": {},
+    "whitening": {"whitening": False},
+    "flattening": {"flattening": False},
+    "alignment": {"alignment": False},
+    "smoothing": {"smoothing": 0},
+    "presence": {"presence": -np.inf},
+    "regrouping": {"uneven": np.inf},
+    "refinement": {"refinement": 0},
+    "detail": {"detail": 0},
+    "granularity": {"label_weight": 0},
 }
+GRID = [
+    Recipe(detail=detail, merge_ratio=ratio)
+    for detail, ratio in product((0.04, 0.08, 0.12), (0.15, 0.22, 0.33))
+]
 
 
-@dataclass(frozen=True)
-class Run:
-    seed: int
-    problem: Problem
-    result: Result
-    seconds: float
-
-    def correct(self) -> np.ndarray:
-        truth, named = self.problem.truth, self.result.labels.copy()
-        novel = named >= self.problem.n_seen
-        found = novel & (truth >= self.problem.n_seen)
-        named[novel] = -1
-        named[found] = assign_clusters(truth[found], self.result.labels[found])
-        return named == truth
+def show(name: str, *cells: float | str) -> None:
+    texts = (cell if isinstance(cell, str) else f"{cell:.1f}" for cell in cells)
+    print(f"{name:20}", *(f"{text:>11}" for text in texts), flush=True)
 
 
-def run(method: Method, trials: Trials, counts: Sequence[int] = ()) -> list[Run]:
-    runs = []
-    for number, (seed, p) in enumerate(trials):
-        count = counts[number] if counts else p.n_classes
-        task = Task(Domain(p.source), p.labels, Domain(p.target), count, seed)
-        start = time.perf_counter()
-        result = method.fit(task)
-        runs.append(Run(seed, p, result, time.perf_counter() - start))
-    return runs
+def default(suite: Suite) -> None:
+    titles = "crow-plus count count-given crow called-new unsure novelty nearest"
+    show("", *titles.split())
+    for name, trials in suite.items():
+        fits = [_default_fit(trial) for trial in trials]
+        pairs = list(zip(trials, fits, strict=True))
+        ratio = np.mean([fit.n_classes / t.problem.n_classes for t, fit in pairs])
+        show(
+            name,
+            score(trials, [fit.labels for fit in fits]),
+            f"x{ratio:.2f}",
+            score(trials, [t.labels(DEFAULTS, t.problem.n_classes) for t in trials]),
+            score(trials, [Crow().fit(t.task(f.n_classes)).labels for t, f in pairs]),
+            100 * np.mean([np.mean(f.labels >= t.problem.n_seen) for t, f in pairs]),
+            100 * np.mean([bool(fit.doubts) for fit in fits]),
+            *np.mean([_aurocs(trial, fit) for trial, fit in pairs], axis=0),
+        )
 
 
-def scores(runs: Sequence[Run]) -> str:
-    """The mean H-score, its deviation over seeds, and each split's mean."""
-    found: dict[str, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    for one in runs:
-        p = one.problem
-        accuracies = discovery_accuracies(p.truth, one.result.labels, p.n_seen)
-        found[p.split][one.seed].append(accuracies)
-    table = np.array(
-        [[h_score(*np.mean(a, axis=0)) for a in s.values()] for s in found.values()]
-    )
-    splits = (f"{s} {h:.1f}" for s, h in zip(found, table.mean(axis=1), strict=True))
-    return (
-        f"{table.mean():5.1f} +- {table.mean(axis=0).std():.1f} ({', '.join(splits)})"
+def _default_fit(trial: Trial) -> Fit:
+    p = trial.problem
+    sides = p.source, p.labels, p.target
+    return fit_method(
+        "crow-plus", *sides, n_classes=None, seed=trial.seed, settings=Settings()
     )
 
 
-def halves(runs: Sequence[Run]) -> str:
-    """Mean accuracy on the more confident half of each target, and on the rest."""
-    accuracies = []
-    for one in runs:
-        # Rows may be sorted by class, so ties are broken at random.
-        ties = np.random.default_rng(one.seed).random(len(one.problem.truth))
-        ranked = one.correct()[np.lexsort((ties, -one.result.confidence))]
-        accuracies.append([100 * half.mean() for half in np.array_split(ranked, 2)])
-    return "confident half {:.1f}, rest {:.1f}".format(*np.mean(accuracies, axis=0))
+def _aurocs(trial: Trial, fit: Fit) -> list[float]:
+    """Compare novelty with the cosine to the nearest labelled image."""
+    p = trial.problem
+    if not (new := p.truth >= p.n_seen).any():
+        return [np.nan, np.nan]
+    scores = fit.scorer.novelty(p.target), -(p.target @ p.source.T).max(axis=1)
+    return [100 * roc_auc_score(new, values) for values in scores]
 
 
-def methods(trials: Trials) -> None:
-    for name, method in (("crow", Crow()), ("crow-plus", CrowPlus())):
-        run(method, trials[:1])  # Imports are not to be timed.
-        runs = run(method, trials)
-        seconds = [one.seconds for one in runs]
-        timing = f"{np.mean(seconds):.2f} s a pair, at most {max(seconds):.2f}"
-        print(f"  {name:10}{scores(runs)}; {halves(runs)}; {timing}", flush=True)
+def ablation(suite: Suite) -> None:
+    show("without", *(name[:11] for name in suite))
+    for step, change in ABLATIONS.items():
+        recipe = replace(DEFAULTS, **change)
+        scores = [
+            score(trials, [t.labels(recipe, t.count(recipe)) for t in trials])
+            for trials in suite.values()
+        ]
+        show(step, *scores)
 
 
-def count(trials: Trials) -> None:
-    _with_rule("estimate", trials, {"crow": Crow(), "crow-plus": CrowPlus()})
+def constants(suite: Suite) -> None:
+    """Each data set has an equal vote. The mix holds the others' images, and has none."""
+    show("detail, ratio", *(f"{r.detail}, {r.merge_ratio}" for r in GRID))
+    scores = {}
+    for name, trials in suite.items():
+        scores[name] = [
+            score(trials, [t.labels(DEFAULTS, t.count(recipe)) for t in trials])
+            for recipe in GRID
+        ]
+        show(name, *scores[name])
+    votes = {
+        data_set: np.mean(
+            [scores[n] for n in suite if PROBLEMS[n].data_set == data_set], 0
+        )
+        for data_set in {PROBLEMS[name].data_set for name in suite} - {"mixed"}
+    }
+    show("all data sets", *np.mean(list(votes.values()), axis=0))
+    show("", "left out", "chosen", "defaults")
+    for name in suite:
+        if others := [v for s, v in votes.items() if s != PROBLEMS[name].data_set]:
+            best = int(np.mean(others, axis=0).argmax())
+            chosen = f"{GRID[best].detail}, {GRID[best].merge_ratio}"
+            show(name, scores[name][best], chosen, scores[name][GRID.index(DEFAULTS)])
 
 
-def paper_count(trials: Trials) -> None:
-    _with_rule("paper", trials, {"crow": Crow()})
+def paper(suite: Suite) -> None:
+    show("", "crow", "count")
+    for name, trials in suite.items():
+        found, ratios = [], []
+        for trial in trials:
+            p = trial.problem
+            sides = p.source, p.labels, p.target
+            count = estimate_class_count(
+                *sides, rule="paper", seed=trial.seed
+            ).n_classes
+            found.append(Crow().fit(trial.task(count)).labels)
+            ratios.append(count / p.n_classes)
+        show(name, score(trials, found), f"x{np.mean(ratios):.2f}")
 
 
-def _with_rule(
-    rule: Literal["estimate", "paper"], trials: Trials, chosen: dict[str, Method]
-) -> None:
-    start = time.perf_counter()
-    counts = [
-        estimate_class_count(p.source, p.labels, p.target, rule=rule, seed=s).n_classes
-        for s, p in trials
+def lopsided(suite: Suite) -> None:
+    show("", *CASES)
+    for name, trials in suite.items():
+        rng, cells = np.random.default_rng(0), []
+        for make in CASES.values():
+            drawn = rng.choice(len(trials), 20)
+            cases = [Trial(make(trials[i].problem, rng), 0) for i in drawn]
+            shares = [share_right(c.problem, _default_fit(c).labels) for c in cases]
+            cells.append(100 * float(np.mean(shares)))
+        show(name, *cells)
+
+
+def read_trials(name: str, data: Path, seeds: int, limit: int | None) -> list[Trial]:
+    trials = [
+        Trial(problem, seed)
+        for seed in range(seeds)
+        for problem in PROBLEMS[name].problems(data, seed)
     ]
-    seconds = (time.perf_counter() - start) / len(trials)
-    ratios = np.divide(counts, [p.n_classes for _, p in trials])
-    low, median, high = np.quantile(ratios, [0.1, 0.5, 0.9])
-    print(f"  x{median:.2f} the true count ({low:.2f} to {high:.2f}); {seconds:.2f} s")
-    for name, method in chosen.items():
-        print(f"  {name:10}{scores(run(method, trials, counts))}", flush=True)
-
-
-def ablation(trials: Trials) -> None:
-    for name, change in ABLATIONS.items():
-        method = CrowPlus()
-        method.recipe = replace(method.recipe, **change)
-        print(f"  {name:24}{scores(run(method, trials))}", flush=True)
+    drawn = np.random.default_rng(0).permutation(len(trials))[:limit]
+    return [trials[number] for number in sorted(drawn)]
 
 
 def main() -> None:
-    parts = (methods, count, paper_count, ablation)
-    by_name = {part.__name__.replace("_", "-"): part for part in parts}
+    parts = {p.__name__: p for p in (default, ablation, constants, paper, lopsided)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", choices=by_name)
-    parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument(
-        "--conditions", nargs="+", choices=CONDITIONS, default=CONDITIONS
-    )
-    parser.add_argument("--seeds", type=int, default=3, help="how many, from 0")
-    arguments = parser.parse_args()
-    for folder in arguments.folders:
-        try:
-            domains = read_domains(folder)
-        except CrowError as error:
-            parser.error(str(error))
-        for condition in arguments.conditions:
-            print(f"{folder.name}, {condition}")
-            trials = [
-                (seed, problem)
-                for seed in range(arguments.seeds)
-                for problem in CONDITIONS[condition](
-                    domains, np.random.default_rng(seed)
-                )
-            ]
-            by_name[arguments.part](trials)
+    add = parser.add_argument
+    add("part", choices=parts)
+    add("data", type=Path)
+    add("--problems", nargs="+", choices=PROBLEMS, default=PROBLEMS, metavar="NAME")
+    add("--seeds", type=int, default=3, help="how many, from 0")
+    add("--limit", type=int, help="draw at most this many runs of each problem")
+    given = parser.parse_args()
+    try:
+        suite = {
+            name: read_trials(name, given.data, given.seeds, given.limit)
+            for name in given.problems
+        }
+    except CrowError as error:
+        parser.error(str(error))
+    parts[given.part](suite)
 
 
 if __name__ == "__main__":

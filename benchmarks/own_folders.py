@@ -17,9 +17,11 @@ import numpy as np
 
 import crowlib
 from crowlib.core.arrays import Ints
-from crowlib.core.familiarity import calibrate
 from crowlib.data.csvfiles import read_own_csv
 from crowlib.evaluation.metrics import discovery_accuracies, h_score
+from crowlib.methods.fitting import fit_method
+from crowlib.methods.model import build_model, label_images
+from crowlib.methods.settings import Settings
 
 N_KNOWN = 16
 N_FITTED = 24  # The flag is checked on the classes after these.
@@ -63,8 +65,18 @@ def check_flag(work: Path, truth: Ints, strangers: Path | None) -> None:
     webcam = crowlib.embed_folder(work / "webcam").features
     labels = np.unique(np.array(source.labels), return_inverse=True)[1]
     fitted = (truth < N_FITTED) & (np.random.default_rng(0).random(len(truth)) < 0.7)
-    found = crowlib.CROWPlus().fit_predict(source.features, labels, webcam[fitted])
-    flag = calibrate(source.features, labels, webcam[fitted], found).unfamiliar
+    sides = source.features, labels, webcam[fitted]
+    fit = fit_method("crow-plus", *sides, n_classes=None, seed=0, settings=Settings())
+    model = build_model(
+        fit.classifier,
+        fit.scorer,
+        [],
+        source=source.features,
+        labels=labels,
+        target=webcam[fitted],
+        predicted=fit.labels,
+        backbone=None,
+    )
     groups = {
         "held-out images of its classes": webcam[(truth < N_FITTED) & ~fitted],
         "images of classes it never saw": webcam[truth >= N_FITTED],
@@ -72,7 +84,8 @@ def check_flag(work: Path, truth: Ints, strangers: Path | None) -> None:
     if strangers:
         groups["strangers"] = crowlib.embed_folder(strangers).features
     for name, rows in groups.items():
-        print(f"RESULT flagged {flag(rows).mean():.1%} of {len(rows)} {name}")
+        share = label_images(model, rows).unfamiliar.mean()
+        print(f"RESULT flagged {share:.1%} of {len(rows)} {name}")
 
 
 def main() -> None:

@@ -1,20 +1,29 @@
-"""Discovery problems cut from labelled features, for benchmarks/accuracy.py."""
+"""Discovery problems cut from labelled features, for the accuracy benchmarks.
+
+`PROBLEMS` names each kind of problem, the data set that it is cut from, and a function
+from a folder of features and a random generator to the problems of one seed.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import permutations, product
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from crowlib.artifacts.features import read_features, read_paths
 from crowlib.core.arrays import Floats, Ints
 from crowlib.core.errors import CrowError
+from crowlib.data.csvfiles import read_own_csv
 from crowlib.data.precomputed import list_npz, read_npz_features
 
-Domains = Sequence[tuple[Floats, NDArray[np.str_]]]
-N_SUBSETS = 24
+Domain = tuple[Floats, NDArray[np.str_]]  # Features, and each row's class.
+Pair = tuple[Domain, Domain]
+Pairs = Callable[[Path], Sequence[Pair]]
+N_SUBSETS = 12
 
 
 @dataclass(frozen=True)
@@ -25,8 +34,7 @@ class Problem:
     labels: Ints
     target: Floats
     truth: Ints
-    split: str
-    surplus: int = 0  # By how much the method is told too many classes.
+    split: str = ""
 
     @property
     def n_seen(self) -> int:
@@ -34,115 +42,170 @@ class Problem:
 
     @property
     def n_classes(self) -> int:
-        return len(np.unique(self.truth)) + self.surplus
+        return len(np.unique(self.truth))
 
     def keep(self, rows: Ints) -> "Problem":
         return replace(self, target=self.target[rows], truth=self.truth[rows])
 
 
-def read_domains(folder: Path) -> Domains:
-    """Read ``<domain>.npz`` files, or the workflow's features of class folders."""
-    domains = [
-        (read_npz_features(path), np.array(list_npz(path).labels))
-        for path in sorted(folder.glob("*.npz"))
-    ] or [
-        (read_features(path), np.array([Path(p).parent.name for p in read_paths(path)]))
-        for path in sorted(folder.glob("*.h5"))
+@cache
+def read_domain(folder: Path, name: str) -> Domain:
+    """Read ``NAME.npz``, or ``NAME.h5`` as the workflow makes it from class folders."""
+    if (path := folder / f"{name}.npz").exists():
+        return read_npz_features(path), np.array(list_npz(path).labels)
+    if (path := folder / f"{name}.h5").exists():
+        classes = [Path(image).parent.name for image in read_paths(path)]
+        return read_features(path), np.array(classes)
+    raise CrowError(f"{folder} holds neither {name}.npz nor {name}.h5")
+
+
+def one_pair(folder: str, source: str, target: str) -> Pairs:
+    return lambda data: [
+        (read_domain(data / folder, source), read_domain(data / folder, target))
     ]
-    if len(domains) < 2:
-        raise CrowError(f"{folder} must hold a .npz or .h5 file for 2 or more domains")
-    return domains
 
 
-def _classes(domains: Domains) -> list[str]:
-    return sorted(set.intersection(*(set(names.tolist()) for _, names in domains)))
+def every_pair(folder: str, *names: str) -> Pairs:
+    return lambda data: list(
+        permutations((read_domain(data / folder, name) for name in names), 2)
+    )
 
 
-def _problem(pair: Domains, classes: Sequence[str], n_seen: int, split: str) -> Problem:
+def by_family(pairs: Pairs) -> Pairs:
+    """Rename the grocery products to their kinds."""
+
+    def renamed(data: Path) -> list[Pair]:
+        rows = read_own_csv(data / "grocery/families.csv")
+        rename = np.vectorize({row["class"]: row["family"] for row in rows}.get)
+        return [
+            ((source, rename(labels)), (target, rename(truth)))
+            for (source, labels), (target, truth) in pairs(data)
+        ]
+
+    return renamed
+
+
+def mixed(data: Path) -> list[Pair]:
+    """Office objects, kinds of groceries and every fifth Tiny ImageNet class in one."""
+    parts = [OFFICE(data)[1], COARSE(data)[0], TINY(data)[0]]
+    unused = np.delete(np.unique(parts[2][0][1]), np.s_[::5])
+
+    def joined(side: int) -> Domain:
+        features, names = map(
+            np.concatenate, zip(*(p[side] for p in parts), strict=True)
+        )
+        kept = ~np.isin(names, unused)
+        return features[kept], names[kept]
+
+    return [(joined(0), joined(1))]
+
+
+def cut(pair: Pair, classes: Sequence[str], n_seen: int, rng: Generator) -> Problem:
+    """Keep ``classes``, of which the source has the first ``n_seen``, and shuffle."""
+    code_of = {name: code for code, name in enumerate(classes)}
     sides = []
     for (features, names), kept in zip(pair, (classes[:n_seen], classes), strict=True):
-        rows = np.isin(names, kept)
-        sides += [features[rows], np.array([classes.index(n) for n in names[rows]])]
+        rows = rng.permutation(np.flatnonzero(np.isin(names, kept)))
+        sides += [features[rows], np.array([code_of[name] for name in names[rows]])]
     source, labels, target, truth = sides
-    return Problem(source, labels, target, truth, split)
+    return Problem(source, labels, target, truth)
 
 
-def _splits(domains: Domains, order: Callable[[], list[str]]) -> Iterator[Problem]:
-    """Every ordered pair, with two thirds, half and a third of the classes seen."""
-    total = len(_classes(domains))
+def _classes(pair: Pair) -> list[str]:
+    return np.intersect1d(pair[0][1], pair[1][1]).tolist()
+
+
+def random_split(
+    pairs: Sequence[Pair], rng: Generator, known: float = 0.5
+) -> Iterator[Problem]:
+    """A random share of the classes, rounded up, is known."""
+    for pair in pairs:
+        classes = rng.permutation(_classes(pair)).tolist()
+        yield cut(pair, classes, int(np.ceil(known * len(classes))), rng)
+
+
+def three_splits(pairs: Sequence[Pair], rng: Generator) -> Iterator[Problem]:
+    """As in the paper, the first two thirds, half and third by name are known."""
+    classes = _classes(pairs[0])
+    total = len(classes)
     seen = round(2 * total / 3), total - total // 2, round(total / 3)
-    for n_seen, pair in product(seen, permutations(domains, 2)):
-        yield _problem(pair, order(), n_seen, f"{n_seen}/{total - n_seen}")
+    for n_seen, pair in product(seen, pairs):
+        yield replace(cut(pair, classes, n_seen, rng), split=str(n_seen))
 
 
-def standard(domains: Domains, rng: np.random.Generator) -> Iterator[Problem]:
-    """The last classes by name are the unseen ones."""
-    return _splits(domains, lambda: _classes(domains))
-
-
-def random_unseen(domains: Domains, rng: np.random.Generator) -> Iterator[Problem]:
-    return _splits(domains, lambda: rng.permutation(_classes(domains)).tolist())
-
-
-def unbalanced(domains: Domains, rng: np.random.Generator) -> Iterator[Problem]:
+def long_tail(pairs: Sequence[Pair], rng: Generator) -> Iterator[Problem]:
     """Target classes keep from all to a twentieth of their images, and at least 3."""
-    for problem in standard(domains, rng):
+    for problem in three_splits(pairs, rng):
         shares = rng.permutation(np.geomspace(1, 1 / 20, problem.n_classes))
-        yield _thin(problem, np.maximum(np.bincount(problem.truth) * shares, 3), rng)
+        sizes = np.maximum(np.bincount(problem.truth) * shares, 3).round()
+        ranks = np.zeros(len(problem.truth))
+        for code in range(problem.n_classes):
+            members = problem.truth == code
+            ranks[members] = np.arange(members.sum())
+        yield problem.keep(np.flatnonzero(ranks < sizes[problem.truth]))
 
 
-def absent(domains: Domains, rng: np.random.Generator) -> Iterator[Problem]:
+def absent(pairs: Sequence[Pair], rng: Generator) -> Iterator[Problem]:
     """Every second known class is missing from the target."""
-    for problem in standard(domains, rng):
+    for problem in three_splits(pairs, rng):
         truth = problem.truth
         yield problem.keep(np.flatnonzero((truth >= problem.n_seen) | (truth % 2 == 0)))
 
 
-def nothing_novel(domains: Domains, rng: np.random.Generator) -> Iterator[Problem]:
-    classes = _classes(domains)
-    for pair in permutations(domains, 2):
-        yield _problem(pair, classes, len(classes), "all")
-
-
-def overcounted(domains: Domains, rng: np.random.Generator) -> Iterator[Problem]:
-    """The count given is half as large again as the true one."""
-    for problem in standard(domains, rng):
-        yield replace(problem, surplus=problem.n_classes // 2)
-
-
-def few_classes(domains: Domains, rng: np.random.Generator) -> Iterator[Problem]:
-    """Random subsets of 7 to 10 classes, of which 2 to 5 are known."""
-    pairs = list(permutations(domains, 2))
+def few_classes(pairs: Sequence[Pair], rng: Generator) -> Iterator[Problem]:
+    """Random subsets of 5 to 10 classes, of which half, rounded up, are known."""
     for number in range(N_SUBSETS):
-        classes = rng.permutation(_classes(domains))[: rng.integers(7, 11)].tolist()
-        n_seen = int(rng.integers(2, 6))
-        yield _problem(pairs[number % len(pairs)], classes, n_seen, "all")
+        pair, size = pairs[number % len(pairs)], 5 + number % 6
+        classes = rng.permutation(_classes(pair))[:size].tolist()
+        yield cut(pair, classes, size - size // 2, rng)
 
 
-def few_images(domains: Domains, rng: np.random.Generator) -> Iterator[Problem]:
-    """The same subsets, with 4 target images of each class."""
-    for problem in few_classes(domains, rng):
-        yield _thin(problem, np.full(problem.n_classes, 4), rng)
+@dataclass(frozen=True)
+class Kind:
+    """A kind of problem. Kinds of one ``data_set`` share their images."""
+
+    data_set: str
+    pairs: Pairs
+    split: Callable[[Sequence[Pair], Generator], Iterator[Problem]] = random_split
+
+    def problems(self, data: Path, seed: int) -> list[Problem]:
+        return list(self.split(self.pairs(data), np.random.default_rng(seed)))
 
 
-def _thin(problem: Problem, sizes: Floats, rng: np.random.Generator) -> Problem:
-    rows = [
-        rng.permutation(np.flatnonzero(problem.truth == code))[: round(size)]
-        for code, size in enumerate(sizes)
-    ]
-    return problem.keep(np.concatenate(rows))
+SHOPS = one_pair("grocery-dinov2-small", "shops-a", "shops-b")
+COARSE = by_family(SHOPS)
+SIGLIP_SHOPS = one_pair("grocery-siglip-base", "shops-a", "shops-b")
+TINY = one_pair("tiny-dinov2-small", "few", "many")
+OFFICE = every_pair("office31-dinov2-small", "amazon", "dslr", "webcam")
+OFFICE_CLIP = every_pair("office31-clip-b16", "amazon", "dslr", "webcam")
+EMOJI = every_pair("emoji-dinov2-small", "openmoji", "outline", "twemoji")
+all_known = partial(random_split, known=1)
 
-
-CONDITIONS = {
-    make.__name__.replace("_", "-"): make
-    for make in (
-        standard,
-        random_unseen,
-        unbalanced,
-        absent,
-        nothing_novel,
-        overcounted,
-        few_classes,
-        few_images,
-    )
+PROBLEMS = {
+    "shops": Kind("grocery", SHOPS),
+    "shops-coarse": Kind("grocery", COARSE),
+    "catalogue": Kind(
+        "grocery", one_pair("grocery-dinov2-small", "catalogue", "shops-b")
+    ),
+    "tiny": Kind("tiny", TINY),
+    "siglip-shops": Kind("grocery", SIGLIP_SHOPS),
+    "siglip-shops-coarse": Kind("grocery", by_family(SIGLIP_SHOPS)),
+    "siglip-catalogue": Kind(
+        "grocery", one_pair("grocery-siglip-base", "catalogue", "shops-b")
+    ),
+    "office": Kind("office31", OFFICE, three_splits),
+    "office-tail": Kind("office31", OFFICE, long_tail),
+    "office-absent": Kind("office31", OFFICE, absent),
+    "clip-office": Kind("office31", OFFICE_CLIP, three_splits),
+    "emoji": Kind("emoji", EMOJI, three_splits),
+    "mixed": Kind("mixed", mixed),
+    "few-shops": Kind("grocery", SHOPS, few_classes),
+    "few-tiny": Kind("tiny", TINY, few_classes),
+    "few-office": Kind("office31", OFFICE, few_classes),
+    "few-emoji": Kind("emoji", EMOJI, few_classes),
+    "mostly-known-shops": Kind("grocery", SHOPS, partial(random_split, known=0.8)),
+    "nothing-new-shops": Kind("grocery", SHOPS, all_known),
+    "nothing-new-tiny": Kind("tiny", TINY, all_known),
+    "nothing-new-office": Kind("office31", OFFICE, all_known),
+    "nothing-new-emoji": Kind("emoji", EMOJI, all_known),
 }

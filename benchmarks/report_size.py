@@ -17,6 +17,7 @@ from crowlib.data.files import stamp_files
 from crowlib.features.embedder import Embedded
 from crowlib.methods.crow.matching import count_cooccurrence
 from crowlib.methods.fitting import Fit
+from crowlib.methods.novelty import fit_novelty
 from crowlib.project.findings import Findings
 from crowlib.project.report import thumbnails
 from crowlib.project.report.page import write_report
@@ -48,7 +49,9 @@ def generate(folder: Path, n_images: int, n_classes: int) -> Findings:
     counts = count_cooccurrence(source.features, labels, n_known, centres)
     arrays = {"clusters": codes, "cooccurrence": counts, "matches": counts >= 6}
     classifier = Classifier(centres, np.arange(n_classes), n_known, 20.0)
-    fit = Fit(classifier, codes, rng.random(n_images), arrays, (), n_classes, None)
+    scorer = fit_novelty(source.features, labels, target.features, codes, 0)
+    confidence = rng.random(n_images)
+    fit = Fit(classifier, codes, confidence, arrays, (), n_classes, None, scorer, ())
     names = [f"class_number_{code}" for code in range(n_classes)]
     skipped = {f"{number}/{name}": "empty file" for number in range(5000)}
     return Findings(source, labels, target, fit, names, "none", "none", 0, skipped)

@@ -12,9 +12,10 @@ _HOMES = {
     "CROW": "crowlib.estimators",
     "CROWPlus": "crowlib.estimators",
     "CrowError": "crowlib.core.errors",
+    "UnsureWarning": "crowlib.core.errors",
     "embed_folder": "crowlib.folders",
 }
-__all__ = ["CROW", "CROWPlus", "CrowError", "embed_folder"]
+__all__ = ["CROW", "CROWPlus", "CrowError", "UnsureWarning", "embed_folder"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """CROW and crow-plus as estimators in scikit-learn's manner."""
 
+import warnings
 from numbers import Integral, Real
 from typing import Any, ClassVar, Literal, Self
 
@@ -11,7 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from crowlib.core.arrays import Floats, Ints, checked_features
-from crowlib.core.errors import CrowError
+from crowlib.core.errors import CrowError, UnsureWarning
 from crowlib.core.names import novel_names
 from crowlib.methods.fitting import check_class_count, fit_method
 from crowlib.methods.settings import Settings
@@ -37,6 +38,11 @@ class _Discoverer(BaseEstimator):
             Strings or integers.
         target : array of shape (n_target, d)
             Features of the unlabelled images, from the same backbone.
+
+        Warns
+        -----
+        UnsureWarning
+            For each check of the result that fails.
         """
         source = checked_features(source, "source")
         target = checked_features(target, "target")
@@ -55,11 +61,14 @@ class _Discoverer(BaseEstimator):
         )
         novel = novel_names(fit.classifier.n_codes - len(classes), classes)
         self._classifier = fit.classifier
+        self._scorer = fit.scorer
         self.classes_ = classes
         self.labels_ = fit.labels
         self.label_names_ = np.array([*map(str, classes), *novel])
         self.n_classes_ = fit.n_classes
         self.n_features_in_ = source.shape[1]
+        for doubt in fit.doubts:
+            warnings.warn(doubt.text("n_classes"), UnsureWarning, stacklevel=2)
         return self
 
     def fit_predict(
@@ -77,6 +86,16 @@ class _Discoverer(BaseEstimator):
         """Each row's probabilities, of shape (n, len(label_names_))."""
         rows = self._checked(features)
         return self._classifier.probabilities(rows)
+
+    def novelty(self, features: ArrayLike) -> Floats:
+        """Score each row from 0 to 1, high where it shows none of ``classes_``."""
+        rows = self._checked(features)
+        if not hasattr(self, "_scorer"):
+            raise CrowError(
+                "this estimator was saved by an earlier version, which did not learn a "
+                "novelty score; fit it again"
+            )
+        return self._scorer.novelty(rows)
 
     def _checked(self, features: ArrayLike) -> Floats:
         check_is_fitted(self)

@@ -146,3 +146,5 @@ def test_pickled_estimators_give_the_answers_that_they_gave(name):
         "novel_2",
     ]
     assert estimator.get_params()["n_classes"] == 5
+    with pytest.raises(crowlib.CrowError, match="fit it again"):
+        estimator.novelty(rows)

@@ -19,10 +19,20 @@ from crowlib.artifacts.stages import SEED_PREFIX, seed_groups
 from crowlib.classifier import Classifier
 from crowlib.core.arrays import Floats, Ints
 from crowlib.core.errors import CrowError, listing
-from crowlib.core.familiarity import Familiarity
+from crowlib.core.novelty import NoveltyScorer
+from crowlib.core.outliers import OutlierDetector
 
 # The members of a model's group that its checksum covers.
-PARTS = ("classes", "classifier", "familiarity", "backbone", "tail", "target")
+PARTS = (
+    "classes",
+    "classifier",
+    "familiarity",
+    "backbone",
+    "tail",
+    "target",
+    "novelty",
+)
+NOVELTY = ("centre", "projection", "source_means", "target_means", "midpoint", "slope")
 
 
 @dataclass(frozen=True)
@@ -43,13 +53,15 @@ class Model:
     classes : a name for each of the classifier's codes
     backbone : None if the model was trained on precomputed features
     tail : the weights of the backbone's last blocks, if those were trained
+    scorer : None in a model from before there was a novelty score
     """
 
     classes: list[str]
     classifier: Classifier
-    familiarity: Familiarity
+    outliers: OutlierDetector
     backbone: Backbone | None
     tail: Mapping[str, Floats] = field(default_factory=dict)
+    scorer: NoveltyScorer | None = None
 
 
 @dataclass(frozen=True)
@@ -173,13 +185,15 @@ def classifier_from(stored: Mapping[str, Any]) -> Classifier:
 
 
 def _model_parts(model: Model) -> dict[str, Any]:
-    familiarity, backbone = model.familiarity, model.backbone
+    outliers, scorer, backbone = model.outliers, model.scorer, model.backbone
     parts = {
         "classes": model.classes,
         "classifier": classifier_arrays(model.classifier),
-        "familiarity": {"centres": familiarity.centres, "floors": familiarity.floors},
+        "familiarity": {"centres": outliers.centres, "floors": outliers.floors},
         "tail": model.tail or None,
     }
+    if scorer:
+        parts["novelty"] = {name: getattr(scorer, name) for name in NOVELTY}
     if backbone:
         parts["backbone"] = {
             "name": backbone.name,
@@ -200,14 +214,16 @@ def _target_part(target: Target) -> dict[str, Any]:
 
 
 def _model_from(path: Path, parts: Mapping[str, Any]) -> Model:
-    familiarity, backbone = parts["familiarity"], parts.get("backbone")
+    outliers, backbone = parts["familiarity"], parts.get("backbone")
+    scorer = parts.get("novelty")
     model = Model(
         parts["classes"],
         classifier_from(parts["classifier"]),
-        Familiarity(familiarity["centres"], familiarity["floors"]),
+        OutlierDetector(outliers["centres"], outliers["floors"]),
         backbone
         and Backbone(backbone["name"], backbone["identity"], backbone.get("weights")),
         parts.get("tail", {}),
+        scorer and NoveltyScorer(**{name: scorer[name] for name in NOVELTY}),
     )
     for name, known in _model_parts(model).items():
         if isinstance(known, Mapping) and (extra := set(parts[name]) - set(known)):

@@ -18,7 +18,10 @@ LAYOUTS = {
     "prototypes": (["classes"], ["prototypes"]),
     "matching": (["classes"], ["cooccurrence", "distribution", "matches"]),
     "checkpoint": (["classes"], ["classifier", "tail", "losses"]),
-    "predictions": (["classes", "rows"], ["labels", "confidence", "notes", "losses"]),
+    "predictions": (
+        ["classes", "rows"],
+        ["labels", "confidence", "novelty", "notes", "losses"],
+    ),
 }
 
 

@@ -68,6 +68,8 @@ def act(options: argparse.Namespace) -> None:
     with showing_progress():
         found, kept = discover(options.source, options.target, out, embedder, choices)
     say("", f"{summary.headline(found)}.", *summary.outcome(found))
+    for text in summary.doubts(found):
+        say(textwrap.fill(f"Unsure: {text}", 88, subsequent_indent=" " * 8))
     for text in summary.cautions(found):
         say(textwrap.fill(f"Note: {text}", 88, subsequent_indent=" " * 6))
     if kept:

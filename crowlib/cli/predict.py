@@ -53,8 +53,10 @@ def act(options: argparse.Namespace) -> None:
     say(
         f"Labelled {counted(done.n_known + done.n_novel, 'image')} in {options.out}: "
         f"{done.n_known:,} with a known class and {done.n_novel:,} with a new one.",
-        f"Flagged {done.n_unfamiliar:,} as unfamiliar, resembling no class. "
-        "About 1 ordinary image in 20 is flagged too.",
+        f"Flagged {done.n_unfamiliar:,} as unfamiliar: they look new, but like none of "
+        "the model's new classes. A few ordinary images are flagged too.",
     )
+    if done.rough_novelty:
+        say("This model is from an earlier version, so its novelty is only rough.")
     if done.skipped:
         say(f"Skipped {counted(len(done.skipped), 'file')}; see {done.skipped_file}.")

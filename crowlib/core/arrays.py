@@ -63,6 +63,19 @@ def group_sums(features: Floats, groups: Ints, n_groups: int) -> Floats:
     return sums
 
 
+def group_means(features: Floats, groups: Ints) -> Floats:
+    """Average the rows in each group. No group may be empty."""
+    sizes = np.bincount(groups).astype(np.float32)
+    return group_sums(features, groups, len(sizes)) / sizes[:, None]
+
+
+def nearest_other(rows: Floats) -> Floats:
+    """Return each unit row's largest cosine to another row, or -1 if there is none."""
+    cosines = rows @ rows.T
+    np.fill_diagonal(cosines, -1)
+    return cosines.max(axis=1)
+
+
 def batches(n_rows: int, size: int, rng: np.random.Generator) -> Iterator[Ints]:
     """Endless batches of row numbers, reshuffled after each pass."""
     size = min(size, n_rows)

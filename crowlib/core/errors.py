@@ -1,4 +1,4 @@
-"""The error that is shown to users as a plain message."""
+"""The error and the warning that are shown to users as plain messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class CrowError(ValueError):
     """Bad input, or a request that this machine cannot meet."""
+
+
+class UnsureWarning(UserWarning):
+    """A check of a result failed. The message says which, and what to do next."""
 
 
 def listing(names: Iterable[object], limit: int = 8) -> str:

@@ -8,12 +8,14 @@ import numpy as np
 
 from crowlib.artifacts.model import Model, write_models
 from crowlib.artifacts.stages import Stage, write_stage
+from crowlib.core.arrays import Floats
 from crowlib.core.names import novel_names
 from crowlib.experiment.job import Job
 from crowlib.experiment.loading import target_rows, unshuffled
 from crowlib.features.recipe import backbone_of
 from crowlib.methods.base import Result, Task
 from crowlib.methods.model import build_model
+from crowlib.methods.novelty import fit_novelty
 
 log = logging.getLogger(__name__)
 
@@ -21,19 +23,20 @@ log = logging.getLogger(__name__)
 def save_results(job: Job, solved: Sequence[tuple[Task, Result]]) -> None:
     """Write both files, given the task and the result of each seed."""
     seen, predictions = job.params.seen, {}
+    models = {task.seed: _model(job, task, result) for task, result in solved}
     for task, result in solved:
         novel = 100 * np.mean(result.labels >= len(seen))
         log.info("seed %d: %.1f%% of the target is novel", task.seed, novel)
         predictions[task.seed] = {
             "labels": result.labels.astype(np.int32),
             "confidence": result.confidence.astype(np.float32),
+            "novelty": _novelty(models[task.seed], task, result).astype(np.float32),
             "notes": list(result.notes),
         }
         predictions[task.seed] = _in_file_order(predictions[task.seed], task)
         predictions[task.seed]["losses"] = np.array(result.losses, np.float32)
     stage = Stage({"classes": seen, "rows": target_rows(job)}, predictions)
     write_stage(job.output.predictions, "predictions", stage, job.origin)
-    models = {task.seed: _model(job, task, result) for task, result in solved}
     arrays = {task.seed: _in_file_order(result.arrays, task) for task, result in solved}
     write_models(job.output.model, seen, models, arrays, job.origin)
 
@@ -52,14 +55,22 @@ def _in_file_order(arrays: Mapping[str, Any], task: Task) -> dict[str, Any]:
 def _model(job: Job, task: Task, result: Result) -> Model | None:
     if result.classifier is None:
         return None
-    seen = job.params.seen
+    seen, source, target = job.params.seen, task.source.features, task.target.features
     return build_model(
         result.classifier,
+        fit_novelty(source, task.labels, target, result.labels, task.seed),
         seen + novel_names(result.classifier.n_codes - len(seen), seen),
-        source=task.source.features,
+        source=source,
         labels=task.labels,
-        target=task.target.features,
+        target=target,
         predicted=result.labels,
         backbone=backbone_of(job.input.target),
         tail=result.tail,
     )
+
+
+def _novelty(model: Model | None, task: Task, result: Result) -> Floats:
+    """Use the model's score. Without a model, rank by the label and its confidence."""
+    if model and model.scorer:
+        return model.scorer.novelty(task.target.features)
+    return (1 + np.where(result.labels >= task.n_seen, 1, -1) * result.confidence) / 2

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from crowlib.core.arrays import Floats, Ints
-from crowlib.core.copies import first_copies
 from crowlib.core.errors import CrowError
 from crowlib.methods.base import Domain, Result, Task
 from crowlib.methods.registry import method_class
@@ -18,14 +17,17 @@ from crowlib.methods.settings import Settings
 
 if TYPE_CHECKING:
     from crowlib.classifier import Classifier
+    from crowlib.core.novelty import NoveltyScorer
     from crowlib.methods.class_count import CountEstimate
+    from crowlib.methods.doubts import Doubt
 
 
 @dataclass(frozen=True)
 class Fit:
     """A method's result, with the class count that it worked from.
 
-    ``estimate`` is None if the count was given.
+    ``estimate`` is None if the count was given, and ``doubts`` is empty if every check
+    of the result passed.
     """
 
     classifier: Classifier
@@ -35,6 +37,8 @@ class Fit:
     notes: Sequence[str]
     n_classes: int
     estimate: CountEstimate | None
+    scorer: NoveltyScorer
+    doubts: Sequence[Doubt]
 
 
 def check_class_count(n_classes: object, n_images: int, name: str) -> None:
@@ -61,10 +65,6 @@ def count_classes(
     """Estimate how many classes the target holds."""
     from crowlib.methods.class_count import estimate_class_count  # Slow to import.
 
-    if rule == "estimate":
-        # The copies of one picture would pass for a tight class of their own.
-        rows = np.unique(first_copies(target))
-        target = target[rows] if len(rows) < len(target) else target
     return estimate_class_count(source, labels, target, rule=rule, seed=seed)
 
 
@@ -95,6 +95,9 @@ def fit_method(
     device: str = "cpu",
 ) -> Fit:
     """Run ``crow`` or ``crow-plus`` on unit rows, estimating a missing class count."""
+    from crowlib.methods.doubts import find_doubts
+    from crowlib.methods.novelty import fit_novelty  # Slow to import.
+
     estimate = None
     if n_classes is None:
         estimate = count_classes(source, labels, target, seed=seed)
@@ -103,6 +106,13 @@ def fit_method(
     task = Task(*sides, int(n_classes), seed, settings, device=device)
     result = fit_task(method, task)
     assert result.classifier is not None
+    scorer = fit_novelty(source, labels, target, result.labels, seed)
+    doubts = find_doubts(
+        result.labels,
+        scorer.novelty(target),
+        result.arrays["matches"],
+        result.arrays.get("rediscovered"),
+    )
     return Fit(
         result.classifier,
         result.labels,
@@ -111,4 +121,6 @@ def fit_method(
         result.notes,
         task.n_classes,
         estimate,
+        scorer,
+        doubts,
     )

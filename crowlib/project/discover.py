@@ -2,14 +2,12 @@
 
 import logging
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from crowlib.artifacts.model import Target, write_discovery
-from crowlib.core.arrays import Floats, Ints
 from crowlib.core.devices import resolve_device
 from crowlib.core.names import novel_names
 from crowlib.core.wording import counted
@@ -17,14 +15,15 @@ from crowlib.data.csvfiles import write_csv
 from crowlib.data.files import ImageFiles, find_images, require_images, without_folders
 from crowlib.features.embedder import Embedder
 from crowlib.methods.fitting import check_class_count, fit_method
-from crowlib.methods.model import build_model
+from crowlib.methods.model import build_model, label_images
 from crowlib.methods.settings import Settings
 from crowlib.project import output
 from crowlib.project.findings import Findings
+from crowlib.project.predictions import write_predictions
 from crowlib.project.report.page import write_report
 from crowlib.project.source import Source, read_source
 
-COLUMNS = ("path", "label", "novel", "confidence")
+COLUMNS = ("path", "label", "novel", "confidence", "novelty")
 
 log = logging.getLogger(__name__)
 
@@ -49,14 +48,6 @@ def discover(
         found = _find(labelled, files, len(everything) - len(files), embedder, options)
         _write(found, stage, out, embedder)
         return found, output.publish(stage, out)
-
-
-def prediction_rows(
-    paths: list[str], codes: Ints, confidence: Floats, names: list[str], n_known: int
-) -> Iterator[list[object]]:
-    """The values under `COLUMNS`."""
-    for path, code, sure in zip(paths, codes.tolist(), confidence, strict=True):
-        yield [path, names[code], code >= n_known, f"{sure:.4f}"]
 
 
 def _find(
@@ -112,14 +103,9 @@ def _find(
 def _write(found: Findings, stage: Path, out: Path, embedder: Embedder) -> None:
     fit, files = found.fit, found.target.files
     log.info("Writing the report...")
-    rows = prediction_rows(
-        files.paths, fit.labels, fit.confidence, found.names, found.n_known
-    )
-    write_csv(stage / output.PREDICTIONS, COLUMNS, rows)
-    write_csv(stage / output.SKIPPED, ("path", "reason"), found.skipped.items())
-    write_report(stage / output.REPORT, found, out, embedder.cache / "thumbnails")
     model = build_model(
         fit.classifier,
+        fit.scorer,
         found.names,
         source=found.source.features,
         labels=found.source_labels,
@@ -127,6 +113,13 @@ def _write(found: Findings, stage: Path, out: Path, embedder: Embedder) -> None:
         predicted=fit.labels,
         backbone=embedder.spec,
     )
+    predictions = label_images(model, found.target.features)
+    write_predictions(
+        stage / output.PREDICTIONS, COLUMNS, files.paths, model, predictions
+    )
+    found = replace(found, fit=replace(fit, confidence=predictions.confidence))
+    write_csv(stage / output.SKIPPED, ("path", "reason"), found.skipped.items())
+    write_report(stage / output.REPORT, found, out, embedder.cache / "thumbnails")
     target = Target(
         str(files.root),
         _relative(files.root, out.resolve()),

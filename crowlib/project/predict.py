@@ -12,9 +12,11 @@ from crowlib.data.files import ImageFiles, find_images, require_images, stamp_fi
 from crowlib.data.precomputed import read_unlabelled_npz
 from crowlib.features.backbones.registry import BackboneSpec, backbone_spec
 from crowlib.features.embedder import Embedder
-from crowlib.methods.model import finetuned_features
+from crowlib.methods.model import finetuned_features, label_images
 from crowlib.project import output
-from crowlib.project.discover import COLUMNS, prediction_rows
+from crowlib.project.predictions import write_predictions
+
+COLUMNS = ("path", "label", "novel", "confidence", "unfamiliar", "novelty")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Predicted:
     n_known: int
     n_novel: int
     n_unfamiliar: int
+    rough_novelty: bool
     skipped: dict[str, str]
     skipped_file: Path
 
@@ -57,24 +60,25 @@ def predict(
         rows = _import(model, images)
     else:
         rows = _encode(model, images, weights, cache, device)
-    width = model.familiarity.centres.shape[1]
+    width = model.outliers.centres.shape[1]
     if rows.frozen.shape[1] != width:
         raise CrowError(
             f"the model takes {width} features per image, but got "
             f"{rows.frozen.shape[1]}; use the weights that it was made with"
         )
-    codes, confidence = model.classifier.label(rows.features)
-    flags = model.familiarity.unfamiliar(rows.frozen).tolist()
-    n_seen = model.classifier.n_seen
-    lines = prediction_rows(rows.paths, codes, confidence, model.classes, n_seen)
-    flagged = ([*line, flag] for line, flag in zip(lines, flags, strict=True))
-    write_csv(out, (*COLUMNS, "unfamiliar"), flagged)
+    found = label_images(model, rows.frozen, rows.features)
+    write_predictions(out, COLUMNS, rows.paths, model, found)
     skipped_file = out.with_name(f"{out.stem}.skipped.csv")
     if rows.skipped or skipped_file.exists():
         write_csv(skipped_file, ("path", "reason"), sorted(rows.skipped.items()))
-    n_novel = int((codes >= n_seen).sum())
+    n_novel = int((found.labels >= model.classifier.n_seen).sum())
     return Predicted(
-        len(codes) - n_novel, n_novel, sum(flags), rows.skipped, skipped_file
+        n_known=len(rows.paths) - n_novel,
+        n_novel=n_novel,
+        n_unfamiliar=int(found.unfamiliar.sum()),
+        rough_novelty=model.scorer is None,
+        skipped=rows.skipped,
+        skipped_file=skipped_file,
     )
 
 
@@ -110,7 +114,7 @@ def _encode(
     files, spec = _find(images), _spec(model.backbone, weights)
     embedded = Embedder(spec, cache, device).embed(files)
     features = frozen = embedded.features
-    if model.tail and frozen.shape[1] == model.familiarity.centres.shape[1]:
+    if model.tail and frozen.shape[1] == model.outliers.centres.shape[1]:
         features = finetuned_features(model, spec, embedded.files, frozen, device)
     return _Rows(embedded.files.paths, frozen, features, embedded.skipped)
 

@@ -12,11 +12,12 @@ from crowlib.project.findings import Findings
 
 FEW_EXAMPLES = 3
 FEW_MEMBERS = 3
-SMALL_TARGET = 30
 
 
 def headline(found: Findings) -> str:
     among = f"among {counted(len(found.target.files), 'image')}"
+    if not found.n_novel and found.fit.doubts:
+        return f"No new class found {among}, but some may have been missed"
     if not found.n_novel:
         return f"No new class {among}"
     return f"{counted(found.n_novel, 'new class')} {among}"
@@ -36,8 +37,13 @@ def outcome(found: Findings) -> list[str]:
     how = "an estimated" if found.fit.estimate else "the given"
     start = f"Clustering started from {how} {counted(found.fit.n_classes, 'class')}"
     used = np.count_nonzero(found.sizes)
-    end = "" if used == found.fit.n_classes else f", and matching made them {used}"
+    end = "" if used == found.fit.n_classes else f", and ended with {used}"
     return [*lines, f"{start}{end}."]
+
+
+def doubts(found: Findings) -> list[str]:
+    """Why the result as a whole is unsure, and what to do about it."""
+    return [doubt.text("--classes") for doubt in found.fit.doubts]
 
 
 def cautions(found: Findings) -> list[str]:
@@ -82,12 +88,6 @@ def _result(found: Findings) -> Iterator[str]:
         yield (
             f"Fewer than {FEW_MEMBERS} images went to {quoted(tiny)}. These may be odd "
             "images rather than classes."
-        )
-    if len(found.target.files) < SMALL_TARGET:
-        hint = " Give --classes if you know the number." if found.fit.estimate else ""
-        yield (
-            f"With only {counted(len(found.target.files), 'target image')}, clusters "
-            f"are a rough guess, so check every label.{hint}"
         )
 
 

@@ -30,6 +30,7 @@ from crowlib.features.token_cache import read_tokens
 from crowlib.features.tokens import tail_copier
 from crowlib.methods.crow.blocks import stored_name
 from crowlib.methods.crow.matching import Matches
+from crowlib.methods.model import label_images
 
 V1 = REPOSITORY / "tests/released/v1"
 SEEN = ["007", "ant", "bee"]
@@ -133,7 +134,10 @@ def test_the_commands_model_still_labels_and_flags():
     )
     names = [model.classes[code] for code in model.classifier.predict(axes[:3])]
     assert names == ["007", "bee", "novel_1"]
-    assert model.familiarity.unfamiliar(axes).tolist() == [False] * 3 + [True] * 5
+    found = label_images(model, axes)
+    assert found.unfamiliar.tolist() == [False] * 3 + [True] * 5
+    assert (found.novelty > 0.5).tolist() == [False] * 2 + [True] * 6
+    assert found.confidence.tolist() == model.classifier.label(axes)[1].tolist()
     assert (model.backbone.name, images.paths[0]) == ("dinov2-small", "0.jpg")
 
 

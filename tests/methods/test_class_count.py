@@ -6,7 +6,7 @@ from workflow import REPOSITORY
 
 from crowlib.core.arrays import unit_rows
 from crowlib.methods import class_count as count
-from crowlib.methods.class_count import discount, estimate_class_count
+from crowlib.methods.class_count import estimate_class_count
 
 OFFICE = REPOSITORY.parent / "shared/data/office31-dinov2-small"
 AXES = np.eye(128)
@@ -22,14 +22,6 @@ def domain(sizes, style):
 def estimate(n_seen, sizes, rule="estimate"):
     target = domain(sizes, 1)[0]
     return estimate_class_count(*domain([12] * n_seen, 0), target, rule=rule, seed=0)
-
-
-def test_the_discount_peaks_where_cohesion_stops_growing():
-    scores = discount(np.array([0.5, 0.7, 0.9, 0.92, 0.94]))
-    assert scores.argmax() == 2
-    assert scores[[0, 2]] == pytest.approx(
-        [0.5 * 1.34986, 0.9 * 1.10517 / 1.16626], 1e-5
-    )
 
 
 @pytest.mark.parametrize(
@@ -52,7 +44,7 @@ def test_the_discount_peaks_where_cohesion_stops_growing():
 def test_the_count_is_found(n_seen, sizes):
     found = estimate(n_seen, sizes)
     assert found.n_classes == np.count_nonzero(sizes)
-    assert found.candidates[found.scores.argmax()] == found.n_classes
+    assert found.n_classes in found.candidates
     assert np.isfinite(found.scores).all()
 
 

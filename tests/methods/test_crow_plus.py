@@ -7,17 +7,14 @@ import numpy as np
 import pytest
 from workflow import REPOSITORY
 
-from crowlib.clustering.graph import leiden, neighbours
 from crowlib.core.arrays import unit_rows
-from crowlib.core.errors import CrowError
 from crowlib.evaluation.metrics import discovery_accuracies, h_score
 from crowlib.methods.base import Domain, Task
-from crowlib.methods.crow_plus.claims import claim_clusters, usual_match
+from crowlib.methods.crow_plus.fragments import smooth
 from crowlib.methods.crow_plus.method import CrowPlus
-from crowlib.methods.crow_plus.recipe import Recipe
-from crowlib.methods.crow_plus.regroup import choose_clusters
-from crowlib.methods.crow_plus.space import align, whitening
-from crowlib.methods.crow_plus.tree import Tree, smooth
+from crowlib.methods.crow_plus.presence import present_classes, usual_match
+from crowlib.methods.crow_plus.space import align, flattening, whitening
+from crowlib.methods.crow_plus.tree import Tree, agglomerate
 
 OFFICE = REPOSITORY.parent / "shared/data/office31-dinov2-small"
 AXES = np.eye(64, dtype=np.float32)
@@ -41,8 +38,15 @@ def score(result, truth, n_seen):
 
 
 def test_whitening_shrinks_only_the_direction_that_varies():
-    matrix = whitening(np.array([[3.0, 0], [-3, 0]]))
-    np.testing.assert_allclose(matrix, np.diag([128 / 129, 128]) ** 0.5, rtol=1e-6)
+    # The ridge is 0.2 / 2 dimensions + 0.2 / 2 rows.
+    matrix = whitening(np.diag([3.0, 0]), 2)
+    np.testing.assert_allclose(matrix @ matrix.T, np.diag([1 / 1.2, 1 / 0.2]))
+
+
+def test_flattening_shrinks_the_strongest_direction_most():
+    rows = np.eye(2)[[0, 0, 0, 1]]  # The variances are 1.5 and 0.5 times their mean.
+    matrix = flattening(rows, power=0.5, noise=0, trust=1)
+    np.testing.assert_allclose(matrix @ matrix.T, np.diag([1 / 2.5, 1 / 1.5]))
 
 
 def test_alignment_lands_on_the_counterparts_and_not_on_the_novel_rows():
@@ -53,52 +57,42 @@ def test_alignment_lands_on_the_counterparts_and_not_on_the_novel_rows():
     np.testing.assert_allclose(stretch * means + shift, AXES[:2], atol=1e-6)
 
 
-def test_smoothing_draws_neighbours_together_but_spares_classes_of_one():
+def test_smoothing_draws_neighbours_together():
     rows = unit_rows([[1, 0.2, 0], [1, -0.2, 0], [0, 0.2, 1], [0, -0.2, 1]])
-    smoothed = smooth(rows, 2, 2)
+    smoothed = smooth(rows, 1, 3)
     assert smoothed[0] @ smoothed[1] > 0.99 > rows[0] @ rows[1]
     assert smoothed[0, 2] == 0
-    np.testing.assert_array_equal(smooth(rows, 4, 2), rows)
 
 
-def test_a_tree_is_cut_and_split_in_the_order_of_its_merges():
-    tree = Tree(np.arange(4), [(2, 3), (0, 1), (0, 2)], np.ones(4))
-    cuts = [tree.cut(k).tolist() for k in (1, 2, 3, 9)]
-    assert cuts == [[0, 0, 0, 0], [0, 0, 1, 1], [0, 1, 2, 2], [0, 1, 2, 3]]
-    sides = [[np.flatnonzero(s).tolist() for s in pair] for pair in tree.splits(1)]
-    assert sides == [[[0, 1], [2, 3]], [[0], [1]], [[2], [3]]]
+def test_fragments_merge_around_anchors_which_never_join():
+    # Three fragments, then the anchors of classes 0 and 2, which are nearly the same.
+    sums = unit_rows([[1, 0, 0], [1, 0.5, 0], [0, 0, 1], [1, -0.1, 0], [1, 0.3, 0]])
+    merges, costs = agglomerate(sums, np.ones(5), 2, 1)
+    assert merges.tolist() == [[3, 0], [4, 1], [3, 2]]
+    assert costs[0] == pytest.approx(np.log((1 - 1 / 1.01**0.5 + 0.05) / 2))
+    tree = Tree(sums, np.ones(5), np.array([0, 2]), 3, merges, costs)
+    assert tree.counts.tolist() == [3, 3, 3, 2]
+    assert [tree.cut(k).tolist() for k in (3, 2)] == [[0, 2, 3], [0, 2, 0]]
 
 
-@pytest.mark.parametrize(
-    ("sizes", "expected"),
-    [
-        ([20, 20, 2, 2], [0, 0, 1, 2]),
-        ([4, 4, 2, 2], [0, 1, 2, 2]),  # Even sizes are left as Ward's rule made them.
-        ([20, 20, 2, 1], [0, 1, 2, 2]),  # One row is not a class.
-    ],
-)
-def test_uneven_targets_trade_a_split_class_for_two_small_ones(sizes, expected):
-    fragments = np.repeat(np.arange(4), sizes)
-    rows = unit_rows([[1, 0.3, 0, 0], [1, -0.3, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
-    tree = Tree(fragments, [(2, 3), (0, 1), (0, 2)], np.ones(4))
-    found = choose_clusters(rows[fragments], tree, 3, 0.5)
-    wanted = np.array(expected)[fragments]
-    np.testing.assert_array_equal(found[:, None] == found, wanted[:, None] == wanted)
-
-
-def test_claims():
+def test_a_class_is_present_if_its_match_is_near_the_usual_one():
     cosines = np.array(
         [
-            [0.8, 0.1, 0.0, 0.5],  # Class 0's best, and class 3's.
-            [0.7, 0.0, 0.1, 0.0],  # Also like class 0.
+            [0.8, 0.1, 0.0, 0.3],  # Class 0's best, and class 3's.
             [0.1, 0.8, 0.0, 0.0],
-            [0.5, 0.0, 0.3, 0.0],  # Class 2's best, but too unlike it.
+            [0.0, 0.0, 0.6, 0.0],
+            [0.0, 0.0, 0.0, 0.1],
         ]
     )
     assert usual_match(cosines) == pytest.approx(0.8)
-    claims = claim_clusters(cosines, Recipe())
-    assert np.argwhere(claims).tolist() == [[0, 0], [0, 3], [1, 0], [2, 1]]
-    assert not claim_clusters(cosines / 10, Recipe()).any()
+    assert present_classes(cosines, 0.58).tolist() == [0, 1, 2]
+    assert present_classes(cosines / 10, 0.58).tolist() == []
+
+
+def test_a_large_class_stays_whole_beside_small_ones():
+    sizes = [120, 110, 100, 9, 9, 9, 9]
+    (source, labels), (target, truth) = domain([20] * 2, 0), domain(sizes, 1)
+    assert score(fit(source, labels, target, 7), truth, 2) == 100
 
 
 def test_absent_classes_match_nothing_and_can_still_be_predicted():
@@ -145,7 +139,9 @@ def test_the_result_is_consistent_and_repeats():
     np.testing.assert_array_equal(result.confidence, again.confidence)
     np.testing.assert_array_equal(result.classifier.predict(target), result.labels)
     homes = [result.arrays["clusters"][truth == code][0] for code in range(3)]
-    arrays = {name: array[homes].tolist() for name, array in result.arrays.items()}
+    names = "cooccurrence", "distribution", "matches"
+    arrays = {name: result.arrays[name][homes].tolist() for name in names}
+    assert result.arrays["rediscovered"].tolist() == [1, 1, 1]
     assert arrays["cooccurrence"] == np.diag([10, 20, 30]).tolist()
     assert arrays["distribution"] == arrays["matches"] == np.eye(3).tolist()
 
@@ -160,23 +156,6 @@ def test_large_domains_are_sampled_and_need_no_square_matrix():
     tracemalloc.stop()
     assert score(result, truth, 3) > 99.9
     assert peak < 8192**2  # Less than a byte for each pair of sampled rows.
-
-
-def test_neighbours_hold_cosines_and_leave_out_the_row_itself():
-    rows = unit_rows([[1, 0], [0.8, 0.6], [0, 1]])
-    expected = [[0, 0.8, 0], [0.8, 0, 0], [0, 0.6, 0]]
-    np.testing.assert_allclose(neighbours(rows, 1).toarray(), expected, atol=1e-6)
-    assert neighbours(rows, 9).nnz == 6
-
-
-@pytest.mark.parametrize("n_clusters", [2, 4, 7])
-def test_leiden_gives_the_count_and_keeps_classes_apart_or_whole(n_clusters):
-    rows, truth = domain([30] * 4, 0)
-    clusters = leiden(rows, n_clusters, seed=0)
-    assert set(clusters) == set(range(n_clusters))
-    assert len(set(zip(clusters, truth, strict=True))) == max(n_clusters, 4)
-    with pytest.raises(CrowError, match="7 clusters from 3 images"):
-        leiden(rows[:3], 7, seed=0)
 
 
 @pytest.fixture(scope="module")

@@ -81,13 +81,14 @@ def contents(folder):
 def test_predictions(home):
     rows = read_own_csv(home / "first/predictions.csv")
     found = labels(home / "first/predictions.csv")
-    assert list(rows[0]) == ["path", "label", "novel", "confidence"]
+    assert list(rows[0]) == ["path", "label", "novel", "confidence", "novelty"]
     assert len(rows) == 44
     assert {ODD, "day 1/red-100.png"} < set(found)
     assert found == expected(found)
     for row in rows:
         assert row["novel"] == ("false" if row["label"] in KNOWN else "true")
         assert 0.2 < float(row["confidence"]) <= 1
+        assert (float(row["novelty"]) > 0.5) == (row["novel"] == "true")
     assert b",'=1+1," in (home / "first/predictions.csv").read_bytes()
 
 
@@ -129,6 +130,10 @@ def test_python_gives_the_same_result(home):
     model = crowlib.CROWPlus(5).fit(source.features, source.labels, target.features)
     names = dict(zip(target.paths, model.label_names_[model.labels_], strict=True))
     assert names == labels(home / "first/predictions.csv")
+    written = [
+        float(row["novelty"]) for row in read_own_csv(home / "first/predictions.csv")
+    ]
+    np.testing.assert_allclose(model.novelty(target.features), written, atol=1e-4)
     assert list(target.skipped) == ["broken.jpg"]
 
 
@@ -247,6 +252,27 @@ def test_predict_labels_new_images_and_flags_strangers(out, tmp_path):
         "true",
         "false",
     ]
+
+
+def test_a_blank_picture_is_not_labelled_with_confidence(home, out, tmp_path):
+    target = shutil.copytree(home / "target", tmp_path / "target")
+    Image.new("RGB", (64, 64), "grey").save(target / "blank.png")
+    succeed("discover", home / "source", target, "--out", tmp_path / "new")
+    succeed("predict", out, target / "blank.png", "--out", tmp_path / "later.csv")
+    for name in ("new/predictions.csv", "later.csv"):
+        row = read_own_csv(tmp_path / name)[0]
+        assert (row["path"], float(row["confidence"]) < 0.5) == ("blank.png", True)
+
+
+def test_no_new_class_has_a_caveat_unless_the_checks_pass(home, tmp_path):
+    arguments = "discover", home / "source", home / "target", "--out", tmp_path / "out"
+    said = succeed(*arguments, "--classes", 3)
+    assert "No new class found among 44 images, but some may have been missed" in said
+    assert "Unsure: " in said
+    known = draw_target(tmp_path / "known", {"red": 11, "green": 11, "blue": 11})
+    said = succeed("discover", home / "source", known, "--out", tmp_path / "out")
+    assert "No new class among 33 images." in said
+    assert "Unsure" not in said
 
 
 def test_predict_protects_the_runs_files(home, out):

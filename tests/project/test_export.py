@@ -10,7 +10,7 @@ from pictures import fail, succeed
 
 from crowlib.artifacts.model import Backbone, Model, Target, write_discovery
 from crowlib.classifier import Classifier
-from crowlib.core.familiarity import Familiarity
+from crowlib.core.outliers import OutlierDetector
 from crowlib.data.csvfiles import write_csv
 from crowlib.project.export import folder_names
 from crowlib.project.source import read_source
@@ -40,7 +40,7 @@ class Run:
         model = Model(
             CLASSES,
             Classifier(np.eye(6), np.arange(6), 4, 20.0),
-            Familiarity(np.eye(6), np.zeros(6)),
+            OutlierDetector(np.eye(6), np.zeros(6)),
             Backbone("dinov2-small", ""),
         )
         target = Target(str(self.target), "../photos", list(GIVEN), codes, "")

@@ -10,6 +10,7 @@ from crowlib.artifacts.stages import read_stage
 from crowlib.classifier import Classifier
 from crowlib.data.csvfiles import read_own_csv
 from crowlib.methods.model import build_model
+from crowlib.methods.novelty import fit_novelty
 
 AXES = np.eye(4, dtype=np.float32)
 
@@ -18,6 +19,7 @@ def model_of(prototypes):
     codes = np.arange(3).repeat(5)
     return build_model(
         Classifier(prototypes, np.arange(3), 2, 20.0),
+        fit_novelty(AXES[codes[:10]], codes[:10], AXES[codes], codes, 0),
         ["ant", "bee", "novel_1"],
         source=AXES[codes[:10]],
         labels=codes[:10],

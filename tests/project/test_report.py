@@ -18,6 +18,7 @@ from crowlib.core.arrays import unit_rows
 from crowlib.data.files import stamp_files
 from crowlib.features.embedder import Embedded
 from crowlib.methods.class_count import CountEstimate
+from crowlib.methods.doubts import Doubt
 from crowlib.methods.fitting import Fit
 from crowlib.project.findings import Findings
 from crowlib.project.report import gallery, thumbnails
@@ -28,6 +29,7 @@ from crowlib.project.summary import cautions
 
 SCRIPT = '"><script>document.title="ran"</script>'
 NAMES = ["007", "<b>", SCRIPT, "novel_1"]
+DOUBT = Doubt("Classes look alike.", "Give {count}.")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 # The page allows no script, so a frame around it does the measuring.
 PROBE = """<iframe src="report.html" width="%d" height="800"></iframe><script>
@@ -38,6 +40,7 @@ onload = () => {
     page.querySelectorAll("b, script").length,
     page.documentElement.scrollWidth > page.documentElement.clientWidth,
     getComputedStyle(page.querySelector("nav")).position,
+    page.querySelector("#doubts").getBoundingClientRect().bottom < 800,
   ].join(" ");
 };</script>"""
 
@@ -64,7 +67,7 @@ def found(tmp_path_factory):
     arrays |= {"cooccurrence": counts, "matches": counts > 1}
     estimate = CountEstimate(3, np.array([2, 3, 5]), np.array([0.2, 0.9, 0.4]))
     classifier = Classifier(np.eye(4, 16), np.arange(4), 3, 20.0)
-    fit = Fit(classifier, codes, confidence, arrays, (), 3, estimate)
+    fit = Fit(classifier, codes, confidence, arrays, (), 3, estimate, None, [DOUBT])
     source, target = embedded(folder / "s", labels), embedded(folder / "t", codes)
     skipped = {"<b>.jpg": "empty file"}
     return Findings(source, labels, target, fit, NAMES, "crow", "net", 0, skipped)
@@ -94,6 +97,7 @@ def test_the_page_says_what_was_found_and_keeps_names_as_text(report):
     page = Page(report)
     assert {"1 new class among 24 images", *NAMES, "<b>.jpg"} <= set(page.texts)
     assert "crow export 'my results' sorted --names names.csv" in page.texts
+    assert "Classes look alike. Give --classes." in page.texts
     tags = [tag for tag, _ in page.tags]
     assert tags.count("svg") == 3
     assert not {"b", "script"} & set(tags)
@@ -153,7 +157,7 @@ def test_in_a_browser(report, tmp_path, width):
         flags.append("no-sandbox")
     command = [CHROMIUM, *(f"--{flag}" for flag in flags), probe.as_uri()]
     done = subprocess.run(command, capture_output=True, text=True, timeout=180)
-    assert "seen 29 29 0 false sticky" in done.stdout, done.stdout + done.stderr
+    assert "seen 29 29 0 false sticky true" in done.stdout, done.stdout + done.stderr
 
 
 def test_a_single_candidate_count_is_not_drawn_as_a_curve():

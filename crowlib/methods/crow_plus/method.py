@@ -1,82 +1,45 @@
-"""crow-plus: whiten, cluster, let known classes claim clusters, and average prototypes."""
+"""crow-plus: whiten, cut into fragments, merge them around the known classes, refine."""
 
 import numpy as np
 
-from crowlib.classifier import Classifier
-from crowlib.core.arrays import (
-    Bools,
-    Floats,
-    Ints,
-    group_sums,
-    nearest,
-    row_blocks,
-    unit_rows,
-)
+from crowlib.core.arrays import Floats, Ints, group_sums, nearest, row_blocks, unit_rows
 from crowlib.methods.base import Method, Result, Task
 from crowlib.methods.crow.matching import Matches
-from crowlib.methods.crow_plus.claims import claim_clusters
+from crowlib.methods.crow_plus.hierarchy import build_hierarchy
 from crowlib.methods.crow_plus.recipe import Recipe
+from crowlib.methods.crow_plus.rediscovery import rediscover
+from crowlib.methods.crow_plus.refine import build_classifier, refine
 from crowlib.methods.crow_plus.regroup import choose_clusters
-from crowlib.methods.crow_plus.space import Space, fit_space
-from crowlib.methods.crow_plus.tree import grow_tree
-
-# At this scale the mean confidence is close to the accuracy. Labels do not depend on it.
-LOGIT_SCALE = 10.0
+from crowlib.methods.crow_plus.space import Space
 
 
 class CrowPlus(Method):
     recipe = Recipe()
 
     def fit(self, task: Task) -> Result:
-        source, target = task.source.features, task.target.features
-        recipe, n_classes = self.recipe, task.n_classes
-        space = fit_space(source, task.labels, target, n_classes, recipe, task.seed)
-        tree = grow_tree(space, n_classes, recipe, task.seed)
-        clusters = choose_clusters(space.target, tree, n_classes, recipe.uneven)
-        means = unit_rows(group_sums(space.target, clusters, int(clusters.max()) + 1))
-        claims = claim_clusters(means @ space.classes.T, recipe)
-        classifier = _classifier(space, clusters, claims, recipe).ranked(target)
+        source, target, recipe = task.source.features, task.target.features, self.recipe
+        space, fragments, tree = build_hierarchy(
+            source, task.labels, target, task.n_classes, recipe, task.seed
+        )
+        codes = choose_clusters(fragments, tree, recipe.uneven)[fragments.of_rows]
+        codes = refine(space, fragments, codes, recipe.refinement)
+        classifier = build_classifier(space, fragments, codes).ranked(target)
         labels, confidence = classifier.label(target)
-        assignments = [
-            nearest(space.embed(target[b]), means) for b in row_blocks(len(target))
-        ]
+        used, clusters = np.unique(labels, return_inverse=True)
+        sums = group_sums(classifier.prototypes, classifier.owners, classifier.n_codes)
         arrays = {
-            "clusters": np.concatenate(assignments),
-            **_matches(space, source, task.labels, means, claims).arrays(),
+            "clusters": clusters,
+            "rediscovered": rediscover(space, fragments, tree, recipe),
+            **_matches(space, task, unit_rows(sums[used]), used).arrays(),
         }
         return Result(labels, confidence, classifier, arrays)
 
 
-def _classifier(
-    space: Space, clusters: Ints, claims: Bools, recipe: Recipe
-) -> Classifier:
-    """One prototype per class: the mean of its target rows, joined by its source mean."""
-    n_clusters, n_seen = claims.shape
-    among_claimants = np.where(
-        claims[clusters], space.target @ space.classes.T, -np.inf
-    )
-    known = claims[clusters].any(axis=1)
-    codes = np.where(known, among_claimants.argmax(axis=1), n_seen + clusters)
-    prototypes = unit_rows(group_sums(space.target, codes, n_seen + n_clusters))
-    prototypes[:n_seen] += recipe.source_weight * space.classes
-    # A class that the target lacks keeps its source mean, for images that come later.
-    owners = np.union1d(codes, np.arange(n_seen))
-    return Classifier(
-        unit_rows(prototypes[owners]),
-        owners,
-        n_seen,
-        LOGIT_SCALE,
-        space.centre,
-        space.projection,
-    )
-
-
-def _matches(
-    space: Space, source: Floats, labels: Ints, means: Floats, claims: Bools
-) -> Matches:
-    """The claims, beside the count and share of each class's rows nearest each cluster."""
-    counts = np.zeros(claims.shape, np.int64)
-    for block in row_blocks(len(source)):
-        closest = nearest(space.embed_source(source[block]), means)
-        np.add.at(counts, (closest, labels[block]), 1)
-    return Matches(counts, counts / counts.sum(axis=0), claims)
+def _matches(space: Space, task: Task, means: Floats, codes: Ints) -> Matches:
+    """Count each class's source rows by their nearest cluster, for the report."""
+    matches = codes[:, None] == np.arange(task.n_seen)
+    counts = np.zeros(matches.shape, np.int64)
+    for block in row_blocks(len(task.source)):
+        closest = nearest(space.embed_source(task.source.features[block]), means)
+        np.add.at(counts, (closest, task.labels[block]), 1)
+    return Matches(counts, counts / counts.sum(axis=0), matches)

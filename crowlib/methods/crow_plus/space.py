@@ -3,30 +3,31 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.sparse.csgraph import laplacian
 
-from crowlib.clustering.graph import neighbours, sample_rows
-from crowlib.core.arrays import Floats, Ints, group_sums, unit_rows
+from crowlib.clustering.graph import links, neighbours
+from crowlib.core.arrays import Floats, Ints, group_means, nearest_other, unit_rows
+from crowlib.methods.crow_plus.dominance import condense_dominant_class, measure_scale
 from crowlib.methods.crow_plus.recipe import Recipe
+from crowlib.methods.crow_plus.sample import sample_source, sample_target
 
-SOURCE_ROWS = 8192
-MIN_ROWS_PER_CLASS = 32
-# Whitening halves the variance along a direction that holds this share of the scatter.
-RIDGE = 1 / 128
+CLOSE_NEIGHBOURS = 5
+RIDGE = 0.2
 
 
 @dataclass(frozen=True)
 class Space:
-    """A linear map, and a bounded sample of both domains after it.
+    """A linear map, and a sample of both domains after it, as unit rows.
 
     Attributes
     ----------
     centre, projection : arrays of shape (d,) and (d, d)
     stretch, shift : a number, and an array of shape (d,)
         They carry mapped source rows on to the target's images of the known classes.
-    target : array of shape (m, d), unit rows
-    classes : array of shape (n_seen, d), unit rows
-        The mean of each source class, carried there.
+    target : array of shape (m, d)
+    source, labels : arrays of shape (n, d) and (n,)
+    classes : array of shape (n_seen, d)
+        The mean of each source class.
     """
 
     centre: Floats
@@ -34,6 +35,8 @@ class Space:
     stretch: float
     shift: Floats
     target: Floats
+    source: Floats
+    labels: Ints
     classes: Floats
 
     def embed(self, features: Floats) -> Floats:
@@ -51,33 +54,82 @@ def fit_space(
     recipe: Recipe,
     seed: int,
 ) -> Space:
-    """Centre on the target, damp what varies within a class, and align the source."""
+    """Centre on the target, whiten, flatten the families, and align the source."""
     rng = np.random.default_rng(seed)
-    target = target[sample_rows(len(target), n_classes, rng)]
-    sample = _sample_classes(labels, rng)
+    sample = sample_source(labels, rng)
     source, labels = source[sample], labels[sample]
-    # With few classes, much of the mean is the classes themselves and not the domain.
-    centre = recipe.centring * n_classes**2 / (n_classes**2 + 1) * target.mean(axis=0)
-    source = unit_rows(source - centre)
-    deviations = source - _class_means(source, labels)[labels]
-    projection = whitening(recipe.whitening * deviations)
-    target = unit_rows((target - centre) @ projection)
-    means = _class_means(unit_rows(source @ projection), labels)
+    target = sample_target(target, n_classes, rng)
+    scale = measure_scale(source, labels)
+    if 1 < n_classes <= len(condensed := condense_dominant_class(target, scale)):
+        target = condensed
+    centre = domain_centre(scale.means, target, n_classes)
+    source, target = unit_rows(source - centre), unit_rows(target - centre)
+    # The target's own statistics count as far as its rows outnumber its dimensions.
+    trust = len(target) / sum(target.shape) * (n_classes > 1)
+    projection = np.eye(len(centre), dtype=np.float32)
+    if recipe.whitening:
+        scatter = class_scatter(source, labels)
+        scatter += recipe.neighbour_weight * trust * neighbour_scatter(target)
+        projection = whitening(scatter, len(target))
+    power = recipe.flattening * family_likeness(group_means(source, labels))
+    whitened = unit_rows(target @ projection)
+    projection @= flattening(whitened, power, recipe.noise_variance, trust)
+    source, target = unit_rows(source @ projection), unit_rows(target @ projection)
+    means = group_means(source, labels)
     stretch, shift = 1.0, np.zeros_like(centre)
     # One class alone cannot show which part of it is the domain.
-    if recipe.alignment and len(means) > 1:
+    if recipe.alignment and min(len(means), n_classes) > 1:
         stretch, shift = align(means, target, n_classes)
-    classes = unit_rows(stretch * means + shift)
-    return Space(centre, projection, stretch, shift, target, classes)
+    source, classes = (unit_rows(stretch * rows + shift) for rows in (source, means))
+    return Space(centre, projection, stretch, shift, target, source, labels, classes)
 
 
-def whitening(deviations: Floats) -> Floats:
-    """A matrix that shrinks each direction by how much the rows deviate along it."""
-    scatter = (deviations.T @ deviations).astype(np.float64)
-    scatter /= max(np.trace(scatter), 1e-3)  # Rounding errors are not to be magnified.
-    identity = np.eye(len(scatter))
-    factor = cholesky(scatter + RIDGE * identity)
-    return solve_triangular(factor, identity).astype(np.float32)
+def domain_centre(means: Floats, target: Floats, n_classes: int) -> Floats:
+    """Estimate what the target's rows share because of their domain.
+
+    That is their mean. With few classes, though, much of a mean is the classes
+    themselves, so the target's leans on the source's, and the source's on the origin.
+    """
+    fallback = (1 - 1 / len(means) ** 2) * means.mean(axis=0)
+    return fallback + (1 - 1 / int(n_classes) ** 2) * (target.mean(axis=0) - fallback)
+
+
+def class_scatter(rows: Floats, labels: Ints) -> Floats:
+    """Return the scatter of rows about their class means, scaled to trace 1."""
+    deviations = rows - group_means(rows, labels)[labels]
+    return _unit_trace(deviations.T @ deviations)
+
+
+def neighbour_scatter(rows: Floats) -> Floats:
+    """Return the scatter of the differences between neighbours, scaled to trace 1."""
+    graph = links(neighbours(rows, CLOSE_NEIGHBOURS))
+    return _unit_trace(rows.T @ (laplacian(graph + graph.T) @ rows))
+
+
+def whitening(scatter: Floats, n_rows: int) -> Floats:
+    """Return a matrix that shrinks each direction by the scatter along it."""
+    variances, directions = np.linalg.eigh(_unit_trace(scatter))
+    ridge = RIDGE / len(scatter) + RIDGE / n_rows
+    return directions / np.sqrt(variances.clip(0) + ridge)
+
+
+def family_likeness(means: Floats) -> float:
+    """Return the share of a class that its closest relative explains, from 0 to 1."""
+    return (
+        float(nearest_other(unit_rows(means - means.mean(axis=0))).clip(0).mean()) ** 2
+    )
+
+
+def flattening(rows: Floats, power: float, noise: float, trust: float) -> Floats:
+    """Return a matrix that shrinks the strongest directions, and the weakest.
+
+    The strongest part families of classes, and drown the differences within a family.
+    The weakest hold mostly noise, and get a Wiener filter.
+    """
+    variances, directions = np.linalg.eigh(rows.shape[1] * _unit_trace(rows.T @ rows))
+    variances = variances.clip(1e-6)
+    scales = (1 + variances) ** -power * np.sqrt(variances / (variances + noise))
+    return directions * scales**trust
 
 
 def align(means: Floats, target: Floats, n_classes: int) -> tuple[float, Floats]:
@@ -97,16 +149,5 @@ def align(means: Floats, target: Floats, n_classes: int) -> tuple[float, Floats]
     return stretch, found - stretch * shared
 
 
-def _class_means(rows: Floats, labels: Ints) -> Floats:
-    sizes = np.bincount(labels).astype(np.float32)
-    return group_sums(rows, labels, len(sizes)) / sizes[:, None]
-
-
-def _sample_classes(labels: Ints, rng: np.random.Generator) -> Ints:
-    """A bounded number of rows from every class."""
-    sizes = np.bincount(labels)
-    if len(labels) <= SOURCE_ROWS:
-        return np.arange(len(labels))
-    order = np.lexsort((rng.random(len(labels)), labels))
-    rank = np.arange(len(labels)) - (np.cumsum(sizes) - sizes)[labels[order]]
-    return np.sort(order[rank < max(SOURCE_ROWS // len(sizes), MIN_ROWS_PER_CLASS)])
+def _unit_trace(scatter: Floats) -> Floats:
+    return scatter / max(np.trace(scatter), 1e-3)  # Rounding is not to be magnified.

@@ -1,136 +1,150 @@
-"""Cut the target into small pure fragments, and merge those into a tree of clusters."""
+"""Merge the fragments into a tree, around an anchor for each known class."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import softmax
 
 from crowlib.clustering.graph import neighbours
-from crowlib.clustering.kmeans import kmeans
-from crowlib.core.arrays import Bools, Floats, Ints, group_sums, unit_rows
-from crowlib.methods.crow_plus.claims import usual_match
+from crowlib.core.arrays import Floats, Ints, group_sums, unit_rows
+from crowlib.methods.crow_plus.fragments import Fragments
+from crowlib.methods.crow_plus.presence import lone_class, present_classes
 from crowlib.methods.crow_plus.recipe import Recipe
 from crowlib.methods.crow_plus.space import Space
 
-MAX_NEIGHBOURS = 30
-NEIGHBOUR_TEMPERATURE = 0.3
-OWN_WEIGHT = 0.3
-FRAGMENTS_PER_CLASS = 4
-MIN_FRAGMENTS = 64
-# In shares of the usual match: where a group is as likely known as not, and how sharply.
-BELIEF_MIDPOINT = 0.6
-BELIEF_TEMPERATURE = 0.1
+ANCHOR_NEIGHBOURS = 10
+ANCHOR_TEMPERATURE = 0.1
+LEAST_DISTANCE = 0.05
+LONE_ROWS = (
+    5  # Fewer are too noisy for `lone_class`, which would call most of them new.
+)
 
 
 @dataclass(frozen=True)
 class Tree:
-    """Fragments of the target, and the order in which they merge.
+    """The order in which nodes merge. The nodes are the fragments, then the anchors.
+
+    A group goes by the number of its last node, and so by its anchor's if it has one.
 
     Attributes
     ----------
-    fragments : array of shape (m,)
-        Each row's fragment.
-    merges : pairs (kept, absorbed)
-        A group goes by the number of one of its fragments.
-    lengths : array of shape (n_fragments,)
-        Entry ``k - 1`` sums, over ``k`` clusters, the length of their smoothed rows' sum.
+    sums, weights : arrays of shape (n_nodes, d) and (n_nodes,)
+    anchored : the known class of each anchor
+    merges : array of shape (n_merges, 2), of the kept group and the absorbed one
+    costs : array of shape (n_merges,), as from `log_costs`
     """
 
-    fragments: Ints
-    merges: list[tuple[int, int]]
-    lengths: Floats
+    sums: Floats
+    weights: Floats
+    anchored: Ints
+    n_seen: int
+    merges: Ints
+    costs: Floats
 
-    def cut(self, n_clusters: int) -> Ints:
-        """Each fragment's cluster, without gaps, when at most ``n_clusters`` are left."""
-        return np.unique(self._groups(n_clusters), return_inverse=True)[1]
+    @property
+    def n_fragments(self) -> int:
+        return len(self.weights) - len(self.anchored)
 
-    def splits(self, n_clusters: int) -> Iterator[tuple[Bools, Bools]]:
-        """The fragments on both sides of each split that follows that cut, in order."""
-        for count in range(n_clusters + 1, len(self.lengths) + 1):
-            groups = self._groups(count)
-            kept, absorbed = self.merges[1 - count]
-            yield groups == kept, groups == absorbed
+    @cached_property
+    def counts(self) -> Ints:
+        """The number of groups that hold target rows, after 0, 1, ... merges."""
+        drops = np.ones(len(self.merges), int)
+        kept, firsts = np.unique(self.merges[:, 0], return_index=True)
+        drops[firsts[kept >= self.n_fragments]] = 0  # An anchor alone is no group.
+        return self.n_fragments - np.concatenate([[0], drops.cumsum()])
 
-    def _groups(self, n_clusters: int) -> Ints:
-        groups = np.arange(len(self.lengths))
-        for kept, absorbed in reversed(self.merges[: max(len(groups) - n_clusters, 0)]):
+    def depth(self, n_clusters: int) -> int:
+        """Count the merges that can be made while ``n_clusters`` are still left."""
+        return max(int(np.sum(self.counts >= n_clusters)) - 1, 0)
+
+    def groups(self, depth: int) -> Ints:
+        """Return each node's group after that many merges."""
+        groups = np.arange(len(self.weights))
+        for kept, absorbed in self.merges[:depth][::-1].tolist():
             groups[absorbed] = groups[kept]
         return groups
 
-
-def smooth(rows: Floats, n_classes: int, rounds: int) -> Floats:
-    """Average each row with its neighbours, more of them where classes are larger."""
-    class_size = len(rows) / n_classes
-    k = min(round(2 * class_size**0.5), int(class_size / 2), MAX_NEIGHBOURS)
-    if not k or not rounds:
-        return rows
-    graph = neighbours(rows, k)
-    graph.data = np.exp((graph.data - 1) / NEIGHBOUR_TEMPERATURE)
-    graph = (graph + graph.T) / 2
-    for _ in range(rounds):
-        rows = unit_rows(OWN_WEIGHT * rows + graph @ rows)
-    return rows
+    def cut(self, n_clusters: int) -> Ints:
+        """Return each fragment's code: its known class, or a larger number."""
+        codes = np.concatenate(
+            [self.n_seen + np.arange(self.n_fragments), self.anchored]
+        )
+        groups = self.groups(self.depth(n_clusters))[: self.n_fragments]
+        return close_gaps(codes[groups], self.n_seen)
 
 
-def grow_tree(space: Space, n_classes: int, recipe: Recipe, seed: int) -> Tree:
-    """Merge by Ward's rule on the sphere, favouring pairs that the source agrees with."""
-    smoothed = smooth(space.target, n_classes, recipe.smoothing)
-    wanted = min(max(FRAGMENTS_PER_CLASS * n_classes, MIN_FRAGMENTS), len(smoothed))
-    fragments = kmeans(smoothed, wanted, seed=seed, restarts=1)
-    groups = _Groups(space, smoothed, fragments, recipe)
-    alive = np.ones(fragments.max() + 1, bool)
-    costs = np.stack([groups.costs(group) for group in range(len(alive))])
-    merges, lengths = [], [groups.lengths().sum()]
-    for _ in range(len(alive) - 1):
-        kept, absorbed = divmod(int(costs.argmin()), len(alive))
-        groups.merge(kept, absorbed)
-        alive[absorbed] = False
-        costs[absorbed] = costs[:, absorbed] = np.inf
-        costs[kept] = costs[:, kept] = np.where(alive, groups.costs(kept), np.inf)
-        merges.append((kept, absorbed))
-        lengths.append(groups.lengths()[alive].sum())
-    return Tree(fragments, merges, np.array(lengths[::-1]))
+def close_gaps(codes: Ints, n_seen: int) -> Ints:
+    """Number the novel classes from ``n_seen`` on, without gaps."""
+    return np.searchsorted(np.union1d(codes, np.arange(n_seen)), codes)
 
 
-class _Groups:
-    """Sums over groups of rows, from which the cost of any merge follows."""
+def known_in_target(space: Space, fragments: Fragments, recipe: Recipe) -> Ints:
+    """List the known classes that deserve an anchor."""
+    sums = group_sums(space.target, fragments.rough_clusters, fragments.n_classes)
+    cosines = unit_rows(sums) @ space.classes.T
+    if len(cosines) == 1 and len(space.target) >= LONE_ROWS:
+        return lone_class(cosines[0], space.classes)
+    return present_classes(cosines, recipe.presence)
 
-    def __init__(
-        self, space: Space, smoothed: Floats, fragments: Ints, recipe: Recipe
-    ) -> None:
-        sums = group_sums(smoothed, fragments, int(fragments.max()) + 1).astype(float)
-        self.products = sums @ sums.T
-        self.sums = group_sums(space.target, fragments, len(sums))
-        self.recipe = recipe
-        usual = usual_match(unit_rows(self.sums) @ space.classes.T)
-        self.classes = space.classes / usual
-        self.beliefs = self._beliefs(self.sums)
 
-    def _beliefs(self, sums: Floats) -> Floats:
-        """Each group's probability of each known class; the rest is that of none."""
-        likeness = unit_rows(sums) @ self.classes.T
-        logits = np.column_stack([likeness, np.full(len(sums), BELIEF_MIDPOINT)])
-        return softmax(logits / BELIEF_TEMPERATURE, axis=1)[:, :-1]
+def grow_tree(
+    space: Space, fragments: Fragments, anchored: Ints, recipe: Recipe
+) -> Tree:
+    """Merge the fragments, with an anchor for each of the given known classes.
 
-    def lengths(self) -> Floats:
-        """The length of each group's sum: its rows' total cosine to their mean."""
-        return np.sqrt(np.maximum(self.products.diagonal(), 0))
+    An anchor lies among the target rows that are nearest to its class's source rows.
+    """
+    votes = neighbours(space.target, ANCHOR_NEIGHBOURS, space.source)
+    cosines = votes.data.reshape(len(space.source), -1)
+    votes.data = softmax(cosines / ANCHOR_TEMPERATURE, axis=1).ravel()
+    n_seen = len(space.classes)
+    anchors = unit_rows(group_sums(votes @ fragments.smoothed, space.labels, n_seen))
+    weight = recipe.anchor_weight * fragments.class_size
+    sums = np.vstack([fragments.smoothed_sums, weight * anchors[anchored]])
+    weights = np.concatenate([fragments.sizes, np.full(len(anchored), weight)])
+    merges, costs = agglomerate(sums, weights, len(anchored), recipe.size_power)
+    return Tree(sums, weights, anchored, n_seen, merges, costs)
 
-    def costs(self, group: int) -> Floats:
-        """The log cost of merging this group with each other one."""
-        lengths = self.lengths()
-        joint = lengths[group] ** 2 + lengths**2 + 2 * self.products[group]
-        loss = lengths[group] + lengths - np.sqrt(np.maximum(joint, 0))
-        same = self.beliefs @ self.beliefs[group]
-        different = self.beliefs.sum(axis=1) * self.beliefs[group].sum() - same
-        costs = np.log(np.maximum(loss, 1e-9))
-        costs += self.recipe.conflict * different - self.recipe.agreement * same
-        costs[group] = np.inf
+
+def log_costs(cosines: Floats, weights: Floats, others: Floats, power: float) -> Floats:
+    """Return the log of the cost of merging groups: their distance times their size."""
+    distances = np.maximum(1 - cosines, 0) + LEAST_DISTANCE
+    return np.log(distances) - power * np.log(1 / weights + 1 / others)
+
+
+def agglomerate(
+    sums: Floats, weights: Floats, n_anchors: int, power: float
+) -> tuple[Ints, Floats]:
+    """Make the cheapest merge until none is left. The last nodes never join each other."""
+    products, weights = (sums @ sums.T).astype(float), weights.astype(float)
+    lengths = np.sqrt(products.diagonal().clip(1e-12))
+    is_anchor = np.arange(len(sums)) >= len(sums) - n_anchors
+    alive = np.ones(len(sums), bool)
+
+    def costs_of(group: int) -> Floats:
+        cosines = products[group] / lengths / lengths[group]
+        costs = log_costs(cosines, weights, weights[group], power)
+        costs[~alive | (is_anchor & is_anchor[group])] = costs[group] = np.inf
         return costs
 
-    def merge(self, kept: int, absorbed: int) -> None:
-        self.sums[kept] += self.sums[absorbed]
-        self.products[kept] += self.products[absorbed]
-        self.products[:, kept] += self.products[:, absorbed]
-        self.beliefs[kept] = self._beliefs(self.sums[[kept]])[0]
+    costs = np.stack([costs_of(group) for group in range(len(sums))])
+    partners, least = costs.argmin(axis=1), costs.min(axis=1)
+    merges, paid = [], []
+    while np.isfinite(least[group := least.argmin()]):
+        absorbed, kept = sorted((group, partners[group]))
+        merges.append((kept, absorbed))
+        paid.append(least[group])
+        products[kept] += products[absorbed]
+        products[:, kept] += products[:, absorbed]
+        lengths[kept] = np.sqrt(max(products[kept, kept], 1e-12))
+        weights[kept] += weights[absorbed]
+        alive[absorbed] = False
+        costs[kept] = costs[:, kept] = costs_of(kept)
+        costs[:, absorbed] = least[absorbed] = np.inf
+        stale = (partners == kept) | (partners == absorbed) | (costs[kept] < least)
+        stale[kept] = True
+        stale &= alive
+        partners[stale] = costs[stale].argmin(axis=1)
+        least[stale] = costs[stale, partners[stale]]
+    return np.array(merges, int).reshape(-1, 2), np.array(paid)

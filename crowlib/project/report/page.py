@@ -28,6 +28,7 @@ def write_report(path: Path, found: Findings, out: Path, cache: Path) -> None:
         found=found,
         headline=summary.headline(found),
         outcome=summary.outcome(found),
+        doubts=summary.doubts(found),
         cautions=summary.cautions(found),
         known=[card for card in cards if card.code < found.n_known],
         novel=[card for card in cards if card.code >= found.n_known],
