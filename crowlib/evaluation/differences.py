@@ -50,15 +50,21 @@ def difference_table(
             labels = {"Data set": key.dataset, "Split": key.split, **entry.labels}
             lines.append(_line([*labels.values()], entry, reference))
         if reference:
-            references.append(", ".join(reference.labels.values()))
+            references.append(_name(reference))
     against = "the line that has none"
     if len(set(references)) == 1:
-        against = f"({references[0]})"
+        against = references[0]
     caption = (
         "Seen and unseen accuracy and H-score (%). The difference is in H-score from "
         f"{against}, paired by seed and domain pair."
     )
     return Table(name, caption, [*labels], COLUMNS, lines)
+
+
+def _name(entry: Entry) -> str:
+    name = f"{entry.labels['Method']} ({entry.labels['Variant']})"
+    experiment = entry.labels.get("Experiment")
+    return f"{name} in {experiment}" if experiment else name
 
 
 def _line(labels: Sequence[str], entry: Entry, reference: Entry | None) -> Line:

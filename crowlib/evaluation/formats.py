@@ -58,16 +58,17 @@ def escape_latex(text: str) -> str:
 
 @dataclass(frozen=True)
 class Markup:
-    """How a format spells text, the two best figures and the mark of a note."""
+    """How a format spells text, the two best figures, a note's mark and a minus."""
 
     escape: Callable[[str], str]
     best: str
     second: str
     mark: str
+    minus: str = "-"
 
 
 MARKDOWN = Markup(escape_markdown, "**{}**", "_{}_", "<sup>{}</sup>")
-LATEX = Markup(escape_latex, r"\textbf{{{}}}", r"\textit{{{}}}", "$^{{{}}}$")
+LATEX = Markup(escape_latex, r"\textbf{{{}}}", r"\textit{{{}}}", "$^{{{}}}$", "$-$")
 HTML = Markup(
     lambda t: html.escape(_printable(t)), "<b>{}</b>", "<i>{}</i>", MARKDOWN.mark
 )
@@ -198,6 +199,7 @@ def _body(table: Table, markup: Markup) -> list[list[str]]:
             zip(table.columns, line.cells, strict=True)
         ):
             text = markup.escape(_figure(column, cell)) if cell else ""
+            text = text.replace("-", markup.minus)
             rank = table.rank(index, cell) if cell else None
             row.append(emphasis.get(rank, "{}").format(text))
         body.append(row)

@@ -109,7 +109,7 @@ def test_intervals_and_paired_differences_by_hand(tmp_path):
     assert [glc[f"difference{end}"] for end in ENDS] == ["2.0", "-0.48", "4.48"]
     assert [dcc[f"difference{end}"] for end in ENDS] == ["-10.0", "", ""]
     assert "only the seeds and pairs that both have" in dcc["Notes"]
-    assert "+2.0 {[}-0.5, +4.5{]}" in (tmp_path / "intervals.tex").read_text()
+    assert "+2.0 {[}$-$0.5, +4.5{]}" in (tmp_path / "intervals.tex").read_text()
     summary = summarise(rows, {"toy": 1})
     assert (summary[1]["h_score_low"], summary[1]["h_score_high"]) == (45.16, 94.84)
     assert np.isnan([summary[2][f"h_score_{x}"] for x in ("std", "low", "high")]).all()
