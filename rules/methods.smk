@@ -39,7 +39,7 @@ rule run_method:
         n_classes=given_count,
         n_novel=given_novel_count,
         seeds=SEEDS,
-        revision=2,
+        revision=3,
         device=untracked(method_device),
     shell:
         python_script("run_method.py")

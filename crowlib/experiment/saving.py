@@ -9,6 +9,7 @@ import numpy as np
 from crowlib.artifacts.model import Model, write_models
 from crowlib.artifacts.stages import Stage, write_stage
 from crowlib.core.arrays import Floats
+from crowlib.core.errors import CrowError
 from crowlib.core.names import novel_names
 from crowlib.experiment.job import Job
 from crowlib.experiment.loading import target_rows, unshuffled
@@ -70,7 +71,15 @@ def _model(job: Job, task: Task, result: Result) -> Model | None:
 
 
 def _novelty(model: Model | None, task: Task, result: Result) -> Floats:
-    """Use the model's score. Without a model, rank by the label and its confidence."""
+    """Use the method's score, or its model's, or else rank by label and confidence."""
+    if result.novelty is not None:
+        own = np.asarray(result.novelty)
+        if own.shape != result.labels.shape or not ((own >= 0) & (own <= 1)).all():
+            raise CrowError(
+                "a method's novelty must be one number from 0 to 1 for each of the "
+                f"{len(task.target)} target images"
+            )
+        return own
     if model and model.scorer:
         return model.scorer.novelty(task.target.features)
     return (1 + np.where(result.labels >= task.n_seen, 1, -1) * result.confidence) / 2

@@ -96,6 +96,8 @@ class Result:
     notes : caveats about this run, for the ``notes`` column of the tables
     tail : the trained weights of the backbone's tail, if ``classifier`` reads its output
     losses : the loss at each step of training, for the report's curves
+    novelty : array of shape (len(target),), between 0 and 1, optional
+        The method's own score of how novel each row is, for the AUROC.
     """
 
     labels: Ints
@@ -105,6 +107,7 @@ class Result:
     notes: Sequence[str] = ()
     tail: Mapping[str, Floats] = field(default_factory=dict)
     losses: Sequence[float] = ()
+    novelty: Floats | None = None
 
 
 @dataclass(frozen=True)

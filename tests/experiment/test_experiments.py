@@ -23,7 +23,8 @@ class Spy(Method):
     def fit(self, task):
         labels = task.target.features[:, :6].argmax(axis=1)
         arrays = {"position": np.arange(len(labels))}
-        return Result(labels, np.ones(len(labels)), arrays=arrays, losses=[3, 2, 1])
+        novelty = (labels >= 5) / 2  # It misses one of the two unseen classes.
+        return Result(labels, np.ones(len(labels)), arrays=arrays, novelty=novelty)
 """
 
 
@@ -139,6 +140,7 @@ def test_a_method_gets_shuffled_rows_and_its_answers_are_put_back(config, tmp_pa
         "100.0",
         "6.0",
     )
+    assert row["auroc"] == "75.0"
     assert row["h_score_std"] == row["h_score_low"] == row["n_classes_estimated"] == ""
 
 

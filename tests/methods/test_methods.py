@@ -74,6 +74,8 @@ def test_recovers_seen_and_novel_classes(name):
     named = traits.names_classes
     score = metrics.discovery_accuracies if named else metrics.clustering_accuracies
     assert min(score(truth, result.labels, N_SEEN)) >= 90
+    if result.novelty is not None:
+        assert metrics.novelty_auroc(truth, result.novelty, N_SEEN) >= 95
     assert (PERTURBED in result.notes) == bool(traits.target_views)
 
 

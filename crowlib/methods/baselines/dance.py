@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 from crowlib.methods.base import Result
 from crowlib.methods.baselines.training.layers import CosineHead
 from crowlib.methods.baselines.training.loop import Run, Trained, evaluated
-from crowlib.methods.baselines.training.losses import entropy
+from crowlib.methods.baselines.training.losses import entropy, entropy_share
 from crowlib.methods.baselines.training.options import Threshold, Training
 
 TEMPERATURE = 0.05
@@ -60,4 +60,6 @@ class Dance(Trained[DanceOptions]):
         features = run.embed_target()
         logits = evaluated(head, features)
         rejected = entropy(logits) > self.options.threshold_scale * boundary(logits)
-        return run.discover(features, logits.softmax(1), rejected)
+        return run.discover(
+            features, logits.softmax(1), rejected, entropy_share(logits)
+        )

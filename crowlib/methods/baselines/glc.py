@@ -1,7 +1,5 @@
 """GLC: Upcycling Models under Domain and Category Shift (Qu et al., CVPR 2023)."""
 
-import math
-
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -11,7 +9,7 @@ from torch.nn.utils.parametrizations import weight_norm
 from crowlib.methods.base import Result, Task
 from crowlib.methods.baselines.training.layers import Bottleneck
 from crowlib.methods.baselines.training.loop import Run, Trained, array, evaluated
-from crowlib.methods.baselines.training.losses import entropy
+from crowlib.methods.baselines.training.losses import entropy_share
 from crowlib.methods.baselines.training.options import Threshold, Training
 from crowlib.methods.baselines.training.rejection import cluster
 
@@ -53,7 +51,7 @@ def neighbour_votes(
 
 
 def uncertain(logits: Tensor, threshold_scale: float) -> Tensor:
-    return entropy(logits) / math.log(logits.shape[1]) > 0.55 * threshold_scale
+    return entropy_share(logits) > 0.55 * threshold_scale
 
 
 class GlcOptions(Training, Threshold):
@@ -80,7 +78,9 @@ class Glc(Trained[GlcOptions]):
         features = run.embed_target()
         logits = classifier(evaluated(bottleneck, features))
         rejected = uncertain(logits, self.options.threshold_scale)
-        return run.discover(features, logits.softmax(1), rejected)
+        return run.discover(
+            features, logits.softmax(1), rejected, entropy_share(logits)
+        )
 
     def adapt(self, run: Run, bottleneck: nn.Module, classifier: nn.Module) -> None:
         """Run the second stage, which sees no source image and freezes the classifier."""

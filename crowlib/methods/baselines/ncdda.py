@@ -68,4 +68,4 @@ class Ncdda(Trained[Training]):
                 + 0.5 * (prototypical + information_loss(logits, usage))
             )
             memory[rows] = target.detach()
-        return best_output(evaluated(head, run.embed_target()))
+        return best_output(evaluated(head, run.embed_target()), run.n_seen)

@@ -75,4 +75,4 @@ class Orca(Trained[OrcaOptions]):
                 + pair_loss(probabilities, partners)
                 - torch.special.entr(probabilities.mean(0)).sum()
             )
-        return best_output(evaluated(head, run.embed_target()))
+        return best_output(evaluated(head, run.embed_target()), run.n_seen)

@@ -26,13 +26,13 @@ class OpenHead(CosineHead):
         return pairs(super().forward(features) + self.bias / self.temperature)
 
 
-def outliers(closed: Tensor, opened: Tensor, threshold: float) -> Tensor:
-    """Mark the rows that the one-vs-all classifier of their predicted class rejects.
+def outlier_probability(closed: Tensor, opened: Tensor) -> Tensor:
+    """Ask the one-vs-all classifier of each row's predicted class.
 
     ``closed`` has shape (n, S), and ``opened`` (n, 2, S).
     """
     outlier = opened.softmax(1)[:, 1].gather(1, closed.argmax(1, keepdim=True))
-    return outlier[:, 0] > threshold
+    return outlier[:, 0]
 
 
 class OvanetOptions(Training, Threshold):
@@ -56,6 +56,6 @@ class Ovanet(Trained[OvanetOptions]):
             )
         features = run.embed_target()
         logits = evaluated(closed, features)
-        threshold = 0.5 * self.options.threshold_scale
-        rejected = outliers(logits, evaluated(opened, features), threshold)
-        return run.discover(features, logits.softmax(1), rejected)
+        novelty = outlier_probability(logits, evaluated(opened, features))
+        rejected = novelty > 0.5 * self.options.threshold_scale
+        return run.discover(features, logits.softmax(1), rejected, novelty)

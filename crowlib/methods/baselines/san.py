@@ -121,4 +121,5 @@ class San(Trained[SanOptions]):
         features = run.embed_target()
         network = nn.Sequential(projection, classifier)
         logits = pairs(evaluated(network, FEATURE_SCALE * features))
-        return run.discover(features, logits[:, 0].softmax(1), outliers(logits))
+        scores, novelty = logits[:, 0].softmax(1), logits.amax(2).softmax(1)[:, 1]
+        return run.discover(features, scores, outliers(logits), novelty)

@@ -63,4 +63,4 @@ class Simgcd(Trained[SimgcdOptions]):
                 + (1 - SUPERVISED_SHARE) * (distilled - spread)
                 + contrastive_loss(projection, features, labels)
             )
-        return best_output(evaluated(head, run.embed_target()))
+        return best_output(evaluated(head, run.embed_target()), run.n_seen)

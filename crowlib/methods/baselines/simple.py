@@ -36,7 +36,8 @@ class Simple(Method[Threshold]):
         rejected = uncertain(probabilities, self.options.threshold_scale)
         found = discover(task, target, probabilities, rejected)
         if task.settings.finetune.train == "none":
-            return found
+            share = entr(probabilities).sum(axis=1) / np.log(n_seen)
+            return replace(found, novelty=share.clip(0, 1))
         # Raw centres would score above the trained seen rows for nearly every image, so
         # all rows are trained together, on the source and the labelled target.
         labels = np.concatenate([task.labels, found.labels])

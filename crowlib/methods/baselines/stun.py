@@ -121,4 +121,4 @@ class Stun(Trained[StunOptions]):
         logits = evaluated(head, FEATURE_SCALE * features)
         inlier = (logits[:, 0] - logits[:, 1]).double().sigmoid()
         rejected = inlier.amax(1) < 0.5 * options.threshold_scale
-        return run.discover(features, inlier, rejected)
+        return run.discover(features, inlier, rejected, 1 - inlier.amax(1))

@@ -123,4 +123,5 @@ class Uniot(Trained[UniotOptions]):
         plan = filled_plan(projected, head.weight, marginal, FINAL_TOLERANCE)
         rejected = ~accepted(plan, options.threshold_scale)[: len(features)]
         scores = normalize(plan[: len(features)], 1, 1, 1e-300)
-        return run.discover(features, scores, rejected)
+        shares = len(plan) * plan[: len(features)].amax(1)
+        return run.discover(features, scores, rejected, 1 / (1 + shares))

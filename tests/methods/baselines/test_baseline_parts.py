@@ -177,8 +177,7 @@ def test_ovanet_trains_against_the_hardest_negative_alone():
 
 def test_ovanet_asks_the_closed_heads_class():
     closed, opened = tensor([[1.0, 0], [0, 1]]), pair_logits([[0.4, 0.9]] * 2)
-    assert ovanet.outliers(closed, opened, 0.5).tolist() == [True, False]
-    assert ovanet.outliers(closed, opened, 0.75).tolist() == [False, False]
+    assert ovanet.outlier_probability(closed, opened).tolist() == approx([0.6, 0.1])
 
 
 UNIFORM = torch.full((2,), 0.5, dtype=torch.float64)

@@ -144,9 +144,12 @@ class Run:
     def embed_target(self) -> Tensor:
         return self.encode.embed(self.task.target)
 
-    def discover(self, features: Tensor, scores: Tensor, rejected: Tensor) -> Result:
-        """`rejection.discover`, for tensors."""
-        return discover(self.task, array(features), array(scores), array(rejected))
+    def discover(
+        self, features: Tensor, scores: Tensor, rejected: Tensor, novelty: Tensor
+    ) -> Result:
+        """`rejection.discover`, for tensors. ``novelty`` is what was thresholded."""
+        result = discover(self.task, array(features), array(scores), array(rejected))
+        return replace(result, novelty=array(novelty.clamp(0, 1)))
 
 
 def schedule(index: int, steps: int) -> float:
@@ -168,10 +171,12 @@ def evaluated(head: nn.Module, features: Tensor) -> Tensor:
     return outputs
 
 
-def best_output(logits: Tensor) -> Result:
+def best_output(logits: Tensor, n_seen: int) -> Result:
     """Label by the largest logit, for a head that has outputs for novel classes."""
-    confidence, labels = logits.softmax(1).max(1)
-    return Result(array(labels), array(confidence))
+    probabilities = logits.softmax(1)
+    confidence, labels = probabilities.max(1)
+    novelty = probabilities[:, n_seen:].sum(1).clamp_max(1)
+    return Result(array(labels), array(confidence), novelty=array(novelty))
 
 
 RecipeT = TypeVar("RecipeT", bound=Training)

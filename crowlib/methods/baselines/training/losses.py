@@ -1,5 +1,7 @@
 """Losses that more than one baseline uses."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -8,6 +10,11 @@ def entropy(logits: Tensor, dim: int = -1) -> Tensor:
     """Compute the entropy of the softmax along ``dim``, which is summed away."""
     logs = logits.log_softmax(dim)
     return -(logs.exp() * logs).sum(dim)
+
+
+def entropy_share(logits: Tensor) -> Tensor:
+    """Give each row's entropy as a share of the largest that it could be."""
+    return entropy(logits) / math.log(logits.shape[1])
 
 
 def pairs(logits: Tensor) -> Tensor:
