@@ -7,12 +7,13 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import ValidationError
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from crowlib.core.arrays import Floats, Ints, checked_features
+from crowlib.core.arrays import Floats, Ints
 from crowlib.core.errors import CrowError, UnsureWarning
+from crowlib.core.feature_tables import COLUMN_ATTRIBUTES, check_columns, unit_features
 from crowlib.core.names import novel_names
 from crowlib.methods.fitting import check_class_count, fit_method
 from crowlib.methods.settings import Settings
@@ -33,7 +34,8 @@ class _Discoverer(BaseEstimator):
         Parameters
         ----------
         source : array of shape (n_source, d)
-            Features of the labelled images. Rows are scaled to length 1.
+            Features of the labelled images. Rows are scaled to length 1. A data frame
+            or a sparse matrix will do; frames must agree in their columns and order.
         source_labels : array of shape (n_source,)
             Strings or integers.
         target : array of shape (n_target, d)
@@ -44,8 +46,11 @@ class _Discoverer(BaseEstimator):
         UnsureWarning
             For each check of the result that fails.
         """
-        source = checked_features(source, "source")
-        target = checked_features(target, "target")
+        columns = self._columns_of(source, target)
+        source, target = (
+            unit_features(source, "source"),
+            unit_features(target, "target"),
+        )
         _check_width(target, "target", source.shape[1])
         labels = _checked_labels(source_labels, len(source))
         check_class_count(self.n_classes, len(target), "n_classes")
@@ -60,6 +65,9 @@ class _Discoverer(BaseEstimator):
             settings=self._settings(),
         )
         novel = novel_names(fit.classifier.n_codes - len(classes), classes)
+        for name in COLUMN_ATTRIBUTES:  # An earlier fit may have had other columns.
+            self.__dict__.pop(name, None)
+        self.__dict__.update(columns)
         self._classifier = fit.classifier
         self._scorer = fit.scorer
         self.classes_ = classes
@@ -77,8 +85,16 @@ class _Discoverer(BaseEstimator):
         """Fit, and return ``labels_``."""
         return self.fit(source, source_labels, target).labels_
 
+    def predict_labels(self, features: ArrayLike) -> NDArray[np.str_]:
+        """Each row's class, as text: a source label, or a name such as ``novel_1``."""
+        codes = self.predict(features)
+        return self.label_names_[codes]
+
     def predict(self, features: ArrayLike) -> Ints:
-        """Each row's code, an index into ``label_names_``; of shape (n,)."""
+        """Each row's code, an index into ``label_names_``; of shape (n,).
+
+        A code is not a label, even where the labels are integers: see `predict_labels`.
+        """
         rows = self._checked(features)
         return self._classifier.predict(rows)
 
@@ -99,9 +115,18 @@ class _Discoverer(BaseEstimator):
 
     def _checked(self, features: ArrayLike) -> Floats:
         check_is_fitted(self)
-        rows = checked_features(features, "features")
+        rows = unit_features(features, "features")
         _check_width(rows, "features", self.n_features_in_)
+        check_columns(self, features, "features", reset=False)
         return rows
+
+    def _columns_of(self, source: ArrayLike, target: ArrayLike) -> dict[str, Any]:
+        """Check the columns on a copy, so that a failed fit leaves the model as it was."""
+        copy, sides = clone(self), {"source": source, "target": target}
+        frames = [name for name, side in sides.items() if hasattr(side, "columns")]
+        for name in frames:
+            check_columns(copy, sides[name], name, reset=name == frames[0])
+        return {k: v for k, v in vars(copy).items() if k in COLUMN_ATTRIBUTES}
 
     def _settings(self) -> Settings:
         return Settings()
@@ -131,6 +156,8 @@ class CROW(_Discoverer):
     n_classes_ : int
         The target's class count, given or estimated.
     n_features_in_ : int
+    feature_names_in_ : array of strings
+        The columns' names, after fitting data frames that have them.
     """
 
     _method = "crow"

@@ -11,5 +11,5 @@ model = crowlib.CROWPlus(n_classes=None, random_state=0)
 model.fit(source.features, source.labels, target.features)
 
 print(f"The target holds about {model.n_classes_} classes.")
-for path, name in zip(target.paths, model.label_names_[model.labels_], strict=True):
+for path, name in zip(target.paths, model.predict_labels(target.features), strict=True):
     print(path, name)

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
@@ -169,3 +170,58 @@ def test_copies_do_not_raise_the_estimate():
 def test_new_rows_must_have_the_same_width():
     with pytest.raises(CrowError, match="same backbone"):
         CROW(5).fit(SOURCE, CODES, TARGET).predict(TARGET[:, :5])
+
+
+@both
+def test_predict_labels_gives_labels_where_codes_would_pass_for_them(estimator):
+    with pytest.raises(NotFittedError):
+        estimator().predict_labels(TARGET)
+    model = estimator(5).fit(SOURCE, np.array([3, 1, 2])[CODES], TARGET)
+    expected = np.array(["3", "1", "2", "novel_2", "novel_1"])[TRUTH]
+    assert model.predict_labels(TARGET).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("columns", [range(32), [f"f{i}" for i in range(32)]])
+def test_columns_in_another_order_are_refused(columns):
+    source, target = (pd.DataFrame(rows, columns=columns) for rows in (SOURCE, TARGET))
+    shuffled, model = target[target.columns[::-1]], CROW(5)
+    with pytest.raises(CrowError, match=r"(?s)columns of target.*same order"):
+        model.fit(source, CODES, shuffled)
+    with pytest.raises(NotFittedError):
+        model.predict(target)
+    for first in source, SOURCE:
+        model.fit(first, CODES, target)
+        assert model.predict(target).tolist() == EXPECTED.tolist()
+        for method in "predict", "predict_labels", "predict_proba", "novelty":
+            with pytest.raises(CrowError, match="same order"):
+                getattr(model, method)(shuffled)
+    assert not hasattr(model.fit(SOURCE, CODES, TARGET), "feature_names_in_")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda rows: pd.DataFrame(rows).astype("Float64"),
+        lambda rows: pd.DataFrame(rows).astype(object),
+        lambda rows: pd.DataFrame(rows).astype(pd.SparseDtype(float)),
+        sparse.csr_matrix,
+        sparse.coo_array,
+        lambda rows: sparse.csr_matrix(rows).todense(),
+        np.ndarray.tolist,
+    ],
+)
+def test_nullable_sparse_and_listed_features(form):
+    model = CROW(5).fit(form(SOURCE), pd.Series(CODES, dtype="Int64"), form(TARGET))
+    assert model.predict(form(TARGET)).tolist() == EXPECTED.tolist()
+
+
+def test_missing_ragged_and_textual_features_are_explained():
+    gappy = pd.DataFrame(TARGET).astype("Float64")
+    gappy.iloc[7, 3] = pd.NA
+    for target, cause in (
+        (gappy, "target: row 7 has non-finite"),
+        ([[1.0, 2.0], [3.0]], "target must be .* rows of one length"),
+        (pd.DataFrame(TARGET).assign(path="a.jpg").to_numpy(), "array of numbers"),
+    ):
+        with pytest.raises(CrowError, match=cause):
+            CROW(5).fit(SOURCE, CODES, target)

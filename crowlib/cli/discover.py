@@ -39,6 +39,12 @@ def register(commands: Commands) -> None:
         help="how many classes TARGET holds, known and new (default: estimated)",
     )
     add(
+        "--class-level",
+        metavar="N",
+        help="which of SOURCE's nested folders are the classes: 1 for the top ones, 2 for "
+        "those inside them, or last (default: 1)",
+    )
+    add(
         "--method",
         default=METHOD,
         metavar="M",
@@ -57,21 +63,31 @@ def register(commands: Commands) -> None:
 
 def act(options: argparse.Namespace) -> None:
     _check(options)
+    from crowlib.data.class_folders import checked_level
     from crowlib.features.backbones.registry import backbone_spec
     from crowlib.features.embedder import Embedder, cache_folder
     from crowlib.project import output, summary
     from crowlib.project.discover import Options, discover
 
+    level = checked_level(options.class_level, "--class-level ")
     out, spec = options.out, backbone_spec(options.backbone, options.weights)
     embedder = Embedder(spec, cache_folder(options.cache), options.device)
-    choices = Options(options.method, options.classes, options.seed)
+    choices = Options(options.method, options.classes, options.seed, level)
     with showing_progress():
         found, kept = discover(options.source, options.target, out, embedder, choices)
     say("", f"{summary.headline(found)}.", *summary.outcome(found))
     for text in summary.doubts(found):
         say(textwrap.fill(f"Unsure: {text}", 88, subsequent_indent=" " * 8))
     for text in summary.cautions(found):
-        say(textwrap.fill(f"Note: {text}", 88, subsequent_indent=" " * 6))
+        say(
+            textwrap.fill(
+                f"Note: {text}",
+                88,
+                subsequent_indent=" " * 6,
+                break_on_hyphens=False,
+                break_long_words=False,
+            )
+        )
     if kept:
         say(f"The earlier results may hold your edits, so they were kept in {kept}.")
     say(

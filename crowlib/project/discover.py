@@ -11,6 +11,7 @@ from crowlib.artifacts.model import Target, write_discovery
 from crowlib.core.devices import resolve_device
 from crowlib.core.names import novel_names
 from crowlib.core.wording import counted
+from crowlib.data.class_folders import ClassLevel
 from crowlib.data.csvfiles import write_csv
 from crowlib.data.files import ImageFiles, find_images, require_images, without_folders
 from crowlib.features.embedder import Embedder
@@ -33,13 +34,14 @@ class Options:
     method: str
     n_classes: int | None = None
     seed: int = 0
+    class_level: ClassLevel | None = None
 
 
 def discover(
     source: Path, target: Path, out: Path, embedder: Embedder, options: Options
 ) -> tuple[Findings, Path | None]:
     """Write the results; return them, and the folder that kept any edited ones."""
-    labelled = read_source(source, leave_out=(target, out))
+    labelled = read_source(source, (target, out), options.class_level)
     everything = find_images(target)
     files = require_images(without_folders(everything, (source, out)))
     check_class_count(options.n_classes, len(files), "--classes")
@@ -97,6 +99,7 @@ def _find(
         skipped=dict(sorted(target.skipped.items()) + sorted(skipped.items())),
         empty_classes=tuple(sorted(all_names - set(known))),
         n_left_out=n_left_out,
+        layout_warnings=labelled.warnings,
     )
 
 

@@ -21,6 +21,7 @@ class Findings:
     skipped : each image that was left out, and the reason
     empty_classes : known classes that were dropped for lack of a readable image
     n_left_out : target images that were ignored because they lie in SOURCE or OUT
+    layout_warnings : what the user may not expect of how SOURCE's folders were read
     """
 
     source: Embedded
@@ -34,6 +35,7 @@ class Findings:
     skipped: dict[str, str]
     empty_classes: tuple[str, ...] = ()
     n_left_out: int = 0
+    layout_warnings: tuple[str, ...] = ()
 
     @property
     def n_known(self) -> int:

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from crowlib.artifacts.files import DamagedArtifact
 from crowlib.artifacts.model import Backbone, Model, read_model
 from crowlib.core.arrays import Floats
+from crowlib.core.atomic import require_writable
 from crowlib.core.devices import Device
 from crowlib.core.errors import CrowError
 from crowlib.data.csvfiles import write_csv
@@ -84,7 +86,10 @@ def predict(
 
 def _open(saved: Path, seed: int | None) -> Model:
     if saved.is_file() or (saved.suffix == ".h5" and not saved.exists()):
-        return read_model(saved, seed)
+        try:
+            return read_model(saved, seed)
+        except DamagedArtifact as error:
+            raise error.with_advice() from None
     model = output.open_model(saved)[0]
     if seed is not None:
         raise CrowError(
@@ -127,7 +132,7 @@ def _check_destination(out: Path) -> None:
             f"{out} belongs to a run of crow discover, and may hold your corrections; "
             "choose another --out"
         )
-    out.parent.mkdir(parents=True, exist_ok=True)
+    require_writable(out.parent, "Choose another --out.")
 
 
 def _find(images: Path) -> ImageFiles:

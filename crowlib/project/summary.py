@@ -93,6 +93,7 @@ def _result(found: Findings) -> Iterator[str]:
 
 def _source(found: Findings) -> Iterator[str]:
     known = np.array(found.names[: found.n_known], object)
+    yield from found.layout_warnings
     if found.n_known == 1:
         yield (
             f"The source has a single class, {quoted(known)}, so crow has little to "

@@ -209,3 +209,9 @@ def test_a_full_disk_leaves_no_half_image(run, monkeypatch):
         assert "the disk is full" in fail(*run.command())
     succeed(*run.command())
     assert run.exported() == GIVEN
+
+
+def test_copies_keep_their_modification_times(run):
+    os.utime(run.target / "a.jpg", (1e9, 1.2e9))
+    succeed(*run.command())
+    assert (run.out / "007/a.jpg").stat().st_mtime == 1.2e9
