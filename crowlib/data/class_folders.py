@@ -105,7 +105,10 @@ def read_class_folders(
     parents = [path.rpartition("/")[0] for path in files.paths]
     chains = {parent: _chain(parent) for parent in set(parents)}
     pairs = zip(files.paths, parents, strict=True)
-    filled = {chains[parent] for path, parent in pairs if may_be_readable(path)}
+    filled: set[Chain] = set()
+    for path, parent in pairs:
+        if chains[parent] not in filled and may_be_readable(path):
+            filled.add(chains[parent])
     wrappers = _wrapper_depths(filled)
 
     def unwrapped(chain: Chain, limit: ClassLevel = "last") -> Chain:
@@ -123,10 +126,11 @@ def read_class_folders(
     empty_chains = [_chain(path) for path in empty if files.root / path not in others]
     chosen = {c: unwrapped(c, level or 1) for c in [*chains.values(), *empty_chains]}
     names = _names(set(chosen.values()) - {()})
+    label_in = {parent: names.get(chosen[chain]) for parent, chain in chains.items()}
     nested = level is None and len(finest) > len({chain[0] for chain in finest})
     return ClassFolders(
         files,
-        labels=[names.get(chosen[chains[parent]]) for parent in parents],
+        labels=[label_in[parent] for parent in parents],
         classes=sorted(names.values()),
         merged=sorted(map("/".join, finest)) if nested else [],
         qualified=sorted(name for name in names.values() if "/" in name),

@@ -105,7 +105,7 @@ def _walk(
     if str(real) in ancestors:  # A link back to a folder above.
         return
     try:
-        entries = [entry for entry in os.scandir(folder) if not is_hidden(entry.name)]
+        entries = [entry for entry in os.scandir(folder) if entry.name[0] != "."]
     except OSError as error:
         if not prefix:
             raise CrowError(
@@ -117,11 +117,12 @@ def _walk(
         entries = [entry for entry in entries if entry.name.lower() in ORIGINALS]
     for entry in entries:
         path = prefix + entry.name
-        if _is_folder(entry):
+        if not _is_folder(entry):
+            if names_an_image(entry.name) or _starts_like_an_image(entry):
+                yield path
+        elif not is_hidden(entry.name):
             folders.append(path)
             yield from _walk(entry.path, f"{path}/", ancestors | {str(real)}, folders)
-        elif names_an_image(entry.name) or _starts_like_an_image(entry):
-            yield path
 
 
 def _starts_like_an_image(entry: os.DirEntry[str]) -> bool:

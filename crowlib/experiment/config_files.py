@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ class _Loader(yaml.SafeLoader):
                 f"{node.value} needs quotes around it, or is read as a faulty {kind}"
             )
             raise yaml.MarkedYAMLError(None, None, problem, node.start_mark) from error
-        if isinstance(node, yaml.ScalarNode) and not isinstance(value, str):
+        if isinstance(value, int | float | date | None):
             return _Unquoted(node.value, value)
         return value
 
