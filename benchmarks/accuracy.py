@@ -109,10 +109,8 @@ def constants(suite: Suite) -> None:
     show("detail, ratio", *(f"{r.detail}, {r.merge_ratio}" for r in GRID))
     scores = {}
     for name, trials in suite.items():
-        scores[name] = [
-            score(trials, [t.labels(DEFAULTS, t.count(recipe)) for t in trials])
-            for recipe in GRID
-        ]
+        found = [[t.labels(DEFAULTS, n) for n in t.counts(GRID)] for t in trials]
+        scores[name] = [score(trials, labels) for labels in zip(*found, strict=True)]
         show(name, *scores[name])
     votes = {
         data_set: np.mean(

@@ -3,14 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 from problems import Problem
 
 from crowlib.core.arrays import Ints
 from crowlib.evaluation.metrics import discovery_accuracies, h_score
+from crowlib.methods import class_count
 from crowlib.methods.base import Domain, Task
 from crowlib.methods.class_count import count_by_tree
+from crowlib.methods.crow_plus.hierarchy import build_hierarchy
 from crowlib.methods.crow_plus.method import CrowPlus
 from crowlib.methods.crow_plus.recipe import Recipe
 
@@ -28,6 +32,19 @@ class Trial:
     def count(self, recipe: Recipe) -> int:
         p = self.problem
         return count_by_tree(p.source, p.labels, p.target, recipe, self.seed).n_classes
+
+    def counts(self, recipes: Sequence[Recipe]) -> list[int]:
+        """Count by recipes that differ only in how they score cuts, and so share trees."""
+        p = self.problem
+        tree = cache(
+            lambda n: build_hierarchy(
+                p.source, p.labels, p.target, n, Recipe(), self.seed
+            )
+        )
+        with patch.object(
+            class_count, "build_hierarchy", lambda *given: tree(given[3])
+        ):
+            return [self.count(recipe) for recipe in recipes]
 
     def labels(self, recipe: Recipe, n_classes: int) -> Ints:
         """Run crow-plus, or recall an earlier run."""

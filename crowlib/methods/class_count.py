@@ -5,10 +5,11 @@ from typing import Literal
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.special import entr
 
 from crowlib.clustering.graph import sample_rows
 from crowlib.clustering.kmeans import kmeans
-from crowlib.core.arrays import Floats, Ints, group_sums, unit_rows
+from crowlib.core.arrays import Floats, Ints, group_sums, nearest, unit_rows
 from crowlib.methods.crow.matching import count_cooccurrence
 from crowlib.methods.crow_plus.count import (
     count_distinct,
@@ -29,7 +30,7 @@ PAPER_GRID = 6
 PAPER_ROUNDS = 3
 PAPER_RESTARTS = 3
 LEAST_GUESS = 12
-GUESS_PER_KNOWN = 1.5
+GUESS_PER_KNOWN, GUESS_PER_RESEMBLED = 1.5, 2.5
 PASSES = 4
 FEW_ROWS = 5  # Up to here neighbours mean nothing, and each row starts as a class.
 # The tree is regrown while the estimate differs from the guess by more than this factor.
@@ -89,7 +90,7 @@ def count_by_tree(
     if holds_one_class(rows, scale):
         return CountEstimate(1, np.array([1]), np.array([1.0]))
     n_rows = len(condense_dominant_class(rows, scale))
-    guess = min(max(int(GUESS_PER_KNOWN * len(scale.means)), LEAST_GUESS), n_rows)
+    guess = min(_first_guess(scale.means, rows), n_rows)
     for _ in range(PASSES):
         space, fragments, tree = build_hierarchy(
             source, labels, target, guess, recipe, seed
@@ -106,6 +107,18 @@ def count_by_tree(
     np.maximum.at(best_scores, cuts, scores)
     count = count_distinct(space, fragments, tree, best)
     return CountEstimate(int(count), candidates, best_scores)
+
+
+def _first_guess(means: Floats, rows: Floats) -> int:
+    """Guess from the known classes, or from the few that the target's rows resemble.
+
+    A guess that is far too high leaves each row so few neighbours that it comes true.
+    """
+    centre = means.mean(axis=0)
+    votes = np.bincount(nearest(rows - centre, unit_rows(means - centre)))
+    resembled = np.exp(entr(votes / len(rows)).sum())
+    guess = min(GUESS_PER_KNOWN * len(means), GUESS_PER_RESEMBLED * resembled)
+    return max(int(guess), LEAST_GUESS)
 
 
 def _paper_scores(

@@ -11,8 +11,9 @@ from crowlib.methods.crow_plus.regroup import joinable_cosines
 from crowlib.methods.crow_plus.space import Space
 from crowlib.methods.crow_plus.tree import Tree, grow_tree, log_costs
 
-NEAR_ANCHORS, CLEARLY_BETTER = 1.5, 1.05
-MOSTLY_KNOWN = 2 / 3
+NEAR_ANCHORS, CLEARLY_BETTER = 2, 1.12
+# The known share of a rough count, which is low, that says half or all are known.
+KNOWN_SHARES = (0.75, 0.9)
 # Classes of one centred target rarely have a cosine over this, or a few over twice this.
 LEAST_JOIN_COSINE = 0.5
 # A cut leaves stray parts of known classes, with up to this many rows for each one kept.
@@ -61,7 +62,7 @@ def score_granularity(
     if len(tree.anchored) < 2:
         return np.ones(len(tree.counts))
     known = len(tree.anchored) / rough
-    ratio = np.interp(known, (MOSTLY_KNOWN, 1), (recipe.merge_ratio, 1))
+    ratio = np.interp(known, KNOWN_SHARES, (recipe.merge_ratio, 1))
     expected = _known_cost(fragments, tree, recipe) + np.log(ratio)
     paid = np.concatenate([[-np.inf], np.maximum.accumulate(tree.costs), [np.inf]])
     miss = np.maximum(paid[:-1] - expected, expected - paid[1:]).clip(0)

@@ -8,6 +8,7 @@ from crowlib.core.arrays import Floats, Ints, nearest_other
 
 # Without a floor, the best of several absent classes would set the standard.
 LEAST_USUAL_MATCH = 0.4
+SHORTFALL = 3  # The usual match is at most this many times as far from 1 as the best.
 # The evidence, in usual matches, that outweighs odds of e to 1.
 EVIDENCE = 0.12
 # A target's only class is known if its cosine to one is over the first of these, and
@@ -19,11 +20,12 @@ def usual_match(cosines: Floats) -> float:
     """Estimate the cosine of a known class to its own cluster, across the domains.
 
     This is the upper quartile of the classes' best cosines, which holds when half of
-    the classes are absent. ``cosines`` has shape (n_clusters, n_seen). If there are
-    fewer clusters than classes, only that many classes can be present.
+    the classes are absent. If more are, the three best keep it up. ``cosines`` has shape
+    (n_clusters, n_seen), and no more classes can be present than there are clusters.
     """
     best = np.sort(cosines.max(axis=0))[-len(cosines) :]
-    return max(float(np.quantile(best, 0.75)), LEAST_USUAL_MATCH)
+    floor = 1 - SHORTFALL * (1 - best[-3:].mean())
+    return float(max(np.quantile(best, 0.75), floor, LEAST_USUAL_MATCH))
 
 
 def present_classes(cosines: Floats, threshold: float) -> Ints:

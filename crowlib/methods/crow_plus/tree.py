@@ -16,6 +16,7 @@ from crowlib.methods.crow_plus.space import Space
 ANCHOR_NEIGHBOURS = 10
 ANCHOR_TEMPERATURE = 0.1
 LEAST_DISTANCE = 0.05
+SURPLUS, SURPLUS_ROWS = 0.12, 50
 LONE_ROWS = (
     5  # Fewer are too noisy for `lone_class`, which would call most of them new.
 )
@@ -85,7 +86,10 @@ def known_in_target(space: Space, fragments: Fragments, recipe: Recipe) -> Ints:
     cosines = unit_rows(sums) @ space.classes.T
     if len(cosines) == 1 and len(space.target) >= LONE_ROWS:
         return lone_class(cosines[0], space.classes)
-    return present_classes(cosines, recipe.presence)
+    # The more known classes there are for each cluster, the better one fits by chance.
+    surplus = np.log(max(len(space.classes) / len(cosines), 1))
+    trust = min(len(space.target) / SURPLUS_ROWS, 1)
+    return present_classes(cosines, recipe.presence + SURPLUS * trust * surplus)
 
 
 def grow_tree(
