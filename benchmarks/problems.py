@@ -204,6 +204,7 @@ PROBLEMS = {
     "few-office": Kind("office31", OFFICE, few_classes),
     "few-emoji": Kind("emoji", EMOJI, few_classes),
     "mostly-known-shops": Kind("grocery", SHOPS, partial(random_split, known=0.8)),
+    "mostly-known-tiny": Kind("tiny", TINY, partial(random_split, known=0.8)),
     "nothing-new-shops": Kind("grocery", SHOPS, all_known),
     "nothing-new-tiny": Kind("tiny", TINY, all_known),
     "nothing-new-office": Kind("office31", OFFICE, all_known),

@@ -14,8 +14,8 @@ from crowlib.methods.crow.matching import count_cooccurrence
 from crowlib.methods.crow_plus.count import (
     count_distinct,
     rough_count,
-    score_granularity,
     score_structure,
+    weigh_by_labels,
 )
 from crowlib.methods.crow_plus.dominance import (
     condense_dominant_class,
@@ -100,7 +100,7 @@ def count_by_tree(
         if n_rows <= FEW_ROWS or 1 / CLOSE_ENOUGH <= rough / guess <= CLOSE_ENOUGH:
             break
         guess = rough
-    scores *= score_granularity(fragments, tree, rough, recipe)
+    scores = weigh_by_labels(space, fragments, tree, scores, recipe)
     best = n_rows if n_rows <= FEW_ROWS else max(tree.counts[scores.argmax()], 2)
     candidates, cuts = np.unique(tree.counts, return_inverse=True)
     best_scores = np.zeros(len(candidates))

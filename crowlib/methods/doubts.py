@@ -8,6 +8,7 @@ import numpy as np
 from crowlib.core.arrays import Bools, Floats, Ints
 from crowlib.core.novelty import NOVEL
 from crowlib.core.wording import counted
+from crowlib.methods.crow_plus.dominance import DOMINANT_CLASSES, DOMINANT_SHARE
 
 SMALL_TARGET = 30
 # Each limit is a share: of the hidden classes' images that come back, of the matched
@@ -65,12 +66,12 @@ def _coverage(labels: Ints, known: Bools) -> Iterator[Doubt]:
             "or its images look too different from your examples.",
             "If you expected some, add a few labelled images of the target's kind.",
         )
-    if len(np.unique(labels)) == 1:
+    second, largest = np.sort(np.bincount(labels, minlength=2))[-2:]
+    if largest >= max(DOMINANT_SHARE * len(labels), DOMINANT_CLASSES * second):
         yield Doubt(
-            "All the images were put in one class, so there is no second one to show "
-            "where a class ends.",
-            "If they differ in a way that matters to you, give their number of classes "
-            "with {count}.",
+            f"One class was given {largest / len(labels):.0%} of the images. Several "
+            "classes that look alike would give the same result.",
+            "Look through it; if it mixes things, give the number of classes with {count}.",
         )
 
 

@@ -87,6 +87,12 @@ def test_the_evidence_for_a_known_class():
     assert evidence(source, known, np.empty((1, 0))) == pytest.approx(1.05)
 
 
+def test_a_few_new_classes_among_many_known_ones():
+    target, truth = look_alikes(range(32), 20, 1)
+    model = CROWPlus().fit(*look_alikes(range(26), 15, 0), target)
+    assert score(model, truth) > 90
+
+
 def test_nothing_new(source):
     target, truth = look_alikes(range(16), 20, 1)
     model, warned = fit(CROWPlus(), *source, target)
@@ -139,7 +145,7 @@ def test_lopsided_targets(sizes):
             "only 29 target images",
         ),
         ({"labels": 2 + np.arange(60) % 2}, "No image was given one of your classes"),
-        ({"labels": np.zeros(60, int)}, "put in one class"),
+        ({"labels": np.zeros(60, int)}, "given 100% of the images"),
         ({"rediscovered": np.array([0.5, np.nan])}, "only 50% of their images"),
         ({"matches": np.array([[True, True], [False, False]])}, "2 of your classes"),
         ({"novelty": np.repeat([0.9, 0.1], [15, 45])}, "25% look new"),

@@ -11,9 +11,15 @@ from crowlib.methods.crow_plus.regroup import joinable_cosines
 from crowlib.methods.crow_plus.space import Space
 from crowlib.methods.crow_plus.tree import Tree, grow_tree, log_costs
 
+# A tree without anchors is tried for counts up to this many times the anchors, and wins
+# with this many times the score.
 NEAR_ANCHORS, CLEARLY_BETTER = 2, 1.12
-# The known share of a rough count, which is low, that says half or all are known.
-KNOWN_SHARES = (0.75, 0.9)
+# Under this share of the usual match, a cluster is unlike the known classes. Such clusters
+# hold up to the first share of a target with nothing new, and the second marks new classes.
+UNLIKE_MATCH, UNLIKE_SHARES = 0.5, (0.05, 0.1)
+# With this many known classes their matches have a range, and this many times its lower
+# part is far below it.
+RANGE_CLASSES, FAR_BELOW = 10, 5
 # Classes of one centred target rarely have a cosine over this, or a few over twice this.
 LEAST_JOIN_COSINE = 0.5
 # A cut leaves stray parts of known classes, with up to this many rows for each one kept.
@@ -50,23 +56,29 @@ def rough_count(
     return int(count)
 
 
-def score_granularity(
-    fragments: Fragments, tree: Tree, rough: int, recipe: Recipe
+def weigh_by_labels(
+    space: Space, fragments: Fragments, tree: Tree, scores: Floats, recipe: Recipe
 ) -> Floats:
-    """Score each cut from 0 to 1 by whether it is as fine as the known classes are.
+    """Lower the structure ``scores`` of cuts that are coarser or finer than the labels.
 
-    The last right merge should cost a set share of what merging neighbouring known
-    classes would. The share is small because a class's closest relative is often a novel
-    one, and so it rises to 1 as the known classes come to fill the ``rough`` count.
+    The last right merge should cost a share of what merging neighbouring known classes
+    would. The share is small, because a class's closest relative is often a novel one.
+    It rises to 1 if hardly any of the target is clearly unlike the known classes.
     """
     if len(tree.anchored) < 2:
-        return np.ones(len(tree.counts))
-    known = len(tree.anchored) / rough
-    ratio = np.interp(known, KNOWN_SHARES, (recipe.merge_ratio, 1))
-    expected = _known_cost(fragments, tree, recipe) + np.log(ratio)
+        return scores
+    known_cost = _known_cost(fragments, tree, recipe)
     paid = np.concatenate([[-np.inf], np.maximum.accumulate(tree.costs), [np.inf]])
-    miss = np.maximum(paid[:-1] - expected, expected - paid[1:]).clip(0)
-    return np.exp(-recipe.label_weight * miss**2)
+
+    def weighed(ratio: float) -> Floats:
+        expected = known_cost + np.log(ratio)
+        miss = np.maximum(paid[:-1] - expected, expected - paid[1:]).clip(0)
+        return scores * np.exp(-recipe.label_weight * miss**2)
+
+    codes = tree.cut(tree.counts[weighed(recipe.merge_ratio).argmax()])
+    likeness, sizes = _novel_clusters(space, fragments, codes)
+    unlike = sizes[likeness < UNLIKE_MATCH].sum() / fragments.sizes.sum()
+    return weighed(float(np.interp(unlike, UNLIKE_SHARES, (1, recipe.merge_ratio))))
 
 
 def count_distinct(space: Space, fragments: Fragments, tree: Tree, count: int) -> int:
@@ -79,7 +91,8 @@ def count_distinct(space: Space, fragments: Fragments, tree: Tree, count: int) -
     known, novel = np.bincount(codes >= tree.n_seen, fragments.sizes, 2)
     explained = min(STRAY_RATIO * known / max(novel, 1), 1)
     needed = float(np.interp(explained**2, (0, 1), STRAY_MATCH[::-1]))
-    distinct = len(np.unique(codes)) - _count_strays(space, fragments, codes, needed)
+    strays = _novel_clusters(space, fragments, codes)[0] > needed
+    distinct = len(np.unique(codes)) - int(strays.sum())
     if explained == 1 and distinct < count:
         return count_distinct(space, fragments, tree, distinct)
     return distinct
@@ -137,16 +150,23 @@ def _join_twins(fragments: Fragments, codes: Ints, n_seen: int) -> Ints:
     return codes
 
 
-def _count_strays(
-    space: Space, fragments: Fragments, codes: Ints, needed: float
-) -> int:
-    """Count the novel clusters with that share of the usual match to a known class."""
+def _novel_clusters(
+    space: Space, fragments: Fragments, codes: Ints
+) -> tuple[Floats, Floats]:
+    """Return each one's best match to a known class, in usual matches, and its size.
+
+    A match far below the range of the known classes' own counts as none.
+    """
     used, clusters = np.unique(codes, return_inverse=True)
     known = used < len(space.classes)
+    sizes = np.bincount(clusters, fragments.sizes)[~known].astype(float)
     if not known.any():
-        return 0
+        return np.zeros(len(sizes)), sizes
     cosines = (
         unit_rows(group_sums(fragments.sums, clusters, len(used))) @ space.classes.T
     )
-    usual = np.median(cosines[known, used[known]])
-    return int(np.sum(cosines[~known].max(axis=1) > needed * usual))
+    low, usual = np.quantile(cosines[known, used[known]], [0.1, 0.5])
+    matches = cosines[~known].max(axis=1)
+    if known.sum() >= RANGE_CLASSES:
+        matches[matches < usual - FAR_BELOW * (usual - low)] = 0
+    return matches / max(usual, 1e-3), sizes
