@@ -1,0 +1,1 @@
+"""Learn from a person's answers, and choose what to ask next."""
