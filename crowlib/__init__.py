@@ -12,10 +12,11 @@ _HOMES = {
     "CROW": "crowlib.estimators",
     "CROWPlus": "crowlib.estimators",
     "CrowError": "crowlib.core.errors",
+    "Project": "crowlib.project.api",
     "UnsureWarning": "crowlib.core.errors",
     "embed_folder": "crowlib.folders",
 }
-__all__ = ["CROW", "CROWPlus", "CrowError", "UnsureWarning", "embed_folder"]
+__all__ = ["CROW", "CROWPlus", "CrowError", "Project", "UnsureWarning", "embed_folder"]
 
 
 def __getattr__(name: str) -> Any:

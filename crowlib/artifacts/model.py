@@ -91,7 +91,7 @@ def write_discovery(
 ) -> None:
     """Save the model of ``crow discover``, with the method's arrays under ``details``."""
     with creating(path, "discovery", origin) as file:
-        _put_parts(file, _model_parts(model) | {"target": _target_part(target)})
+        _put_parts(file, model_parts(model) | {"target": _target_part(target)})
         put(file, {"details": arrays})
 
 
@@ -106,7 +106,7 @@ def read_discovery(path: Path) -> tuple[Model, Target]:
             labels=stored["labels"],
             digest=stored["digest"],
         )
-        return _model_from(path, parts), target
+        return model_from(path, parts), target
 
 
 def write_models(
@@ -126,7 +126,7 @@ def write_models(
         for seed, model in models.items():
             group = file.create_group(f"{SEED_PREFIX}{seed}")
             if model:
-                _put_parts(group, _model_parts(model))
+                _put_parts(group, model_parts(model))
             for name, array in arrays[seed].items():
                 put(group, {f"details/{name}" if name in PARTS else name: array})
 
@@ -151,7 +151,7 @@ def read_model(path: Path, seed: int | None = None) -> Model:
                 f"{path} is from an earlier version, which did not save a model's "
                 "backbone; run the workflow again to bring it up to date"
             )
-        return _model_from(path, _checked_parts(path, group))
+        return model_from(path, _checked_parts(path, group))
 
 
 def verify_models(path: Path, file: h5py.File) -> None:
@@ -184,7 +184,7 @@ def classifier_from(stored: Mapping[str, Any]) -> Classifier:
     )
 
 
-def _model_parts(model: Model) -> dict[str, Any]:
+def model_parts(model: Model) -> dict[str, Any]:
     outliers, scorer, backbone = model.outliers, model.scorer, model.backbone
     parts = {
         "classes": model.classes,
@@ -213,7 +213,7 @@ def _target_part(target: Target) -> dict[str, Any]:
     }
 
 
-def _model_from(path: Path, parts: Mapping[str, Any]) -> Model:
+def model_from(path: Path, parts: Mapping[str, Any]) -> Model:
     outliers, backbone = parts["familiarity"], parts.get("backbone")
     scorer = parts.get("novelty")
     model = Model(
@@ -225,7 +225,7 @@ def _model_from(path: Path, parts: Mapping[str, Any]) -> Model:
         parts.get("tail", {}),
         scorer and NoveltyScorer(**{name: scorer[name] for name in NOVELTY}),
     )
-    for name, known in _model_parts(model).items():
+    for name, known in model_parts(model).items():
         if isinstance(known, Mapping) and (extra := set(parts[name]) - set(known)):
             raise CrowError(
                 f"{path} holds {min(extra)!r}, from a newer crow. Upgrade crow."

@@ -13,24 +13,35 @@ from crowlib.cli.shared import (
 )
 from crowlib.core.defaults import BACKBONE, METHOD, REUSABLE_METHODS
 from crowlib.core.errors import CrowError
+from crowlib.core.wording import counted
 
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "discover",
+        usage="crow discover [ SOURCE ] TARGET --out DIR [options]",
         help="label a folder with your classes, and find the new ones in it",
         description="Label the images in TARGET with the classes of SOURCE, and group "
-        "the others into new classes. Writes predictions.csv, skipped.csv, report.html "
-        "and model.h5.",
+        "the others into new classes. Without SOURCE, only group them. DIR becomes a "
+        "project, which keeps your decisions if you run this again.",
     )
     add = parser.add_argument
     add(
         "source",
         type=path,
         metavar="SOURCE",
-        help="labelled images: a folder of class folders, or a CSV file of path,label",
+        help="labelled images: a folder of class folders, a CSV file of path,label, an "
+        ".npz file of features and labels, or anything that crow export writes",
     )
-    add("target", type=path, metavar="TARGET", help="a folder of unlabelled images")
+    target = add(
+        "target",
+        type=path,
+        metavar="TARGET",
+        help="unlabelled images: a folder, a CSV file with the column path, or an .npz "
+        "file of features. A lone argument is TARGET.",
+    )
+    # With nargs="?", an option between SOURCE and TARGET would be an error.
+    target.required = False
     add("--out", type=path, metavar="DIR", required=True, help="the results' folder")
     add(
         "--classes",
@@ -62,6 +73,8 @@ def register(commands: Commands) -> None:
 
 
 def act(options: argparse.Namespace) -> None:
+    if options.target is None:
+        options.source, options.target = None, options.source
     _check(options)
     from crowlib.data.class_folders import checked_level
     from crowlib.features.backbones.registry import backbone_spec
@@ -74,7 +87,8 @@ def act(options: argparse.Namespace) -> None:
     embedder = Embedder(spec, cache_folder(options.cache), options.device)
     choices = Options(options.method, options.classes, options.seed, level)
     with showing_progress():
-        found, kept = discover(options.source, options.target, out, embedder, choices)
+        done = discover(options.source, options.target, out, embedder, choices)
+    found = done.found
     say("", f"{summary.headline(found)}.", *summary.outcome(found))
     for text in summary.doubts(found):
         say(textwrap.fill(f"Unsure: {text}", 88, subsequent_indent=" " * 8))
@@ -88,8 +102,13 @@ def act(options: argparse.Namespace) -> None:
                 break_long_words=False,
             )
         )
-    if kept:
-        say(f"The earlier results may hold your edits, so they were kept in {kept}.")
+    if done.n_confirmed:
+        say(
+            f"Kept your {counted(done.n_confirmed, 'confirmed label')}. predictions.csv "
+            "has learned from them; the figures above and the report have not."
+        )
+    if done.kept:
+        say(f"The earlier files may hold your work, so there is a copy in {done.kept}.")
     say(
         "",
         f"Look at   {out / output.REPORT}",
@@ -105,5 +124,7 @@ def _check(options: argparse.Namespace) -> None:
             f"{options.method!r}. The workflow's other methods leave no model that can "
             "label new images; compare them with crow run."
         )
+    if options.source is None and (options.method != METHOD or options.class_level):
+        raise CrowError("--method and --class-level need a SOURCE of labelled images")
     if not 0 <= options.seed < 2**32:
         raise CrowError(f"--seed must be from 0 to {2**32 - 1}, not {options.seed}")

@@ -3,6 +3,7 @@
 import argparse
 
 from crowlib.cli.shared import Commands, path, say
+from crowlib.core.defaults import EXPORT_FORMATS
 from crowlib.core.errors import listing
 from crowlib.core.wording import counted
 
@@ -10,18 +11,27 @@ from crowlib.core.wording import counted
 def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "export",
-        help="copy the images into class folders, with your corrections",
-        description="Copy each target image to OUT/<label>/, using predictions.csv as "
-        "you have corrected it. No existing file is changed or moved.",
+        help="write the labelled images as class folders, or for another tool",
+        description="Write the images with their labels, as you have corrected them. A "
+        "second export updates the files that crow put in OUT, and touches no others.",
     )
     add = parser.add_argument
     add("folder", type=path, metavar="DIR", help="the results of crow discover")
-    add("out", type=path, metavar="OUT", help="the folder for the class folders")
+    add("out", type=path, metavar="OUT", help="the folder to write to")
+    add(
+        "--format",
+        default=EXPORT_FORMATS[0],
+        metavar="F",
+        help=f"{', '.join(EXPORT_FORMATS)} (default: {EXPORT_FORMATS[0]})",
+    )
+    add("--confirmed", action="store_true", help="only the labels that you confirmed")
+    add("--split", metavar="80/10/10", help="percentages for train, val and test")
+    add("--link", action="store_true", help="make symbolic links instead of copies")
     add(
         "--names",
         type=path,
         metavar="FILE.csv",
-        help="rename or merge classes, by the columns old,new",
+        help="rename or merge classes in this export, by the columns old,new",
     )
     add(
         "--target",
@@ -33,28 +43,45 @@ def register(commands: Commands) -> None:
 
 
 def act(options: argparse.Namespace) -> None:
-    from crowlib.project.export import export
+    from crowlib.project.api import Project
 
-    done = export(
-        options.folder, options.out, names=options.names, target=options.target
+    done = Project(options.folder).export(
+        options.out,
+        options.format,
+        confirmed=options.confirmed,
+        split=options.split,
+        link=options.link,
+        names=options.names,
+        target=options.target,
     )
-    say(
-        f"Copied {counted(done.n_copied, 'image')} into "
-        f"{counted(len(done.folders), 'class folder')} under {options.out}."
-    )
-    if done.corrected.n_changed:
-        say(f"Used {counted(done.corrected.n_changed, 'corrected label')}.")
+    if done.folders:
+        say(
+            f"{'Linked' if options.link else 'Copied'} {counted(done.n_copied, 'image')} "
+            f"into {counted(done.n_classes, 'class folder')} under {options.out}."
+        )
+    else:
+        images, classes = (
+            counted(done.n_images, "image"),
+            counted(done.n_classes, "class"),
+        )
+        say(f"Exported {images} of {classes} to {options.out}.")
+    if done.sides:
+        say(f"Split: {listing(f'{n:,} {side}' for side, n in done.sides.items())}.")
+    if done.n_edited:
+        say(f"Used {counted(done.n_edited, 'corrected label')}.")
     if options.names:
-        say(f"Renamed {counted(done.corrected.n_renamed, 'class')}.")
-    for typed, name in done.corrected.respelt.items():
+        say(f"Renamed {counted(done.n_renamed, 'class')}.")
+    for typed, name in done.respelt.items():
         say(f'Read the label "{typed}" as the class "{name}".')
     for label, name in done.folders.items():
         if name != label:
             say(f'"{label}" cannot be the name of a class folder, so it is "{name}".')
     if done.n_present:
         say(f"Found {counted(done.n_present, 'image')} there already.")
+    if done.n_removed:
+        say(f"Removed {counted(done.n_removed, 'outdated file')} of an earlier export.")
     if done.n_unlabelled:
-        say(f"Left out {counted(done.n_unlabelled, 'image')} with no row or no label.")
+        say(f"Left out {counted(done.n_unlabelled, 'image')} of no class.")
     if done.missing:
         say(
             f"Could not find {counted(len(done.missing), 'image')} in the target "

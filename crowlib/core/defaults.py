@@ -4,3 +4,11 @@ BACKBONE = "dinov2-small"
 METHOD = "crow-plus"
 # Only these learn a classifier that can be saved and can label new images.
 REUSABLE_METHODS = ("crow-plus", "crow")
+EXPORT_FORMATS = (
+    "folders",
+    "csv",
+    "huggingface",
+    "ultralytics",
+    "fiftyone",
+    "label-studio",
+)

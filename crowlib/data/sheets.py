@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -27,11 +27,15 @@ SAVE_AS_UTF8 = 'in a spreadsheet, save it as "CSV UTF-8"'
 
 @dataclass(frozen=True)
 class Row:
-    """The two cells, with their spaces kept, and the place to name in a message."""
+    """The two cells, with their spaces kept, and the place to name in a message.
+
+    ``others`` has the cells of the file's further columns, by their headings.
+    """
 
     key: str
     value: str
     place: str
+    others: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ def read_pairs(
     """Return the named columns of each row that has something in either.
 
     With ``is_key``, the header may be left out of a file that has just these two
-    columns and whose first cell passes that test.
+    columns and whose first cell passes that test. For one column, name it twice.
     """
     text = _read_text(path)
     layout = _find_header(text, columns) or _find_bare_rows(text, columns, is_key)
@@ -120,10 +124,11 @@ def _find_header(text: str, columns: tuple[str, str]) -> _Layout | None:
 def _find_bare_rows(
     text: str, columns: tuple[str, str], is_key: Callable[[str], bool] | None
 ) -> _Layout | None:
+    header = list(dict.fromkeys(columns))
     for separator in SEPARATORS:
         cells = next(filter(any, _first_records(text, separator)), [])
-        if is_key and len(cells) == 2 and is_key(unprotect(cells[0].strip())):
-            return _Layout(separator, _is_padded(cells), 0, list(columns))
+        if is_key and len(cells) == len(header) and is_key(unprotect(cells[0].strip())):
+            return _Layout(separator, _is_padded(cells), 0, header)
     return None
 
 
@@ -136,9 +141,10 @@ def _no_header(path: Path, text: str, columns: tuple[str, str]) -> CrowError:
         return CrowError(f"{path} is not UTF-8 text; {SAVE_AS_UTF8}")
     lines = text.strip()[:200].splitlines()
     found = f"it starts with {lines[0]!r}" if lines else "it is empty"
+    names = " and ".join(map(repr, dict.fromkeys(columns)))
     return CrowError(
-        f"{path} needs a header row with the columns {columns[0]!r} and "
-        f"{columns[1]!r}, separated by commas, semicolons or tabs; {found}"
+        f"{path} needs a header row with the column{'s' * (len(set(columns)) > 1)} "
+        f"{names}, separated by commas, semicolons or tabs; {found}"
     )
 
 
@@ -156,9 +162,13 @@ def _rows(
             )
         pair = [unprotect(cells[i]) if i < len(cells) else "" for i in indices]
         repeats_header = tuple(_headings(pair, columns)) == columns
-        is_comment = len(cells) == 1 and cells[0].startswith("#")
+        is_comment = len(cells) == 1 < width and cells[0].startswith("#")
         if "".join(pair).strip() and not repeats_header and not is_comment:
-            yield Row(pair[0], pair[1], place)
+            named = zip(layout.header, cells, strict=False)
+            others = {
+                name: cell for name, cell in named if name and name not in columns
+            }
+            yield Row(pair[0], pair[1], place, others)
 
 
 def _records(path: Path, text: str, layout: _Layout) -> Iterator[tuple[int, list[str]]]:

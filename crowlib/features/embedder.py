@@ -30,10 +30,10 @@ class Embedder:
     cache: Path
     device: Device = "auto"
 
-    def embed(self, files: ImageFiles) -> Embedded:
+    def embed(self, files: ImageFiles, *, may_be_empty: bool = False) -> Embedded:
         store = self.cache / "features"
         encoded = encode_files(files, self.spec, store, device=self.device)
-        if not len(encoded.rows):
+        if not len(encoded.rows) and not may_be_empty:
             reasons = (f"{path} ({why})" for path, why in encoded.skipped.items())
             raise CrowError(
                 f"no image in {files.root} can be read: {listing(reasons, 3)}"

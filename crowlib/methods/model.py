@@ -56,6 +56,8 @@ def build_model(
     if backbone:
         weights = str(backbone.weights) if backbone.weights else None
         stored = Backbone(backbone.name, backbone.identity, weights)
+    if not len(source):  # The images were only grouped.
+        source, labels = target, predicted
     outliers = fit_outlier_detector(source, labels, target, predicted)
     return Model(names, classifier, outliers, stored, tail or {}, scorer)
 

@@ -1,33 +1,18 @@
-"""The labels of a run, after the user's corrections and renamings."""
+"""Match the paths and labels that a person typed to those that a project has."""
 
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
-from crowlib.artifacts.model import Target
 from crowlib.core.errors import CrowError, unknown
 from crowlib.core.wording import quoted
 from crowlib.data.csvfiles import unprotect
 from crowlib.data.sheets import Row, check_text, read_pairs, typed_label
 
 NUMBER = re.compile(r"[+-]?\d{1,30}(\.\d{1,30})?", re.ASCII)
-
-
-@dataclass(frozen=True)
-class Corrected:
-    """The final label of each target path that has one.
-
-    ``respelt`` maps a typed label to the existing class that it was taken for.
-    """
-
-    labels: dict[str, str]
-    n_changed: int
-    n_renamed: int
-    respelt: dict[str, str]
 
 
 class Spellings:
@@ -56,44 +41,22 @@ class Spellings:
         return alike[0] if alike else None
 
 
-def read_corrected(
-    known: list[str], target: Target, predictions: Path, names: Path | None
-) -> Corrected:
-    classes = Spellings(known, _loose_label)
-    respelt: dict[str, str] = {}
-    labels = _read_labels(target, predictions, classes, respelt)
-    given = zip(target.paths, target.labels, strict=True)
-    n_changed = sum(
-        path in labels and labels[path] != known[code] for path, code in given
-    )
-    renamed = _read_renames(names, classes, respelt) if names else {}
-    final = {path: renamed.get(label, label) for path, label in sorted(labels.items())}
-    return Corrected(final, n_changed, len(renamed), respelt)
-
-
-def _read_labels(
-    target: Target, file: Path, classes: Spellings, respelt: dict[str, str]
-) -> dict[str, str]:
-    paths = Spellings(target.paths, _loose_path)
-    labels: dict[str, str] = {}
+def read_rows(file: Path, known: list[str]) -> list[tuple[str, Row]]:
+    """Pair each row of ``predictions.csv`` with the known path that it means."""
+    paths, rows = Spellings(known, _loose_path), []
     for row in read_pairs(file, ("path", "label")):
         path = paths.find(row.key, row.place)
         if path is None:
             check_text(row.key, row)
             raise CrowError(
-                f"{row.place}: {row.key!r} is not one of the images that this run "
-                "labelled. Change only the label column, or delete whole rows."
+                f"{row.place}: {row.key!r} is not one of the images of this project. "
+                "Change only the columns label and confirmed, or delete whole rows."
             )
-        label = _class_for(row, classes, respelt) if _is_filled(row) else ""
-        if labels.setdefault(path, label) != label:
-            raise CrowError(
-                f"{row.place}: {path} is labelled {label!r} here and "
-                f"{labels[path]!r} above; an image can have only one label"
-            )
-    return {path: label for path, label in labels.items() if label}
+        rows.append((path, row))
+    return rows
 
 
-def _read_renames(
+def read_renames(
     file: Path, classes: Spellings, respelt: dict[str, str]
 ) -> dict[str, str]:
     """Renamings apply at once, so two classes can swap names."""
@@ -105,10 +68,10 @@ def _read_renames(
             typed = check_text(row.key, row)
             raise CrowError(f"{row.place}: {unknown('class', typed, classes.names)}")
         olds.append(old)
-    staying = Spellings((n for n in classes.names if n not in olds), _loose_label)
+    staying = Spellings((n for n in classes.names if n not in olds), loose_label)
     renamed: dict[str, str] = {}
     for old, row in zip(olds, rows, strict=True):
-        new = _class_for(row, staying, respelt)
+        new = class_for(row, staying, respelt)
         if renamed.setdefault(old, new) != new:
             raise CrowError(
                 f"{row.place}: {old!r} is renamed to {new!r} here and to "
@@ -138,8 +101,10 @@ def _is_filled(row: Row) -> bool:
     return bool(row.value.replace("\0", "").strip())
 
 
-def _class_for(row: Row, classes: Spellings, respelt: dict[str, str]) -> str:
-    """The existing class that the row's value names, or else a new one."""
+def class_for(row: Row, classes: Spellings, respelt: dict[str, str]) -> str:
+    """The existing class that the row's value names, or a new one, or none if empty."""
+    if not _is_filled(row):
+        return ""
     found = classes.find(row.value, row.place)
     found = found or classes.find(typed_label(row), row.place)
     if found is None:
@@ -156,7 +121,7 @@ def _loose_path(path: str) -> str:
     return path.replace("\\", "/").removeprefix("./")
 
 
-def _loose_label(label: str) -> str:
+def loose_label(label: str) -> str:
     """Without letter case, and without the zeros that a spreadsheet drops from 007."""
     label = " ".join(_loose_path(label).casefold().split())
     return f"\0{Fraction(label)}" if NUMBER.fullmatch(label) else label

@@ -1,30 +1,40 @@
-"""From a labelled folder and an unlabelled one to predictions, a report and a model."""
+"""From labelled images and unlabelled ones to a project, a report and a model."""
 
 import logging
-import os
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from crowlib.artifacts.changes import Change, Images, Start
 from crowlib.artifacts.model import Target, write_discovery
 from crowlib.core.devices import resolve_device
-from crowlib.core.names import novel_names
+from crowlib.core.errors import CrowError
 from crowlib.core.wording import counted
 from crowlib.data.class_folders import ClassLevel
 from crowlib.data.csvfiles import write_csv
-from crowlib.data.files import ImageFiles, find_images, require_images, without_folders
-from crowlib.features.embedder import Embedder
+from crowlib.data.files import ImageFiles
+from crowlib.features.embedder import Embedded, Embedder
+from crowlib.methods.crow_plus.sample import sample_source
 from crowlib.methods.fitting import check_class_count, fit_method
+from crowlib.methods.grouping import group_images
 from crowlib.methods.model import build_model, label_images
 from crowlib.methods.settings import Settings
-from crowlib.project import output
+from crowlib.project import output, sheet
 from crowlib.project.findings import Findings
-from crowlib.project.predictions import write_predictions
+from crowlib.project.history import History
+from crowlib.project.intake import (
+    Listed,
+    check_width,
+    encode_new,
+    list_target,
+    new_images,
+)
+from crowlib.project.places import describe_folder
 from crowlib.project.report.page import write_report
+from crowlib.project.rerun import continue_classes, match_images, restart
 from crowlib.project.source import Source, read_source
-
-COLUMNS = ("path", "label", "novel", "confidence", "novelty")
 
 log = logging.getLogger(__name__)
 
@@ -37,102 +47,186 @@ class Options:
     class_level: ClassLevel | None = None
 
 
+@dataclass(frozen=True)
+class Discovered:
+    """The findings, and what became of the folder's earlier contents.
+
+    Attributes
+    ----------
+    n_confirmed : the answers that the project has kept
+    kept : a folder with the earlier files, if they were edited or were not crow's
+    """
+
+    found: Findings
+    n_confirmed: int
+    kept: Path | None
+
+
 def discover(
-    source: Path, target: Path, out: Path, embedder: Embedder, options: Options
-) -> tuple[Findings, Path | None]:
-    """Write the results; return them, and the folder that kept any edited ones."""
-    labelled = read_source(source, (target, out), options.class_level)
-    everything = find_images(target)
-    files = require_images(without_folders(everything, (source, out)))
-    check_class_count(options.n_classes, len(files), "--classes")
+    source: Path | None, target: Path, out: Path, embedder: Embedder, options: Options
+) -> Discovered:
+    """Make ``out`` a project, or find the classes of one afresh and keep its decisions."""
+    labelled = Source(ImageFiles(Path(), [], []), [], {})
+    if source:
+        labelled = read_source(source, (target, out), options.class_level)
+    listed = list_target(target, (source, out) if source else (out,))
+    check_class_count(options.n_classes, len(listed.files), "--classes")
     resolve_device(embedder.device)
-    with output.staging(out) as stage:
-        found = _find(labelled, files, len(everything) - len(files), embedder, options)
-        _write(found, stage, out, embedder)
-        return found, output.publish(stage, out)
+    encodes = listed.features is None or bool(source and labelled.features is None)
+    with output.staging(out) as stage, ExitStack() as finish:
+        history, fresh = History(out), not output.has_model(out)
+        history.load()
+        known = _reusable(history, embedder if encodes else None)
+        found, digests = _find(labelled, listed, known, embedder, options)
+        found = replace(found, backbone=embedder.spec.name if encodes else None)
+        with history.editing(fresh=fresh) as journal:
+            edited = bool(history.edits.answers or history.edits.deleted)
+            foreign = not history.changes
+            found, change = _restart(history, found, digests, embedder)
+            if history.untouched:  # There is nothing to go back to.
+                history.truncate(journal, 0)
+            history.add(journal, change)
+            _write(found, history, stage, out, embedder)
+            finish.enter_context(output.uninterrupted())
+            kept = output.keep_earlier(out) if edited or foreign else None
+        for name in (output.SKIPPED, output.REPORT, output.MODEL):
+            (stage / name).replace(out / name)
+        return Discovered(found, int(history.state.confirmed.sum()), kept)
+
+
+def _reusable(history: History, embedder: Embedder | None) -> Images | None:
+    """Return the project's images if their features are those that this run would make."""
+    if not history.changes:
+        return None
+    saved, images = history.state.start.model.backbone, history.state.images
+    if (saved and saved.identity) == (embedder and embedder.spec.identity):
+        return images
+    if images.batches.max() > 1:
+        raise CrowError(
+            f"{history.folder} has batches that were added with "
+            f"{saved.name if saved else 'precomputed features'}, so it cannot change its "
+            "backbone or weights. Use the same ones, or another --out."
+        )
+    return None
 
 
 def _find(
     labelled: Source,
-    files: ImageFiles,
-    n_left_out: int,
+    listed: Listed,
+    known: Images | None,
     embedder: Embedder,
     options: Options,
-) -> Findings:
-    log.info(
-        "Reading %s in %s, and %s to label...",
-        counted(len(labelled.files), "image"),
-        counted(len(set(labelled.labels)), "class"),
-        counted(len(files), "image"),
-    )
-    source, target = embedder.embed(labelled.files), embedder.embed(files)
+) -> tuple[Findings, list[str]]:
+    """Return the findings, which name only the known classes, and the target's digests."""
+    examples = counted(len(labelled.files), "image")
+    examples += f" in {counted(len(set(labelled.labels)), 'class')}, and "
+    wanted = counted(len(listed.files), "image")
+    log.info("Reading %s%s to label...", examples if labelled.files else "", wanted)
+    source, labels = _encode_source(labelled, embedder)
+    target, digests = encode_new(listed, embedder, known)
     check_class_count(options.n_classes, len(target.files), "--classes")
-    label_of = dict(zip(labelled.files.paths, labelled.labels, strict=True))
-    known = sorted({label_of[path] for path in source.files.paths})
-    code_of = {name: code for code, name in enumerate(known)}
-    codes = np.array([code_of[label_of[path]] for path in source.files.paths])
+    if known is not None and known.batches.max() > 1:
+        check_width(target.features, known.features.shape[1], "the project has")
+    names = sorted(set(labels))
+    code_of = {name: code for code, name in enumerate(names)}
+    codes = np.array([code_of[label] for label in labels], np.int64)
     log.info("Finding the classes...")
-    fit = fit_method(
-        options.method,
-        source.features,
-        codes,
-        target.features,
-        n_classes=options.n_classes,
-        seed=options.seed,
-        settings=Settings(),
-        device=resolve_device(embedder.device),
-    )
-    all_names = {*labelled.labels, *labelled.class_folders}
-    names = known + novel_names(fit.classifier.n_codes - len(known), all_names)
+    if names:
+        check_width(target.features, source.features.shape[1], "SOURCE has")
+        fit = fit_method(
+            options.method,
+            source.features,
+            codes,
+            target.features,
+            n_classes=options.n_classes,
+            seed=options.seed,
+            settings=Settings(),
+            device=resolve_device(embedder.device),
+        )
+    else:
+        source = replace(source, features=target.features[:0])
+        fit = group_images(target.features, options.n_classes, options.seed)
     # Source paths are given in full, which tells them from the target's relative ones.
     unused = labelled.unlabelled | source.skipped
     skipped = {(source.files.root / p).as_posix(): why for p, why in unused.items()}
-    return Findings(
+    found = Findings(
         source=source,
         source_labels=codes,
         target=target,
         fit=fit,
         names=names,
         method=options.method,
-        backbone=embedder.spec.name,
+        backbone=None,
         seed=options.seed,
         skipped=dict(sorted(target.skipped.items()) + sorted(skipped.items())),
-        empty_classes=tuple(sorted(all_names - set(known))),
-        n_left_out=n_left_out,
+        empty_classes=tuple(
+            sorted({*labelled.labels, *labelled.class_folders} - {*names})
+        ),
+        n_left_out=listed.n_left_out,
         layout_warnings=labelled.warnings,
     )
+    return found, digests
 
 
-def _write(found: Findings, stage: Path, out: Path, embedder: Embedder) -> None:
-    fit, files = found.fit, found.target.files
-    log.info("Writing the report...")
+def _encode_source(labelled: Source, embedder: Embedder) -> tuple[Embedded, list[str]]:
+    if labelled.features is not None:
+        return Embedded(labelled.files, labelled.features, {}), labelled.labels
+    if not labelled.files:
+        return Embedded(labelled.files, np.zeros((0, 0), np.float32), {}), []
+    source = embedder.embed(labelled.files)
+    label_of = dict(zip(labelled.files.paths, labelled.labels, strict=True))
+    return source, [label_of[path] for path in source.files.paths]
+
+
+def _restart(
+    history: History, found: Findings, digests: list[str], embedder: Embedder
+) -> tuple[Findings, Change]:
+    """Name the classes as the project does, and describe its new start."""
+    fit, source, target = found.fit, found.source.features, found.target
+    state, labels, earlier = None, fit.labels, np.full(len(digests), -1)
+    if history.changes:
+        earlier = match_images(history.state.images, target.files.paths, digests)
+        if not history.untouched or (earlier >= 0).any():
+            state, labels = history.state, history.belief.labels
+    reserved = {*found.names, *found.empty_classes}
+    link = continue_classes(state, labels, earlier, fit.labels, found.names, reserved)
     model = build_model(
         fit.classifier,
         fit.scorer,
-        found.names,
-        source=found.source.features,
+        link.names,
+        source=source,
         labels=found.source_labels,
-        target=found.target.features,
+        target=target.features,
         predicted=fit.labels,
-        backbone=embedder.spec,
+        backbone=embedder.spec if found.backbone else None,
     )
-    predictions = label_images(model, found.target.features)
-    write_predictions(
-        stage / output.PREDICTIONS, COLUMNS, files.paths, model, predictions
+    said = label_images(model, target.features)
+    guesses, paths = link.numbers[said.labels], target.files.paths
+    images = new_images(
+        paths, digests, target.features, guesses, said.confidence, said.novelty
     )
-    found = replace(found, fit=replace(fit, confidence=predictions.confidence))
+    sample = sample_source(found.source_labels, np.random.default_rng(0))
+    start = Start(model, source[sample], link.numbers[found.source_labels[sample]])
+    folder = describe_folder(target.files.root, history.folder)
+    found = replace(
+        found, names=link.names, fit=replace(fit, confidence=said.confidence)
+    )
+    return found, restart(state, link, start, images, folder)
+
+
+def _write(
+    found: Findings, history: History, stage: Path, out: Path, embedder: Embedder
+) -> None:
+    fit, files, state = found.fit, found.target.files, history.state
+    log.info("Writing the report...")
     write_csv(stage / output.SKIPPED, ("path", "reason"), found.skipped.items())
     write_report(stage / output.REPORT, found, out, embedder.cache / "thumbnails")
-    target = Target(
-        str(files.root),
-        _relative(files.root, out.resolve()),
-        files.paths,
-        fit.labels,
-        output.file_digest(stage / output.PREDICTIONS),
-    )
+    written = output.digest(sheet.render(state, history.belief))
+    root, relative_root = state.folders[0]
+    target = Target(root, relative_root, files.paths, fit.labels, written)
     origin = {
         "command": "crow discover",
-        "source": found.source.files.root,
+        "source": found.source.files.root if found.n_known else None,
         "target": files.root,
         "method": found.method,
         "backbone": found.backbone,
@@ -140,8 +234,4 @@ def _write(found: Findings, stage: Path, out: Path, embedder: Embedder) -> None:
         "estimated": fit.estimate is not None,
         "seed": found.seed,
     }
-    write_discovery(stage / output.MODEL, model, target, fit.arrays, origin)
-
-
-def _relative(path: Path, start: Path) -> str:
-    return os.path.relpath(path, start) if path.drive == start.drive else str(path)
+    write_discovery(stage / output.MODEL, state.start.model, target, fit.arrays, origin)

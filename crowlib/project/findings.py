@@ -18,6 +18,7 @@ class Findings:
     ----------
     source_labels : array of shape (len(source.files),)
     names : a name per code: the known classes, then the novel ones
+    backbone : None if the features were given
     skipped : each image that was left out, and the reason
     empty_classes : known classes that were dropped for lack of a readable image
     n_left_out : target images that were ignored because they lie in SOURCE or OUT
@@ -30,7 +31,7 @@ class Findings:
     fit: Fit
     names: list[str]
     method: str
-    backbone: str
+    backbone: str | None
     seed: int
     skipped: dict[str, str]
     empty_classes: tuple[str, ...] = ()
@@ -57,6 +58,8 @@ class Findings:
     @cached_property
     def source_centres(self) -> Floats:
         features = self.source.features
+        if not self.n_known:
+            return features
         return unit_rows(group_sums(features, self.source_labels, self.n_known))
 
     @cached_property
@@ -76,4 +79,5 @@ class Findings:
 
 def _cosines(features: Floats, centres: Floats, labels: Ints) -> Floats:
     blocks = row_blocks(len(features))
-    return np.concatenate([(features[b] * centres[labels[b]]).sum(1) for b in blocks])
+    parts = [(features[b] * centres[labels[b]]).sum(1) for b in blocks]
+    return np.concatenate(parts or [[]])

@@ -20,11 +20,15 @@ PREDICTIONS = "predictions.csv"
 SKIPPED = "skipped.csv"
 REPORT = "report.html"
 MODEL = "model.h5"
+DATABASE = "project.db"
+LOCK = ".crow-lock"
 EARLIER = "earlier-"
 UNFINISHED = ".crow-unfinished"
-# The file that a spreadsheet may hold open goes first: if it cannot be replaced,
-# nothing else has been.
 RESULTS = (PREDICTIONS, SKIPPED, REPORT, MODEL)
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def file_digest(path: Path) -> str:
@@ -50,7 +54,7 @@ def staging(out: Path) -> Iterator[Path]:
     """Lock the folder, and yield a hidden one inside it for the new results."""
     if out.exists() and not out.is_dir():
         raise CrowError(f"{out} is a file, but --out must name a folder")
-    for name in RESULTS:
+    for name in (*RESULTS, DATABASE):
         if (out / name).is_dir():
             raise CrowError(f"{out / name} is a folder; choose another --out")
     require_writable(out, "Choose another --out.")
@@ -70,47 +74,44 @@ def staging(out: Path) -> Iterator[Path]:
 
 def _lock(out: Path, stack: ExitStack) -> bool:
     try:
-        return stack.enter_context(holding(out / ".crow-lock", wait=False))
+        return stack.enter_context(holding(out / LOCK, wait=False))
     except Timeout:
         raise CrowError(
-            f"another crow discover is writing to {out}; wait for it to finish, or "
-            "choose another --out"
+            f"another crow discover is writing to {out}, or crow export is reading it; "
+            "wait for it to finish, or choose another --out"
         ) from None
     except OSError as error:
         raise CrowError(f"cannot write to {out}: {error.strerror}") from error
 
 
-def publish(stage: Path, out: Path) -> Path | None:
-    """Replace the earlier results with the staged ones.
-
-    Earlier files that may hold the user's work move to a subfolder, which is returned.
-    They move together, because a new run gives ``novel_3`` another meaning.
-    """
-    earlier = [name for name in RESULTS if (out / name).exists()]
-    kept = None
-    with _uninterrupted():
-        if earlier and not _is_untouched(out):
-            folders = (out / f"{EARLIER}{number}" for number in count(1))
-            kept = next(folder for folder in folders if not folder.exists())
-            kept.mkdir()
-            for name in earlier:
-                (out / name).rename(kept / name)
-        for name in RESULTS:
-            (stage / name).replace(out / name)
+def earlier_folder(out: Path) -> Path:
+    """Make a new subfolder for files that would otherwise be overwritten."""
+    folders = (out / f"{EARLIER}{number}" for number in count(1))
+    kept = next(folder for folder in folders if not folder.exists())
+    kept.mkdir()
     return kept
 
 
-def _is_untouched(out: Path) -> bool:
-    """Whether the folder holds our own results, with no correction made to them."""
+def keep_earlier(out: Path) -> Path | None:
+    """Copy whichever results there are to a new subfolder, and return that."""
+    if not (earlier := [out / name for name in RESULTS if (out / name).exists()]):
+        return None
+    kept = earlier_folder(out)
+    for file in earlier:
+        shutil.copy2(file, kept)
+    return kept
+
+
+def has_model(out: Path) -> bool:
     try:
-        written = read_discovery(out / MODEL)[1].digest
+        read_discovery(out / MODEL)
     except CrowError:
         return False
-    return not (out / PREDICTIONS).exists() or file_digest(out / PREDICTIONS) == written
+    return True
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
+def uninterrupted() -> Iterator[None]:
     """Ignore Ctrl-C for the moment in which the folder holds parts of two runs."""
     if threading.current_thread() is not threading.main_thread():
         yield

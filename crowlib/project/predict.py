@@ -1,10 +1,12 @@
 """Label new images with a saved model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from crowlib.artifacts.files import DamagedArtifact
-from crowlib.artifacts.model import Backbone, Model, read_model
+from crowlib.artifacts.model import Model, read_model
 from crowlib.core.arrays import Floats
 from crowlib.core.atomic import require_writable
 from crowlib.core.devices import Device
@@ -12,11 +14,14 @@ from crowlib.core.errors import CrowError
 from crowlib.data.csvfiles import write_csv
 from crowlib.data.files import ImageFiles, find_images, require_images, stamp_files
 from crowlib.data.precomputed import read_unlabelled_npz
-from crowlib.features.backbones.registry import BackboneSpec, backbone_spec
 from crowlib.features.embedder import Embedder
 from crowlib.methods.model import finetuned_features, label_images
 from crowlib.project import output
+from crowlib.project.history import History
+from crowlib.project.intake import check_width, saved_spec
+from crowlib.project.labels import Learned, learned_model
 from crowlib.project.predictions import write_predictions
+from crowlib.project.source import is_npz
 
 COLUMNS = ("path", "label", "novel", "confidence", "unfamiliar", "novelty")
 
@@ -56,19 +61,16 @@ def predict(
     ``saved`` is the folder of ``crow discover`` or a model file, and ``images`` is a
     folder, one image or an ``.npz`` file of features.
     """
-    model = _open(saved, seed)
+    model, learned = _open(saved, seed)
     _check_destination(out)
-    if images.suffix.lower() == ".npz" and not images.is_dir():
+    if is_npz(images):
         rows = _import(model, images)
     else:
         rows = _encode(model, images, weights, cache, device)
-    width = model.outliers.centres.shape[1]
-    if rows.frozen.shape[1] != width:
-        raise CrowError(
-            f"the model takes {width} features per image, but got "
-            f"{rows.frozen.shape[1]}; use the weights that it was made with"
-        )
+    check_width(rows.frozen, model.outliers.centres.shape[1], "the model takes")
     found = label_images(model, rows.frozen, rows.features)
+    if learned:
+        found = learned.with_answers(found, rows.frozen)
     write_predictions(out, COLUMNS, rows.paths, model, found)
     skipped_file = out.with_name(f"{out.stem}.skipped.csv")
     if rows.skipped or skipped_file.exists():
@@ -84,10 +86,11 @@ def predict(
     )
 
 
-def _open(saved: Path, seed: int | None) -> Model:
+def _open(saved: Path, seed: int | None) -> tuple[Model, Learned | None]:
+    """Load a model file, or make a model of all that a project has learned."""
     if saved.is_file() or (saved.suffix == ".h5" and not saved.exists()):
         try:
-            return read_model(saved, seed)
+            return read_model(saved, seed), None
         except DamagedArtifact as error:
             raise error.with_advice() from None
     model = output.open_model(saved)[0]
@@ -95,7 +98,23 @@ def _open(saved: Path, seed: int | None) -> Model:
         raise CrowError(
             f"--seed is for the workflow's model files; {saved} has one model"
         )
-    return model
+    history = History(saved)
+    if (saved / output.DATABASE).exists():
+        history.refresh()
+    if not history.changes or (not history.state.encoded and history.untouched):
+        return model, None
+    first = history.state.start.model
+    if (
+        history.untouched
+    ):  # An undo may have gone back behind the run that wrote the file.
+        same = np.array_equal(first.classifier.prototypes, model.classifier.prototypes)
+        return model if same else first, None
+    state = history.state
+    if not state.encoded:  # It has names, but cannot have learned anything.
+        names = [state.classes[number].name for number in state.merged[1:]]
+        return replace(model, classes=names[: len(model.classes)]), None
+    learned = learned_model(state, history.belief.labels)
+    return learned.model, learned
 
 
 def _import(model: Model, npz: Path) -> _Rows:
@@ -111,12 +130,8 @@ def _import(model: Model, npz: Path) -> _Rows:
 def _encode(
     model: Model, images: Path, weights: Path | None, cache: Path, device: Device
 ) -> _Rows:
-    if model.backbone is None:
-        raise CrowError(
-            "this model was trained on precomputed features, so it cannot encode "
-            "images; give an .npz file with features of the same kind"
-        )
-    files, spec = _find(images), _spec(model.backbone, weights)
+    spec = saved_spec(model.backbone, weights)
+    files = _find(images)
     embedded = Embedder(spec, cache, device).embed(files)
     features = frozen = embedded.features
     if model.tail and frozen.shape[1] == model.outliers.centres.shape[1]:
@@ -139,26 +154,3 @@ def _find(images: Path) -> ImageFiles:
     if images.is_file():
         return stamp_files(images.parent, [images.name])
     return require_images(find_images(images))
-
-
-def _spec(saved: Backbone, weights: Path | None) -> BackboneSpec:
-    """The model's backbone. ``weights`` is the user's word that a folder holds it."""
-    if weights:
-        return backbone_spec(saved.name, weights)
-    if saved.weights and not Path(saved.weights).is_dir():
-        raise CrowError(
-            f"the model was made with the weights in {saved.weights}, which is gone; "
-            "give their new place with --weights"
-        )
-    spec = backbone_spec(saved.name, Path(saved.weights) if saved.weights else None)
-    if spec.identity == saved.identity:
-        return spec
-    if saved.weights:
-        raise CrowError(
-            f"the files in {saved.weights} have changed since the model was made. Train "
-            "the model again, or confirm with --weights that they are the same."
-        )
-    raise CrowError(
-        f"{saved.name} stood for other weights or preprocessing when the model was "
-        "made; train the model again"
-    )

@@ -1,13 +1,16 @@
-"""A user's labelled images: class folders, or a CSV file of paths and labels."""
+"""A user's labelled images: class folders, a file that lists them, or features."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from crowlib.core.arrays import Floats
 from crowlib.core.errors import CrowError
+from crowlib.data.annotations import find_indexes, read_annotations
 from crowlib.data.class_folders import ClassLevel, read_class_folders
 from crowlib.data.files import ImageFiles, stamp_files
 from crowlib.data.formats import names_an_image
+from crowlib.data.precomputed import list_npz, read_npz_features
 from crowlib.data.sheets import Row, check_text, read_pairs, typed_label
 from crowlib.data.spelling import Speller
 
@@ -24,6 +27,7 @@ class Source:
     unlabelled : each path that was left out, and the reason
     class_folders : the folders that stand for a class, even if they hold no image
     warnings : what the user may not expect of the way that the folders were read
+    features : a row for each file, if they were given in place of the images
     """
 
     files: ImageFiles
@@ -31,19 +35,32 @@ class Source:
     unlabelled: dict[str, str]
     class_folders: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    features: Floats | None = None
 
 
 def read_source(
     path: Path, leave_out: tuple[Path, ...] = (), level: ClassLevel | None = None
 ) -> Source:
-    """Read class folders, without any of ``leave_out`` inside them, or a CSV file."""
-    if path.is_dir() or not path.exists():
+    """Read class folders, without any of ``leave_out`` inside them, or a list."""
+    lists = find_indexes(path) if path.is_dir() else [path] * path.exists()
+    if not lists and not is_npz(path):
         return _read_folders(path, leave_out, level)
-    if names_an_image(path.name):
+    if path.is_file() and names_an_image(path.name):
         raise CrowError(f"{path} is a single image; SOURCE must hold {LAYOUT}")
     if level:
         raise CrowError(f"--class-level chooses among folders, but {path} is a list")
-    return _read_list(path)
+    if is_npz(path):
+        listed = list_npz(path)
+        if not all(map(str.strip, listed.labels)):
+            raise CrowError(
+                f"a label in {path} is empty; leave out rows without a class"
+            )
+        return Source(listed.files, listed.labels, {}, features=read_npz_features(path))
+    return _read_lists(path, lists)
+
+
+def is_npz(path: Path) -> bool:
+    return path.suffix.lower() == ".npz" and not path.is_dir()
 
 
 def _read_folders(
@@ -65,12 +82,16 @@ def _read_folders(
     return Source(files, labels, unlabelled, tuple(found.classes), warnings)
 
 
-def _read_list(path: Path) -> Source:
-    root, speller = path.absolute().parent, Speller()
+def _read_lists(path: Path, lists: list[Path]) -> Source:
+    """Read a file of labels, or those that a folder holds."""
+    root, speller = (
+        path.absolute() if path.is_dir() else path.absolute().parent,
+        Speller(),
+    )
     labels: dict[str, str] = {}
     blank = []
-    for row in read_pairs(path, ("path", "label"), names_an_image):
-        name = _on_disk(root, row, speller)
+    for folder, row in ((f.absolute().parent, row) for f in lists for row in _rows(f)):
+        name = (folder.relative_to(root) / on_disk(folder, row, speller)).as_posix()
         label = typed_label(row)
         if not label:
             blank.append(name)
@@ -81,18 +102,28 @@ def _read_list(path: Path) -> Source:
             )
     if not labels:
         raise CrowError(f"{path} has no row with both a path and a label")
-    files = stamp_files(root, sorted(labels))
-    if not any(os.path.isfile(root / name) for name in labels):  # noqa: PTH113
-        raise CrowError(
-            f"none of the images listed in {path} exists, for example "
-            f"{root / files.paths[0]}. Paths must be absolute, or relative to the "
-            "folder that holds the CSV file."
-        )
+    files = require_listed(stamp_files(root, sorted(labels)), path)
     unlabelled = {name: "no label in the list" for name in blank if name not in labels}
     return Source(files, [labels[name] for name in files.paths], unlabelled)
 
 
-def _on_disk(root: Path, row: Row, speller: Speller) -> str:
+def _rows(file: Path) -> list[Row]:
+    if file.suffix.lower() in (".json", ".jsonl"):
+        return read_annotations(file)
+    return read_pairs(file, ("path", "label"), names_an_image)
+
+
+def require_listed(files: ImageFiles, listing: Path) -> ImageFiles:
+    if not any(os.path.isfile(files.root / name) for name in files.paths):  # noqa: PTH113
+        raise CrowError(
+            f"none of the images listed in {listing} exists, for example "
+            f"{files.root / files.paths[0]}. Paths must be absolute, or relative to the "
+            "folder that holds the list."
+        )
+    return files
+
+
+def on_disk(root: Path, row: Row, speller: Speller) -> str:
     """The spelling of a typed path under which the file exists, if there is one."""
     if not row.key.strip() or "\0" in row.key:
         raise CrowError(f"{row.place}: the label {row.value!r} has no path")

@@ -7,6 +7,7 @@ import numpy as np
 
 from crowlib.core.copies import first_copies
 from crowlib.core.errors import listing
+from crowlib.core.names import novel_names
 from crowlib.core.wording import counted, quoted
 from crowlib.project.findings import Findings
 
@@ -15,6 +16,9 @@ FEW_MEMBERS = 3
 
 
 def headline(found: Findings) -> str:
+    if not found.n_known:
+        images = counted(len(found.target.files), "image")
+        return f"{counted(found.n_novel, 'group')} among {images}"
     among = f"among {counted(len(found.target.files), 'image')}"
     if not found.n_novel and found.fit.doubts:
         return f"No new class found {among}, but some may have been missed"
@@ -29,9 +33,14 @@ def outcome(found: Findings) -> list[str]:
     lines = [
         f"{counted(int(known.sum()), 'image')} went to {np.count_nonzero(known)} of "
         f"your {counted(found.n_known, 'known class')}."
-    ]
+    ] * bool(found.n_known)
     if found.n_novel:
         span = " to ".join(dict.fromkeys([found.names[found.n_known], found.names[-1]]))
+        names = found.names[found.n_known :]
+        if names != novel_names(
+            len(names), [*found.names[: found.n_known], *found.empty_classes]
+        ):
+            span = listing(names, 3)  # They have kept their names from an earlier run.
         new = counted(found.n_novel, "new class")
         lines.append(f"{counted(int(novel.sum()), 'image')} formed {new}, {span}.")
     how = "an estimated" if found.fit.estimate else "the given"
@@ -120,6 +129,8 @@ def _source(found: Findings) -> Iterator[str]:
 
 
 def _copies_with_two_labels(found: Findings) -> list[str]:
+    if not found.n_known:
+        return []
     paths, labels = found.source.files.paths, found.source_labels
     return [
         f"{paths[earlier]} = {paths[row]}"

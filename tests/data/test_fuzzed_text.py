@@ -10,13 +10,19 @@ import random
 
 import pytest
 
-from crowlib.artifacts.model import Target
 from crowlib.core.errors import CrowError
 from crowlib.data.labelled import list_domain
 from crowlib.data.sheets import read_pairs
 from crowlib.experiment.config import Config, validated
 from crowlib.experiment.config_files import read_config_file
-from crowlib.project.corrections import read_corrected
+from crowlib.project.corrections import (
+    Spellings,
+    class_for,
+    loose_label,
+    read_renames,
+    read_rows,
+)
+from crowlib.project.intake import list_target
 from crowlib.project.source import read_source
 
 ROUNDS = int(os.environ.get("CROW_FUZZ_ROUNDS", 400))
@@ -25,6 +31,8 @@ TABLE = 'path,label\nant/1.png,ant\n"ant/café, 2.png",007\nbee/3.png,bee\n'
 SAMPLES = {
     "source.csv": TABLE,
     "predictions.csv": TABLE,
+    "list.csv": 'path\nant/1.png\n"ant/café, 2.png"\nbee/3.png\n',
+    "metadata.jsonl": '{"file_name": "ant/1.png", "label": "ant"}\n' * 3,
     "names.csv": "old,new\nant,fly\n007,bee\n",
     "lab.txt": "ant/1.png 0\nant/café, 2.png 0\nbee/3.png 1\n",
     "my.yaml": "seeds: [0, 1]\ndatasets:\n- &a {name: a, root: ~/x, domains: [010, b],"
@@ -76,9 +84,14 @@ def read(path):
         return list_domain(folder, "lab", None).labels
     if path.name == "my.yaml":
         return validated(Config, read_config_file(path), "configuration").setups()
-    target = Target("", "", PATHS, [0, 0, 1], "")
-    files = folder / "predictions.csv", folder / "names.csv"
-    return read_corrected(["ant", "bee", "007"], target, *files).labels.values()
+    if path.name == "list.csv":
+        return list_target(path).files.paths
+    if path.suffix in (".json", ".jsonl"):
+        return read_source(path).labels
+    classes = Spellings(["ant", "bee", "007"], loose_label)
+    rows = read_rows(folder / "predictions.csv", PATHS)
+    labels = filter(None, [class_for(row, classes, {}) for _, row in rows])
+    return [*labels, *read_renames(folder / "names.csv", classes, {}).values()]
 
 
 @pytest.mark.parametrize("name", SAMPLES)

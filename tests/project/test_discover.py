@@ -81,7 +81,7 @@ def contents(folder):
 def test_predictions(home):
     rows = read_own_csv(home / "first/predictions.csv")
     found = labels(home / "first/predictions.csv")
-    assert list(rows[0]) == ["path", "label", "novel", "confidence", "novelty"]
+    assert list(rows[0])[:5] == ["path", "label", "novel", "confidence", "novelty"]
     assert len(rows) == 44
     assert {ODD, "day 1/red-100.png"} < set(found)
     assert found == expected(found)
@@ -111,7 +111,9 @@ def test_a_second_run_needs_no_backbone(home, out):
     done = subprocess.run([*python, *arguments], capture_output=True, text=True)
     assert "started from an estimated" in done.stdout, done.stderr[-2000:]
     assert " torch\n" not in done.stderr
-    assert sorted(contents(out)) == sorted([".crow-lock", *output.RESULTS])
+    assert sorted(contents(out)) == sorted(
+        [".crow-lock", "project.db", *output.RESULTS]
+    )
 
 
 def test_a_list_gives_the_same_result_as_folders(home, out):
@@ -236,7 +238,8 @@ def test_predict_repeats_the_run(home, out, tmp_path):
     succeed("predict", out, home / "target", "--out", tmp_path / "again.csv")
     rows = read_own_csv(tmp_path / "again.csv")
     assert [row.pop("unfamiliar") for row in rows].count("true") <= 2
-    assert rows == read_own_csv(out / "predictions.csv")
+    for row, first in zip(rows, read_own_csv(out / "predictions.csv"), strict=True):
+        assert row.items() <= first.items()
     assert read_own_csv(tmp_path / "again.skipped.csv")[0]["path"] == "broken.jpg"
 
 

@@ -12,7 +12,7 @@ from crowlib.artifacts.model import Backbone, Model, Target, write_discovery
 from crowlib.classifier import Classifier
 from crowlib.core.outliers import OutlierDetector
 from crowlib.data.csvfiles import write_csv
-from crowlib.project.export import folder_names
+from crowlib.project.export.naming import folder_names
 from crowlib.project.source import read_source
 
 CLASSES = ["007", "<b>", "=1+1", "NA", "novel_1", "novel_2"]
@@ -136,6 +136,7 @@ def test_no_label_leads_outside_or_hides_a_class(run, tmp_path, label):
     before = set(tmp_path.rglob("*"))
     assert "cannot be the name of a class folder" in succeed(*run.command())
     created = set(tmp_path.rglob("*")) - before - {run.out}
+    created -= {run.folder / "project.db", run.folder / ".crow-lock"}
     assert all(run.out in (path.parent, path.parent.parent) for path in created)
     assert len(set(run.exported().values())) == 6
 
@@ -173,8 +174,16 @@ def test_existing_files_are_kept_and_a_second_export_adds_nothing(run):
 def test_a_second_export_never_gives_an_image_two_labels(run):
     succeed(*run.command())
     run.relabel({"a.jpg": "NA"})
+    assert "Removed 1 outdated file" in succeed(*run.command())
+    assert run.exported() == GIVEN | {"a.jpg": "NA"}
+    assert not (run.out / "007").exists()
+
+
+def test_a_copy_that_crow_did_not_make_is_never_removed(run):
+    (run.out / "NA").mkdir(parents=True)
+    shutil.copy(run.target / "a.jpg", run.out / "NA")
     assert "under another label" in fail(*run.command())
-    assert run.exported() == GIVEN
+    assert run.exported() == {"a.jpg": "NA"}
 
 
 def test_cleared_labels_and_deleted_images_are_left_out(run):

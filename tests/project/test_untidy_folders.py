@@ -80,7 +80,9 @@ def test_a_damaged_cache_changes_nothing_and_a_damaged_model_is_named(
     model = tmp_path / "out/model.h5"
     for copy in damaged_copies(model.read_bytes(), 5):
         model.write_bytes(copy)
-        assert "Run crow discover again" in fail("export", "out", "sorted")
+        assert "Run crow discover again" in fail(
+            "predict", "out", "target", "--out", "a.csv"
+        )
         text = fail("predict", model, "target", "--out", "a.csv", "--cache", "cache")
         assert f"{model} is damaged" in text and "restore it from a copy" in text
 

@@ -64,7 +64,7 @@ def _card(found: Findings, code: int, length: int, cache: Path) -> Card:
     examples = _distinct(source.features, labelled[order], n_examples)
     typical, doubtful = _members(found, code, length - n_examples)
     nearest = similarity = None
-    if code >= found.n_known:
+    if code >= found.n_known > 0:
         cosines = found.source_centres @ found.target_centres[code]
         nearest, similarity = found.names[cosines.argmax()], float(cosines.max())
     return Card(
@@ -74,7 +74,7 @@ def _card(found: Findings, code: int, length: int, cache: Path) -> Card:
         len(labelled),
         nearest,
         similarity,
-        _twin(found, code) if nearest is not None else None,
+        _twin(found, code) if code >= found.n_known else None,
         _pictures(source.files, examples, None, cache),
         _pictures(target.files, typical, confidence, cache),
         _pictures(target.files, doubtful, confidence, cache),

@@ -32,7 +32,7 @@ def write_report(path: Path, found: Findings, out: Path, cache: Path) -> None:
         cautions=summary.cautions(found),
         known=[card for card in cards if card.code < found.n_known],
         novel=[card for card in cards if card.code >= found.n_known],
-        heatmap=make_heatmap(found),
+        heatmap=make_heatmap(found) if found.n_known else None,
         groups=make_map(found),
         curve=make_curve(found.fit.estimate) if found.fit.estimate else None,
         skipped=list(islice(found.skipped.items(), MAX_SKIPPED)),

@@ -1,0 +1,58 @@
+"""``crow add``."""
+
+import argparse
+
+from crowlib.cli.shared import Commands, add_encoding_options, path, say
+from crowlib.core.errors import listing
+from crowlib.core.wording import counted
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "add",
+        help="add more images to a project",
+        description="Label a further batch with the project's classes, and find the "
+        "classes that are new in it. Earlier classes keep their names.",
+    )
+    add = parser.add_argument
+    add("folder", type=path, metavar="DIR", help="the results of crow discover")
+    add(
+        "images",
+        type=path,
+        metavar="IMAGES",
+        help="a folder, a CSV file with the column path, or an .npz file of features",
+    )
+    add_encoding_options(parser)
+    parser.set_defaults(action=act)
+
+
+def act(options: argparse.Namespace) -> None:
+    from crowlib.project import output
+    from crowlib.project.api import Project
+
+    project = Project(
+        options.folder,
+        weights=options.weights,
+        device=options.device,
+        cache=options.cache,
+    )
+    done = project.add(options.images)
+    sheet = options.folder / output.PREDICTIONS
+    say(f"Added {counted(len(done.paths), 'image')} to {sheet}.")
+    if new := done.new_classes:
+        say(f"Found {counted(len(new), 'new class')} among them: {listing(new)}.")
+    elif done.paths:
+        say("Found no new class. Check the least confident images for any.")
+    if done.n_duplicates:
+        say(
+            f"Marked {counted(done.n_duplicates, 'duplicate')}, in the column duplicate_of."
+        )
+    if done.moved:
+        say(f"Recognised {counted(len(done.moved), 'image')} that had moved.")
+    if done.n_present:
+        say(
+            f"Passed over {counted(done.n_present, 'image')} that the project has already."
+        )
+    if done.skipped:
+        reasons = (f"{name} ({why})" for name, why in done.skipped.items())
+        say(f"Skipped {counted(len(done.skipped), 'file')}: {listing(reasons)}.")

@@ -1,0 +1,114 @@
+"""Read the labels of a Hugging Face image folder, a FiftyOne set or Label Studio tasks."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qs, urlsplit
+
+from crowlib.core.errors import CrowError
+from crowlib.data.class_folders import SPLIT
+from crowlib.data.files import find_images, is_hidden
+from crowlib.data.sheets import Row
+from crowlib.data.textfiles import read_lines, read_text
+
+# Each file of labels, and the subfolders that may lie beside it. Any other subfolder may
+# be a class folder, and those come first.
+INDEXES: dict[str, set[str]] = {
+    "metadata.jsonl": set(),
+    "metadata.csv": set(),
+    "manifest.csv": set(),
+    "labels.json": {"data"},
+    "tasks.json": {"images"},
+}
+
+
+def find_indexes(folder: Path) -> list[Path]:
+    """Find the file that labels a folder's images, or one in each of its split folders."""
+    if own := _index(folder):
+        return [own]
+    inner = sorted(_subfolders(folder))
+    found = [_index(folder / name) if SPLIT.fullmatch(name) else None for name in inner]
+    return [index for index in found if index] if all(found) else []
+
+
+def read_annotations(path: Path) -> list[Row]:
+    """Return each image's path, from the file's folder, and its label or nothing."""
+    try:
+        if path.suffix.lower() == ".jsonl":
+            return list(_hugging_face(path))
+        tree = _parsed(read_text(path), str(path))
+        return list(
+            (_label_studio if isinstance(tree, list) else _fiftyone)(path, tree)
+        )
+    except (KeyError, IndexError, TypeError, AttributeError) as error:
+        fault = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise CrowError(
+            f"{path} is not a Hugging Face metadata.jsonl, FiftyOne labels.json or Label "
+            f"Studio tasks file with one class for each image ({fault})"
+        ) from error
+
+
+def _index(folder: Path) -> Path | None:
+    names = (
+        n
+        for n, beside in INDEXES.items()
+        if (folder / n).is_file() and _subfolders(folder) <= beside
+    )
+    return next((folder / name for name in names), None)
+
+
+def _subfolders(folder: Path) -> set[str]:
+    return {p.name for p in folder.glob("*/") if p.is_dir() and not is_hidden(p.name)}
+
+
+def _parsed(text: str, place: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise CrowError(f"{place} is not valid JSON: {error}") from error
+
+
+def _row(path: Any, label: Any, place: str) -> Row:
+    if not isinstance(path, str) or not isinstance(label, str | int | None):
+        raise CrowError(
+            f"{place} needs a path and one class, but has {path!r}, {label!r}"
+        )
+    return Row(path, "" if label is None else str(label), place)
+
+
+def _hugging_face(path: Path) -> Iterator[Row]:
+    for number, line in read_lines(path).items():
+        entry = _parsed(line, place := f"{path}, line {number}")
+        yield _row(entry["file_name"], entry["label"], place)
+
+
+def _fiftyone(path: Path, tree: Any) -> Iterator[Row]:
+    """Images go by their names under ``data``, without the suffix."""
+    labels, classes = tree["labels"], tree.get("classes")
+    files = {
+        name.rpartition(".")[0]: name
+        for name in find_images(path.parent / "data").paths
+    }
+    for stem, label in labels.items():
+        label = label["label"] if isinstance(label, dict) else label
+        if classes and isinstance(label, int):
+            label = dict(enumerate(classes))[label]
+        yield _row(f"data/{files.get(stem, stem)}", label, f"{path}, image {stem}")
+
+
+def _label_studio(path: Path, tasks: list[Any]) -> Iterator[Row]:
+    """The last annotation counts or, if there is none, the last prediction."""
+    for number, task in enumerate(tasks, 1):
+        done = [a for a in task.get("annotations") or [] if not a.get("was_cancelled")]
+        last = (done or task.get("predictions") or [{"result": []}])[-1]
+        chosen = [
+            name for r in last["result"] for name in r["value"].get("choices", [])
+        ]
+        address = task["data"]["image"]
+        if "/data/local-files/" in address:
+            address = parse_qs(urlsplit(address).query, errors="surrogateescape")["d"][
+                0
+            ]
+        label = chosen if len(chosen) > 1 else next(iter(chosen), None)
+        yield _row(address, label, f"{path}, task {number}")

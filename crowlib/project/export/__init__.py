@@ -1,0 +1,1 @@
+"""Write a project's labelled images for other tools."""

@@ -1,0 +1,216 @@
+"""Bring a folder in line with a layout, touching only the files that crow put there."""
+
+import filecmp
+import os
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tqdm import tqdm
+from xxhash import xxh3_128_hexdigest
+
+from crowlib.artifacts.exports import Record
+from crowlib.core.atomic import replacing
+from crowlib.core.errors import CrowError, listing
+from crowlib.data.files import is_hidden
+from crowlib.project.export.formats import Layout
+from crowlib.project.export.naming import numbered
+from crowlib.project.intake import content_digests
+from crowlib.project.places import is_file
+
+
+@dataclass(frozen=True)
+class Written:
+    n_copied: int
+    n_present: int
+    n_removed: int
+
+
+@dataclass(frozen=True)
+class Destination:
+    """A folder, with the record of earlier exports to it.
+
+    Attributes
+    ----------
+    originals : the digest of each file of the project that exists; none is ever removed
+    save : stores the record
+    """
+
+    out: Path
+    record: Record
+    originals: dict[Path, str]
+    save: Callable[[Record], None]
+
+    def write(self, layout: Layout, *, link: bool, by_class: bool) -> Written:
+        """Check everything, record the intent, and only then change the folder.
+
+        With ``by_class``, a copy whose name is taken may take another.
+        """
+        self._check_folders(layout)
+        ours = self._replaceable()
+        placed = {
+            self._place(path, image, ours, link, by_class): image
+            for path, image in layout.images.items()
+        }
+        texts = {p: t.encode(errors="surrogateescape") for p, t in layout.texts.items()}
+        for path, text in texts.items():
+            harmless = "", xxh3_128_hexdigest(text)
+            if path not in ours and _mark(self.out / path) not in harmless:
+                raise self._in_the_way(path)
+        if by_class:
+            self._refuse_second_labels(placed, ours)
+        missing = {p: i for p, i in placed.items() if not self._holds(p, i, ours, link)}
+        marks = {path: _future_mark(image, link) for path, image in missing.items()}
+        marks |= {path: xxh3_128_hexdigest(text) for path, text in texts.items()}
+        stale = [path for path in ours if path not in placed and path not in texts]
+        both = {p: [m for m in (ours.get(p), marks.get(p)) if m] for p in ours | marks}
+        origins = {p: [self.originals[i.resolve()], str(i)] for p, i in placed.items()}
+        self.save(
+            replace(self.record, files=both, origins=self.record.origins | origins)
+        )
+        for path in stale:
+            (self.out / path).unlink(missing_ok=True)
+        for folder in layout.folders:
+            (self.out / folder).mkdir(parents=True, exist_ok=True)
+        for path in tqdm(missing, desc="copying", unit="image", delay=2):
+            _put(missing[path], self.out / path, link)
+        for path, text in texts.items():
+            with replacing(self.out / path) as temporary:
+                temporary.write_bytes(text)
+        self._prune(
+            [*stale, *(f"{folder}/-" for folder in self.record.folders)], layout
+        )
+        files = {p: [m] for p, m in (ours | marks).items() if p in placed or p in texts}
+        self.save(
+            replace(self.record, files=files, origins=origins, folders=layout.folders)
+        )
+        return Written(len(missing), len(placed) - len(missing), len(stale))
+
+    def _replaceable(self) -> dict[str, str]:
+        """Return the mark of each file that crow wrote, and that is of no other use."""
+        present, found = set(self.originals.values()), {}
+        for path, marks in self.record.files.items():
+            file = self.out / path
+            is_inside = file.parent.resolve() == (self.out.resolve() / path).parent
+            if not is_inside or (mark := _mark(file)) not in marks:
+                continue
+            if path in self.record.origins and not file.is_symlink():
+                digest, original = self.record.origins[path]
+                is_last_copy = digest not in present and not is_file(Path(original))
+                if is_last_copy or file.resolve() in self.originals:
+                    continue
+            found[path] = mark
+        return found
+
+    def _holds(self, path: str, image: Path, ours: dict[str, str], link: bool) -> bool:
+        file = self.out / path
+        if path in ours and file.is_symlink() != link:
+            return False
+        return is_file(file) and filecmp.cmp(image, file, shallow=False)
+
+    def _place(
+        self, path: str, image: Path, ours: dict[str, str], link: bool, by_class: bool
+    ) -> str:
+        """The wanted path or, if a stranger's file has it, the next free one."""
+        options = numbered(*os.path.splitext(path))  # noqa: PTH122 (It keeps the folder.)
+        free = next(
+            option
+            for option in options
+            if option in ours
+            or not os.path.lexists(self.out / option)
+            or self._holds(option, image, ours, link)
+        )
+        if free != path and not by_class:
+            raise self._in_the_way(path)
+        return free
+
+    def _in_the_way(self, path: str) -> CrowError:
+        return CrowError(
+            f"{self.out / path} is in the way: crow did not write it, or it has been "
+            "changed since. Move it, or choose another OUT."
+        )
+
+    def _check_folders(self, layout: Layout) -> None:
+        """Each folder must be its own, and really inside OUT."""
+        paths = [*layout.images, *layout.texts]
+        folders = {path.rpartition("/")[0] for path in paths} | set(layout.folders)
+        spelling: dict[str, str] = {}
+        for name in sorted((folders | {f.partition("/")[0] for f in folders}) - {""}):
+            folder = self.out / name
+            if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
+                raise CrowError(
+                    f"{folder} is a link or a file, so it cannot be a folder of the "
+                    "export; choose another OUT"
+                )
+            if (twin := spelling.setdefault(name.casefold(), name)) != name:
+                (self.out / twin).mkdir(parents=True, exist_ok=True)
+                if folder.exists() and folder.samefile(self.out / twin):
+                    raise CrowError(
+                        f"this disk cannot tell the folders {twin!r} and {name!r} "
+                        "apart; rename one of the classes with --names"
+                    )
+
+    def _refuse_second_labels(
+        self, placed: dict[str, Path], ours: dict[str, str]
+    ) -> None:
+        """Someone else's copy may have the image under the label that it once had."""
+        others = defaultdict(list)
+        for file in [*self.out.glob("*/*"), *self.out.glob("*/*/*")]:
+            path = file.relative_to(self.out).as_posix()
+            if path in ours or path in placed or is_hidden(path.partition("/")[0]):
+                continue
+            if file.is_file() and (
+                file.is_symlink() or file.resolve() not in self.originals
+            ):
+                others[_unnumbered(file), file.stat().st_size].append(file)
+        stale = [
+            file
+            for path, image in placed.items()
+            for file in others.get((_unnumbered(Path(path)), image.stat().st_size), [])
+            if (self.out / path).parent not in file.parents
+            and filecmp.cmp(image, file, shallow=False)
+        ]
+        if stale:
+            raise CrowError(
+                f"{self.out} already holds some of these images under another label: "
+                f"{listing(stale, 3)}. Export to a new folder, or remove those copies."
+            )
+
+    def _prune(self, paths: list[str], layout: Layout) -> None:
+        """Remove the folders around these paths that are now empty and unwanted."""
+        folders = {folder for path in paths for folder in Path(path).parents[:-1]}
+        for folder in sorted(folders - set(map(Path, layout.folders)), reverse=True):
+            with suppress(OSError):
+                (self.out / folder).rmdir()
+
+
+def _mark(file: Path) -> str:
+    """Identify a link by its target and a file by its content; empty if there is none."""
+    if file.is_symlink():
+        return f"link:{file.readlink()}"
+    if file.is_dir():
+        return "folder"
+    return content_digests(file.parent, [file.name])[0]
+
+
+def _future_mark(image: Path, link: bool) -> str:
+    return f"link:{image}" if link else content_digests(image.parent, [image.name])[0]
+
+
+def _unnumbered(file: Path) -> str:
+    return re.sub(r"( \(\d+\))+$", "", file.stem) + file.suffix
+
+
+def _put(image: Path, path: Path, link: bool) -> None:
+    with replacing(path) as temporary:
+        if link:
+            temporary.symlink_to(image)
+            return
+        with temporary.open("xb") as copy, image.open("rb") as original:
+            shutil.copyfileobj(original, copy)
+            times = os.fstat(original.fileno())
+        os.utime(temporary, ns=(times.st_atime_ns, times.st_mtime_ns))

@@ -1,0 +1,120 @@
+"""Every format read back as a source, splits, links, and exporting again."""
+
+import json
+from collections import Counter
+from functools import partial
+from xml.etree import ElementTree
+
+import pytest
+from pictures import fail, succeed
+from projects import labels
+
+from crowlib.core.defaults import EXPORT_FORMATS
+from crowlib.project.source import read_source
+
+
+def read_back(out):
+    """Each image holds its own path."""
+    source = read_source(out)
+    held = [(source.files.root / path).read_text() for path in source.files.paths]
+    assert len(set(held)) == len(held)
+    return dict(zip(held, source.labels, strict=True))
+
+
+def sides(out):
+    return {file.name: file.parts[-3] for file in out.glob("*/*/*.png")}
+
+
+@pytest.mark.parametrize("options", [[], ["--split", "50/25/25", "--link"]])
+@pytest.mark.parametrize("name", EXPORT_FORMATS)
+def test_each_format_is_a_source_and_follows_corrections(
+    project, tmp_path, name, options
+):
+    command = "export", project.folder, tmp_path / "out", "--format", name, *options
+    project.rename("ant", '=<"007">, é')
+    succeed(*command)
+    assert read_back(tmp_path / "out") == labels(project)
+    project.label({"dog-0.png": "dog", "bee-0.png": None})
+    succeed(*command)
+    assert read_back(tmp_path / "out") == {
+        p: v for p, v in labels(project).items() if v
+    }
+    links = {file.is_symlink() for file in (tmp_path / "out").rglob("*.png")}
+    assert links == (set() if name == "csv" else {bool(options)})
+
+
+def test_a_split_is_even_in_each_class_and_lasts(project, tmp_path):
+    project.export(out := tmp_path / "out", split="50/25/25")
+    first = sides(out)
+    counts = Counter(side for name, side in first.items() if name.startswith("eel"))
+    assert counts == {"train": 6, "val": 3, "test": 3}
+    project.label({"ant-0.png": "bee", "eel-0.png": "eel"})
+    project.export(out, split="50/25/25")
+    assert sides(out) == first
+
+
+def test_label_studio_tells_answers_from_predictions(project, tmp_path):
+    project.label({"ant-0.png": 'a "<b>"'})
+    project.export(tmp_path / "out", "label-studio")
+    first, second, *_ = json.loads((tmp_path / "out/tasks.json").read_text())
+    assert ({*first}, {*second}) == ({"data", "annotations"}, {"data", "predictions"})
+    choices = ElementTree.parse(tmp_path / "out/label_config.xml").iter("Choice")
+    assert 'a "<b>"' in [choice.get("value") for choice in choices]
+
+
+def test_only_confirmed_images(project, tmp_path):
+    command = "export", project.folder, tmp_path / "out", "--confirmed"
+    assert "has a confirmed label" in fail(*command)
+    project.label({"ant-0.png": "ant", "dog-0.png": "dog"})
+    succeed(*command)
+    assert read_back(tmp_path / "out") == {"ant-0.png": "ant", "dog-0.png": "dog"}
+
+
+def test_a_changed_copy_and_the_last_copy_are_never_removed(project, tmp_path):
+    export = partial(
+        project.export, out := tmp_path / "out", target=tmp_path / "photos"
+    )
+    export()
+    (out / "ant/ant-0.png").write_text("retouched")
+    project.rename("ant", "emmet")
+    export()
+    assert [file.read_text() for file in (out / "ant").iterdir()] == ["retouched"]
+    (tmp_path / "photos/bee-0.png").unlink()
+    export()
+    assert (out / "bee/bee-0.png").exists()
+
+
+def test_someone_elses_index_is_not_overwritten(project, tmp_path):
+    (file := tmp_path / "mine.csv").write_text("mine")
+    assert "is in the way" in fail("export", project.folder, file, "--format", "csv")
+    assert file.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--format", "fifty-one"], "did you mean 'fiftyone'"),
+        *(
+            (["--split", text], "add up to 100")
+            for text in ("80/30", "0/100", "a/b", "100")
+        ),
+    ],
+)
+def test_bad_options(project, tmp_path, options, cause):
+    assert cause in fail("export", project.folder, tmp_path / "out", *options)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{", "not valid JSON"),
+        ("{}", "lacks 'labels'"),
+        ("[5]", "one class for each image"),
+    ],
+)
+def test_json_that_holds_no_labels(tmp_path, text, cause):
+    (tmp_path / "a.json").write_text(text)
+    assert cause in fail(
+        "discover", tmp_path / "a.json", tmp_path, "--out", tmp_path / "o"
+    )
