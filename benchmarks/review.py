@@ -1,0 +1,160 @@
+"""Count the answers that a simulated person must give, beside a scikit-learn baseline.
+
+    python benchmarks/review.py DATA [PROBLEM ...] [--plot FILE.png]
+
+DATA is the folder of features that `problems.py` reads. After discovery with the defaults,
+the person names ten images a round, until the share of right names reaches a goal.
+"""
+
+import argparse
+import tempfile
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from problems import PROBLEMS, Problem
+from sklearn.cluster import KMeans
+from sklearn.linear_model import LogisticRegression
+
+from crowlib.features.backbones.registry import backbone_spec
+from crowlib.features.embedder import Embedder
+from crowlib.project.api import Project
+from crowlib.project.discover import Options, discover
+
+SEEDS = (0, 1)
+ROUND = 10
+SHOPS_GOAL = 0.95
+SHORTFALL = 0.03
+AUDITS, AUDIT_SIZE, AUDIT_EVERY = 20, 50, 10  # Audits after every so many rounds.
+
+
+def start_project(problem: Problem, folder: Path) -> Project:
+    np.savez(folder / "s.npz", features=problem.source, labels=problem.labels)
+    np.savez(folder / "t.npz", features=problem.target)
+    embedder = Embedder(backbone_spec("dinov2-small"), folder, "cpu")
+    files = folder / "s.npz", folder / "t.npz", folder / "found"
+    discover(*files, embedder, Options("crow-plus"))
+    return Project(folder / "found")
+
+
+def answer(project: Project, problem: Problem, paths: list[str]) -> float:
+    """Name the images, and return the share of all labels that are then right."""
+    project.label({path: str(problem.truth[int(path)]) for path in paths})
+    return float((project.table().label == problem.truth.astype(str)).mean())
+
+
+def review(problem: Problem, covered: list[bool]) -> Iterator[float]:
+    """Yield the accuracy before each round. Note whether each audit covers the truth."""
+    with tempfile.TemporaryDirectory() as folder:
+        project, paths = start_project(problem, Path(folder)), list[str]()
+        for turn in range(len(problem.target) // ROUND):
+            yield answer(project, problem, paths)
+            for _ in range(AUDITS * (turn % AUDIT_EVERY == 0)):
+                project.rename("0", "0")  # Undoing this also drops the audit's sample.
+                truth = answer(
+                    project, problem, project.audit(AUDIT_SIZE, seed=len(covered))
+                )
+                found = project.accuracy()
+                covered.append(found.low - 1e-9 <= truth <= found.high + 1e-9)
+                project.undo()
+                project.undo()
+            paths = project.ask(ROUND)
+
+
+def regress(problem: Problem, asked: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Return whether the baseline gets each image right, and its margin."""
+    features = np.vstack([problem.source, problem.target[asked]])
+    labels = np.concatenate([problem.labels, problem.truth[asked]])
+    model = LogisticRegression(C=100, max_iter=200)
+    with warnings.catch_warnings(action="ignore"):  # Of few examples for each class.
+        shares = model.fit(features, labels).predict_proba(problem.target)
+    right = model.classes_[shares.argmax(axis=1)] == problem.truth
+    margins = np.diff(np.sort(shares)[:, -2:])[:, 0]
+    right[asked], margins[asked] = True, np.inf
+    return right, margins
+
+
+def baseline(problem: Problem, seed: int) -> Iterator[float]:
+    """Ask for the image nearest each K-means centre, and then for the smallest margins."""
+    distances = KMeans(problem.n_classes, random_state=seed).fit_transform(
+        problem.target
+    )
+    centres, asked = distances.argmin(axis=0).tolist(), list[int]()
+    while True:
+        right, margins = regress(problem, asked)
+        yield float(right.mean())
+        queue = dict.fromkeys([*asked, *centres, *np.argsort(margins).tolist()])
+        asked = list(queue)[: len(asked) + ROUND]
+
+
+def goals(name: str, problem: Problem) -> list[float]:
+    """Three points under the baseline with half labelled: on the other half, and on all."""
+    if name == "shops":
+        return [SHOPS_GOAL]
+    half = len(problem.target) // 2
+    right = regress(problem, list(range(half)))[0]
+    return [right[half:].mean() - SHORTFALL, right.mean() - SHORTFALL]
+
+
+def until(curve: Iterator[float], goal: float) -> np.ndarray:
+    points = [next(curve)]
+    while points[-1] < goal:
+        points.append(next(curve))
+    return np.array(points)
+
+
+def plot(curves: dict[str, dict[str, list[np.ndarray]]], file: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure((2.7 * len(curves), 2.9), layout="constrained")
+    panels = figure.subplots(1, len(curves), squeeze=False, sharey=True)[0]
+    for axes, (name, methods) in zip(panels, curves.items(), strict=True):
+        for (method, runs), colour in zip(methods.items(), ("C0", "0.55"), strict=True):
+            for seed, run in enumerate(runs):
+                answers = ROUND * np.arange(len(run))
+                axes.plot(answers, 100 * run, colour, label=None if seed else method)
+        axes.set(title=name, xlabel="Answers", ylim=(20, 100))
+        axes.grid(alpha=0.3)
+    panels[0].set_ylabel("Labels right (%)")
+    panels[0].legend(loc="lower right")
+    figure.savefig(file, dpi=100)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument(
+        "problems", nargs="*", default=["shops", "shops-coarse", "catalogue", "tiny"]
+    )
+    parser.add_argument("--plot", type=Path)
+    options = parser.parse_args()
+    curves: dict[str, dict[str, list[np.ndarray]]] = {}
+    covered: list[bool] = []
+    print("| Problem | Goal | Baseline | crow | Ratio |\n|---|---|---|---|---|")
+    for name in options.problems:
+        runs = curves[name] = {"crow": [], "baseline": []}
+        wanted = []
+        for seed in SEEDS:
+            problems = PROBLEMS[name].problems(options.data, seed)
+            problem = problems[len(problems) // 2]
+            wanted.append(goals(name, problem))
+            runs["crow"].append(until(review(problem, covered), max(wanted[-1])))
+            runs["baseline"].append(until(baseline(problem, seed), max(wanted[-1])))
+        for levels in np.transpose(wanted):
+            ours, theirs = (
+                ROUND
+                * np.mean(
+                    [(r >= g).argmax() for r, g in zip(each, levels, strict=True)]
+                )
+                for each in runs.values()
+            )
+            cells = f"{levels.mean():.1%} | {theirs:.0f} | {ours:.0f}"
+            print(f"| {name} | {cells} | {ours / max(theirs, 1):.2f} |", flush=True)
+    print(f"The interval covered the truth in {sum(covered)} of {len(covered)} audits.")
+    if options.plot:
+        plot(curves, options.plot)
+
+
+if __name__ == "__main__":
+    main()
