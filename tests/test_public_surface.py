@@ -66,7 +66,8 @@ PATHS = [
             f"SOURCE TARGET --out --classes --method --backbone --seed {ENCODING}",
         ),
         ("predict", f"IMAGES --out {ENCODING}"),
-        ("export", "DIR OUT --names --target"),
+        ("export", "DIR OUT --names --target --format --confirmed --split --link"),
+        ("add", f"DIR IMAGES {ENCODING}"),
         ("inspect", "FILE.h5"),
         ("run", "configs/paper.yaml profiles/slurm profiles/local-gpu"),
     ],
@@ -104,7 +105,9 @@ def test_table_columns():
 
 
 def test_the_packages_names():
-    assert {"CROW", "CROWPlus", "CrowError", "embed_folder"} <= set(crowlib.__all__)
+    assert {"CROW", "CROWPlus", "CrowError", "Project", "embed_folder"} <= set(
+        crowlib.__all__
+    )
     assert issubclass(crowlib.CrowError, ValueError)
     for name, parameters in {
         "CROW": "n_classes threshold clustering finetune random_state",

@@ -117,7 +117,7 @@ def _all_matches(file: h5py.File) -> Iterator[list[str]]:
 
 
 def _matches(classes: list[str], counts: Any, matches: Any) -> Iterator[str]:
-    width = min(max(map(len, classes)), 30)
+    width = min(max(map(len, classes), default=0), 30)
     for code, name in enumerate(classes):
         total = counted(int(counts[:, code].sum()), "source image")
         clusters = [

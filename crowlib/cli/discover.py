@@ -19,7 +19,7 @@ from crowlib.core.wording import counted
 def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "discover",
-        usage="crow discover [ SOURCE ] TARGET --out DIR [options]",
+        usage="crow discover [SOURCE] TARGET --out DIR [options]",
         help="label a folder with your classes, and find the new ones in it",
         description="Label the images in TARGET with the classes of SOURCE, and group "
         "the others into new classes. Without SOURCE, only group them. DIR becomes a "

@@ -92,8 +92,8 @@ def _fiftyone(path: Path, tree: Any) -> Iterator[Row]:
     }
     for stem, label in labels.items():
         label = label["label"] if isinstance(label, dict) else label
-        if classes and isinstance(label, int):
-            label = dict(enumerate(classes))[label]
+        if classes and label is not None and label not in classes:
+            label = {str(code): name for code, name in enumerate(classes)}[str(label)]
         yield _row(f"data/{files.get(stem, stem)}", label, f"{path}, image {stem}")
 
 

@@ -81,6 +81,7 @@ def test_grouping_without_a_source(tmp_path, kinds, size):
     said = succeed("discover", target, "--out", tmp_path / "found", "--cache", tmp_path)
     assert f"{kinds} group" in said
     assert "Known classes" not in (tmp_path / "found/report.html").read_text()
+    assert "novel_1" in succeed("inspect", tmp_path / "found/model.h5")
     project = Project(tmp_path / "found")
     project.label({path: truth(path) for path in project.ask(kinds)})
     assert all(label == truth(path) for path, label in labels(project).items())

@@ -62,6 +62,14 @@ def test_label_studio_tells_answers_from_predictions(project, tmp_path):
     assert 'a "<b>"' in [choice.get("value") for choice in choices]
 
 
+def test_fiftyone_class_numbers_may_be_saved_as_text(project, tmp_path):
+    project.export(tmp_path / "out", "fiftyone")
+    tree = json.loads((file := tmp_path / "out/labels.json").read_text())
+    tree["labels"] = {stem: str(code) for stem, code in tree["labels"].items()}
+    file.write_text(json.dumps(tree))
+    assert read_back(tmp_path / "out") == labels(project)
+
+
 def test_only_confirmed_images(project, tmp_path):
     command = "export", project.folder, tmp_path / "out", "--confirmed"
     assert "has a confirmed label" in fail(*command)
