@@ -24,9 +24,7 @@ def test_links(page):
         assert not anchor or anchor in anchors(linked)
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if p.name != "crow-plus.md"], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_paths_in_the_repository(page):
     """A capital marks a placeholder, as in ``configs/NAME.yaml``."""
     paths = re.findall(rf"[` ]((?:{FOLDERS})/[\w./-]*)", page.read_text())

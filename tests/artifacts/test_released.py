@@ -6,6 +6,7 @@ bee out of the target and moth out of the source.
 """
 
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -146,3 +147,15 @@ def test_a_changed_byte_in_a_name_is_noticed(tmp_path):
     (tmp_path / "a.h5").write_bytes(changed)
     with pytest.raises(CrowError, match="checksum is wrong"):
         read_model(tmp_path / "a.h5")
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_stored_novelty_score_gives_what_it_gave():
+    """It was fitted to rows near the first three axes, of which two were known."""
+    folder, axes = V1.with_name("novelty"), np.eye(8, dtype=np.float32)[:4]
+    found = label_images(read_model(folder / "model.h5"), axes)
+    estimator = pickle.loads((folder / "crow-plus.pickle").read_bytes())
+    for novelty in (found.novelty, estimator.novelty(axes)):
+        np.testing.assert_allclose(novelty, [0.0501, 0.0499, 0.9501, 0.8162], atol=1e-4)
+    assert found.labels.tolist() == [0, 1, 2, 2]
+    assert found.unfamiliar.tolist() == [False, False, False, True]

@@ -19,7 +19,7 @@ GROUP_ROWS = 3
 EXCESS, FAMILY_EXCESS = 0.6, 0.1
 FAMILY_CLASSES = 6
 LEANING = 0.5  # No group within one class leans towards a known class by this cosine.
-STRAY_SHARE, STRAY_DEVIATIONS = 0.03, 9
+STRAY_SHARE, STRAY_DEVIATIONS = 0.05, 9
 CORE_SHARE = 1 / 3
 CORE_ROUNDS = 5
 DOMINANT_SHARE = 0.4
@@ -66,7 +66,8 @@ def holds_one_class(rows: Floats, scale: Scale) -> bool:
     # to mark it, if the other rows hardly vary.
     usual = STRAY_DEVIATIONS * np.median(np.abs(shortfalls - np.median(shortfalls)))
     strays = shortfalls > np.clip(usual, scale.between / 2, scale.between)
-    return strays.mean() <= STRAY_SHARE and _look_like_one_class(rows, scale, EXCESS)
+    few = strays.sum() <= max(STRAY_SHARE * len(rows), len(rows) >= DOMINANT_ROWS)
+    return few and _look_like_one_class(rows, scale, EXCESS)
 
 
 def condense_dominant_class(rows: Floats, scale: Scale) -> Floats:
