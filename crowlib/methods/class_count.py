@@ -29,8 +29,9 @@ from crowlib.methods.crow_plus.sample import sample_source, sample_target
 PAPER_GRID = 6
 PAPER_ROUNDS = 3
 PAPER_RESTARTS = 3
-# The first guess is at least one class for so many rows, within these bounds.
-GUESS_ROWS, LEAST_GUESS = 100, (8, 12)
+# The first guess is at least a class for so many rows, or this many if that is fewer.
+GUESS_ROWS, LEAST_GUESS = 100, 12
+SMALL_GUESS = 8  # And never under this.
 GUESS_PER_KNOWN, GUESS_PER_RESEMBLED = 1.5, 2.5
 PASSES = 4
 FEW_ROWS = 5  # Up to here neighbours mean nothing, and each row starts as a class.
@@ -119,7 +120,7 @@ def _first_guess(means: Floats, rows: Floats) -> int:
     votes = np.bincount(nearest(rows - centre, unit_rows(means - centre)))
     resembled = np.exp(entr(votes / len(rows)).sum())
     guess = min(GUESS_PER_KNOWN * len(means), GUESS_PER_RESEMBLED * resembled)
-    return int(max(guess, np.clip(len(rows) / GUESS_ROWS, *LEAST_GUESS)))
+    return int(max(guess, np.clip(len(rows) / GUESS_ROWS, SMALL_GUESS, LEAST_GUESS)))
 
 
 def _paper_scores(

@@ -1,5 +1,6 @@
 """`Project`: the output folder of ``crow discover``, which keeps decisions and learns."""
 
+import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ from crowlib.project.export.run import Exported, export
 from crowlib.project.export.selection import parse_options
 from crowlib.project.history import History
 from crowlib.project.intake import encode_new, list_target, saved_spec
-from crowlib.project.places import locate
+from crowlib.project.places import find_folder, locate
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -197,6 +198,23 @@ class Project:
         target: Place | None = None,
     ) -> Exported:
         """Write the labelled images for another tool. The options are ``crow export``'s."""
+        if not os.access(
+            self.folder, os.W_OK
+        ):  # An export keeps a record in the project.
+            with output.writable_copy(self.folder) as copy:
+                images = output.open_model(self.folder)[1]
+                place = images.root, images.relative_root
+                return Project(
+                    copy, weights=self._weights, device=self._device, cache=self._cache
+                ).export(
+                    out,
+                    format,
+                    confirmed=confirmed,
+                    split=split,
+                    link=link,
+                    names=names,
+                    target=target or find_folder(self.folder, place, images.paths),
+                )
         files = (_path(file) if file else None for file in (names, target))
         options = parse_options(format, confirmed, split, link, *files)
         with self._lock:

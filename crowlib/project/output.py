@@ -121,3 +121,12 @@ def uninterrupted() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, handler)
+
+
+@contextmanager
+def writable_copy(folder: Path) -> Iterator[Path]:
+    """Copy a read-only folder's own files to a temporary one."""
+    with tempfile.TemporaryDirectory() as copy:
+        for file in filter(Path.is_file, folder.iterdir()):
+            shutil.copyfile(file, Path(copy, file.name))
+        yield Path(copy)

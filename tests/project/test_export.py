@@ -224,3 +224,14 @@ def test_copies_keep_their_modification_times(run):
     os.utime(run.target / "a.jpg", (1e9, 1.2e9))
     succeed(*run.command())
     assert (run.out / "007/a.jpg").stat().st_mtime == 1.2e9
+
+
+def test_a_read_only_folder_can_be_exported(run, monkeypatch):
+    run.relabel({"d.jpg": "owl"})
+    before, access = sorted(run.folder.iterdir()), os.access
+    monkeypatch.setattr(
+        os, "access", lambda p, *a, **k: p != run.folder and access(p, *a, **k)
+    )
+    succeed(*run.command())
+    assert run.exported() == GIVEN | {"d.jpg": "owl"}
+    assert sorted(run.folder.iterdir()) == before
