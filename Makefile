@@ -9,8 +9,9 @@ INSTALLED = .venv/.installed
 results: $(INSTALLED)
 	$(RUN) snakemake results/tables.csv --cores $(CORES)
 
+# Each worker gets one thread: two pools that spin on the same cores slow each other badly.
 test: lint
-	$(RUN) pytest -n 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(RUN) pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(RUN) ruff check
