@@ -21,7 +21,7 @@ def headline(found: Findings) -> str:
         return f"{counted(found.n_novel, 'group')} among {images}"
     among = f"among {counted(len(found.target.files), 'image')}"
     if not found.n_novel and found.fit.doubts:
-        return f"No new class found {among}, but some may have been missed"
+        return f"No new class {among}, but some may have been missed"
     if not found.n_novel:
         return f"No new class {among}"
     return f"{counted(found.n_novel, 'new class')} {among}"

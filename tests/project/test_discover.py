@@ -270,7 +270,7 @@ def test_a_blank_picture_is_not_labelled_with_confidence(home, out, tmp_path):
 def test_no_new_class_has_a_caveat_unless_the_checks_pass(home, tmp_path):
     arguments = "discover", home / "source", home / "target", "--out", tmp_path / "out"
     said = succeed(*arguments, "--classes", 3)
-    assert "No new class found among 44 images, but some may have been missed" in said
+    assert "No new class among 44 images, but some may have been missed" in said
     assert "Unsure: " in said
     known = draw_target(tmp_path / "known", {"red": 11, "green": 11, "blue": 11})
     said = succeed("discover", home / "source", known, "--out", tmp_path / "out")
