@@ -89,12 +89,18 @@ class Start:
     ----------
     examples, example_classes : a sample of the source's features, and their classes
     shelved : by digest, the answers for images that are no longer in the target
+    source_folder, example_files : the source's folder, absolute and as seen from the
+        project, and each example's path there. Earlier versions did not store them.
+    doubts : why the discovery was unsure of its result, if it was
     """
 
     model: Model
     examples: Floats
     example_classes: Ints
     shelved: dict[str, int] = field(default_factory=dict)
+    source_folder: list[str] = field(default_factory=list)
+    example_files: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
