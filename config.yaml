@@ -21,7 +21,7 @@ backbone_name: null # The name in paths and tables. Set it if the weights are yo
 device: auto # auto, cpu or cuda. On a cluster say cuda: a login node has no GPU to find.
 
 extract:
-  precision: auto # float32, bfloat16, float16, or auto for the fastest on this hardware.
+  precision: auto # float32, bfloat16, float16, int8, or auto for the fastest float here.
   batch_size: null # Images per forward pass; null suits the device.
   shard_size: 20000 # A larger domain is encoded by several jobs.
   token_budget_gb: 50.0 # Disk for cached tokens. Past it they are recomputed, slowly.

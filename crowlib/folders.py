@@ -4,11 +4,12 @@ import warnings
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import get_args
 
 from crowlib.core.arrays import Floats
 from crowlib.core.defaults import BACKBONE
-from crowlib.core.devices import Device
-from crowlib.core.errors import CrowError
+from crowlib.core.devices import Device, PrecisionChoice
+from crowlib.core.errors import CrowError, unknown
 from crowlib.data.class_folders import ClassLevel, checked_level, read_class_folders
 from crowlib.data.files import require_images
 from crowlib.features.backbones.registry import backbone_spec
@@ -41,6 +42,7 @@ def embed_folder(
     device: Device = "auto",
     cache: str | PathLike[str] | None = None,
     class_level: ClassLevel | None = None,
+    precision: PrecisionChoice = "auto",
 ) -> FolderFeatures:
     """Encode every image under a folder, for `crowlib.CROW` or `crowlib.CROWPlus`.
 
@@ -52,16 +54,19 @@ def embed_folder(
     cache : the folder that keeps features; by default the one that ``crow`` uses
     class_level : which of nested folders give the labels: 1 for the top ones, 2 for those
         inside them, and so on, or "last". By default 1, with a warning if there are more.
+    precision : "auto", "float32", "bfloat16", "float16" or "int8"
     """
     if device not in ("auto", "cpu", "cuda"):
         raise CrowError(f"device is {device!r}, but must be 'auto', 'cpu' or 'cuda'")
+    if precision not in get_args(PrecisionChoice):
+        raise unknown("precision", str(precision), get_args(PrecisionChoice))
     spec = backbone_spec(backbone, Path(weights).expanduser() if weights else None)
     level = checked_level(class_level, "class_level ")
     found = read_class_folders(Path(folder).expanduser(), level=level)
     files = require_images(found.files)
     for warning in found.warnings("set class_level to"):
         warnings.warn(warning, stacklevel=2)
-    embedded = Embedder(spec, cache_folder(cache), device).embed(files)
+    embedded = Embedder(spec, cache_folder(cache), device, precision).embed(files)
     label_of = dict(zip(files.paths, found.labels, strict=True))
     labels = [label_of[path] for path in embedded.files.paths]
     return FolderFeatures(

@@ -67,7 +67,7 @@ rule extract_shard:
     resources:
         mem_mb=sized(2000, plus=backbone_mb),
         runtime=sized(10, plus=encoding_minutes),
-        gpu=gpus(any_device),
+        gpu=gpus(backbone_device),
     params:
         backbone=backbone_spec,
         precision=plan.config.extract.precision,
@@ -77,7 +77,7 @@ rule extract_shard:
         shard=lambda wildcards: int(wildcards.shard),
         n_shards=lambda wildcards: int(wildcards.n_shards),
         batch_size=untracked(plan.config.extract.batch_size),
-        device=untracked(any_device),
+        device=untracked(backbone_device),
     shell:
         python_script("extract_shard.py")
 
@@ -98,7 +98,7 @@ rule cache_tokens:
     resources:
         mem_mb=sized(2000, plus=backbone_mb),
         runtime=sized(10, plus=encoding_minutes),
-        gpu=gpus(any_device),
+        gpu=gpus(backbone_device),
     params:
         backbone=backbone_spec,
         precision=plan.config.extract.precision,
@@ -107,6 +107,6 @@ rule cache_tokens:
         revision=2,
         cache=fits_token_budget,
         batch_size=untracked(plan.config.extract.batch_size),
-        device=untracked(any_device),
+        device=untracked(backbone_device),
     shell:
         python_script("cache_tokens.py")

@@ -38,10 +38,6 @@ def group_of(name, device):
     return lambda wildcards: f"{name}_gpu" if gpus(device)(wildcards) else name
 
 
-def any_device(wildcards):
-    return DEVICE
-
-
 def device_for(library):
     """Give a GPU only to a job whose environment has the library that would use it."""
     return DEVICE if engine.uses_conda(workflow) or find_spec(library) else "cpu"
@@ -59,8 +55,12 @@ def images_encoded(wildcards):
     return 0 if shards(wildcards) else n_images
 
 
+def backbone_device(wildcards):
+    return "cpu" if plan.config.extract.precision == "int8" else DEVICE
+
+
 def encoding_device(wildcards):
-    return "cpu" if shards(wildcards) else DEVICE
+    return "cpu" if shards(wildcards) else backbone_device(wildcards)
 
 
 def encoding_threads(wildcards, input):
@@ -77,8 +77,8 @@ def encoding_mb(wildcards):
 
 
 def encoding_minutes(wildcards):
-    backbone = case(wildcards).backbone
-    return sizing.encoding_minutes(backbone, images_encoded(wildcards), DEVICE)
+    backbone, device = case(wildcards).backbone, backbone_device(wildcards)
+    return sizing.encoding_minutes(backbone, images_encoded(wildcards), device)
 
 
 # Clustering and training

@@ -18,6 +18,7 @@ from crowlib.artifacts.files import DamagedArtifact, creating, get, put, reading
 from crowlib.artifacts.stages import SEED_PREFIX, seed_groups
 from crowlib.classifier import Classifier
 from crowlib.core.arrays import Floats, Ints
+from crowlib.core.devices import PrecisionChoice
 from crowlib.core.errors import CrowError, listing
 from crowlib.core.novelty import NoveltyScorer
 from crowlib.core.outliers import OutlierDetector
@@ -37,11 +38,16 @@ NOVELTY = ("centre", "projection", "source_means", "target_means", "midpoint", "
 
 @dataclass(frozen=True)
 class Backbone:
-    """``identity`` stands for the weights and preprocessing that made the features."""
+    """What made a model's features, and so must make those of any further image.
+
+    ``identity`` stands for the weights and preprocessing. ``precision`` is the one that
+    was asked for.
+    """
 
     name: str
     identity: str
     weights: str | None = None
+    precision: PrecisionChoice = "auto"
 
 
 @dataclass(frozen=True)
@@ -199,6 +205,7 @@ def model_parts(model: Model) -> dict[str, Any]:
             "name": backbone.name,
             "identity": backbone.identity,
             "weights": backbone.weights,
+            "precision": None if backbone.precision == "auto" else backbone.precision,
         }
     return parts
 
@@ -220,8 +227,7 @@ def model_from(path: Path, parts: Mapping[str, Any]) -> Model:
         parts["classes"],
         classifier_from(parts["classifier"]),
         OutlierDetector(outliers["centres"], outliers["floors"]),
-        backbone
-        and Backbone(backbone["name"], backbone["identity"], backbone.get("weights")),
+        backbone and _backbone_from(backbone),
         parts.get("tail", {}),
         scorer and NoveltyScorer(**{name: scorer[name] for name in NOVELTY}),
     )
@@ -231,6 +237,11 @@ def model_from(path: Path, parts: Mapping[str, Any]) -> Model:
                 f"{path} holds {min(extra)!r}, from a newer crow. Upgrade crow."
             )
     return model
+
+
+def _backbone_from(stored: Mapping[str, Any]) -> Backbone:
+    weights, precision = stored.get("weights"), stored.get("precision") or "auto"
+    return Backbone(stored["name"], stored["identity"], weights, precision)
 
 
 @contextmanager

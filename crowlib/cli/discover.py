@@ -3,6 +3,7 @@
 import argparse
 import shlex
 import textwrap
+from typing import get_args
 
 from crowlib.cli.shared import (
     Commands,
@@ -12,6 +13,7 @@ from crowlib.cli.shared import (
     showing_progress,
 )
 from crowlib.core.defaults import BACKBONE, METHOD, REUSABLE_METHODS
+from crowlib.core.devices import PrecisionChoice
 from crowlib.core.errors import CrowError
 from crowlib.core.wording import counted
 
@@ -67,6 +69,13 @@ def register(commands: Commands) -> None:
         metavar="B",
         help=f"the model that turns images into features (default: {BACKBONE})",
     )
+    add(
+        "--precision",
+        choices=get_args(PrecisionChoice),
+        default="auto",
+        help="the backbone's arithmetic; int8 is the fastest on most CPUs, and a little "
+        "less exact (default: DIR's so far, or else the fastest floating-point one)",
+    )
     add("--seed", type=int, default=0, metavar="N", help="random seed (default: 0)")
     add_encoding_options(parser)
     parser.set_defaults(action=act)
@@ -84,7 +93,8 @@ def act(options: argparse.Namespace) -> None:
 
     level = checked_level(options.class_level, "--class-level ")
     out, spec = options.out, backbone_spec(options.backbone, options.weights)
-    embedder = Embedder(spec, cache_folder(options.cache), options.device)
+    cache = cache_folder(options.cache)
+    embedder = Embedder(spec, cache, options.device, options.precision)
     choices = Options(options.method, options.classes, options.seed, level)
     with showing_progress():
         done = discover(options.source, options.target, out, embedder, choices)

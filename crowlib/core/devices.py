@@ -15,7 +15,8 @@ from crowlib.core.errors import CrowError
 from crowlib.core.gpus import Gpu, installed_gpus
 
 Device = Literal["auto", "cpu", "cuda"]
-Precision = Literal["float32", "bfloat16", "float16"]
+Precision = Literal["float32", "bfloat16", "float16", "int8"]
+PrecisionChoice = Literal["auto", Precision]
 
 _claims: list[object] = []  # Locks, held until the process ends.
 
@@ -126,10 +127,22 @@ def count_threads() -> int:
     return count_cores()
 
 
+def resolve_hardware(
+    device: Device, precision: PrecisionChoice
+) -> tuple[Literal["cpu", "cuda"], Precision]:
+    """Settle both choices of an encoding. int8 has kernels for the CPU alone."""
+    if precision == "int8" and device == "cuda":
+        raise CrowError(
+            "precision int8 runs on the CPU, but device 'cuda' was asked for"
+        )
+    found = resolve_device("cpu" if precision == "int8" else device)
+    return found, resolve_precision(precision, found)
+
+
 def resolve_precision(
-    precision: Literal["auto"] | Precision, device: Literal["cpu", "cuda"]
+    precision: PrecisionChoice, device: Literal["cpu", "cuda"]
 ) -> Precision:
-    """Settle ``auto`` as the fastest precision that the hardware has."""
+    """Settle ``auto`` as the fastest floating-point precision that the hardware has."""
     if precision != "auto":
         return precision
     if has_bfloat16(device):

@@ -8,11 +8,12 @@ from platformdirs import user_cache_path
 
 from crowlib.core.arrays import Floats
 from crowlib.core.atomic import require_writable
-from crowlib.core.devices import Device
+from crowlib.core.devices import Device, PrecisionChoice
 from crowlib.core.errors import CrowError, listing
 from crowlib.data.files import ImageFiles
 from crowlib.features.backbones.registry import BackboneSpec
 from crowlib.features.extraction import encode_files
+from crowlib.features.settings import Extract
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,13 @@ class Embedder:
     spec: BackboneSpec
     cache: Path
     device: Device = "auto"
+    precision: PrecisionChoice = "auto"
 
     def embed(self, files: ImageFiles, *, may_be_empty: bool = False) -> Embedded:
-        store = self.cache / "features"
-        encoded = encode_files(files, self.spec, store, device=self.device)
+        store, settings = self.cache / "features", Extract(precision=self.precision)
+        encoded = encode_files(
+            files, self.spec, store, device=self.device, settings=settings
+        )
         if not len(encoded.rows) and not may_be_empty:
             reasons = (f"{path} ({why})" for path, why in encoded.skipped.items())
             raise CrowError(

@@ -14,7 +14,7 @@ import numpy as np
 from crowlib.artifacts.store import Keys, Lookup, append, look_up
 from crowlib.core.arrays import Floats, Ints, row_blocks
 from crowlib.core.atomic import require_writable
-from crowlib.core.devices import Device, resolve_device, resolve_precision
+from crowlib.core.devices import Device, resolve_hardware
 from crowlib.core.errors import CrowError, unknown
 from crowlib.data.files import ImageFiles
 from crowlib.data.images import UnreadableImage, load_image
@@ -82,8 +82,7 @@ def encode_files(
     """Return the features of the files, or of an augmented ``view`` of them."""
     if view not in (None, *VIEWS):
         raise unknown("view", str(view), VIEWS)
-    device = resolve_device(device)
-    precision = resolve_precision(settings.precision, device)
+    device, precision = resolve_hardware(device, settings.precision)
     recipe = Recipe(backbone=spec, precision=precision, view=view)
     return fill_store(files, recipe, recipe.folder(store), device, settings.batch_size)
 

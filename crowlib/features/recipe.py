@@ -10,7 +10,7 @@ import numpy as np
 
 from crowlib.artifacts.files import read_origin
 from crowlib.artifacts.store import Keys
-from crowlib.core.devices import Precision
+from crowlib.core.devices import Precision, PrecisionChoice
 from crowlib.core.validation import StrictModel
 from crowlib.data.files import ImageFiles
 from crowlib.features.backbones.registry import BackboneSpec
@@ -58,3 +58,8 @@ def backbone_of(features: Path) -> BackboneSpec | None:
     """Look up the backbone that made a feature file; None for imported features."""
     fields = read_origin(features).get("settings", {}).get("backbone")
     return BackboneSpec(**fields) if fields else None
+
+
+def precision_of(features: Path) -> PrecisionChoice:
+    """Look up the precision that a feature file was asked to have."""
+    return read_origin(features).get("settings", {}).get("precision", "auto")

@@ -99,8 +99,8 @@ class TrainableTail(nn.Module):
     def __init__(self, network: nn.Module, precision: str) -> None:
         super().__init__()
         self.network = network.requires_grad_(True)
-        # Gradients in float16 would underflow without loss scaling.
-        self.precision = "float32" if precision == "float16" else precision
+        # Gradients in float16 would underflow without loss scaling, and int8 has none.
+        self.precision = "bfloat16" if precision == "bfloat16" else "float32"
 
     def train(self, mode: bool = True) -> Self:
         """Dropout stays off and batch statistics stay frozen, whatever the mode."""

@@ -8,7 +8,7 @@ import numpy as np
 from crowlib.artifacts.model import Backbone, Model
 from crowlib.classifier import Classifier
 from crowlib.core.arrays import Bools, Floats, Ints, row_blocks
-from crowlib.core.devices import Device, resolve_device, resolve_precision
+from crowlib.core.devices import Device, PrecisionChoice, resolve_hardware
 from crowlib.core.novelty import NOVEL, NoveltyScorer
 from crowlib.core.outliers import fit_outlier_detector
 from crowlib.data.files import ImageFiles
@@ -45,6 +45,7 @@ def build_model(
     target: Floats,
     predicted: Ints,
     backbone: BackboneSpec | None,
+    precision: PrecisionChoice = "auto",
     tail: Mapping[str, Floats] | None = None,
 ) -> Model:
     """Add to a classifier what is needed to use it on new images.
@@ -55,7 +56,7 @@ def build_model(
     stored = None
     if backbone:
         weights = str(backbone.weights) if backbone.weights else None
-        stored = Backbone(backbone.name, backbone.identity, weights)
+        stored = Backbone(backbone.name, backbone.identity, weights, precision)
     if not len(source):  # The images were only grouped.
         source, labels = target, predicted
     outliers = fit_outlier_detector(source, labels, target, predicted)
@@ -91,8 +92,8 @@ def finetuned_features(
     from crowlib.features.tokens import recomputing_reader, tail_copier
     from crowlib.methods.crow.blocks import tuned_features
 
-    device = resolve_device(device)
-    precision = resolve_precision("auto", device)
+    assert model.backbone
+    device, precision = resolve_hardware(device, model.backbone.precision)
     recipe = Recipe(backbone=spec, precision=precision, output="tokens")
     images = Domain(frozen, recomputing_reader(files, recipe, device))
     return tuned_features(model.tail, images, tail_copier(recipe, device))

@@ -21,7 +21,7 @@ from crowlib.project.batches import Added, add_batch
 from crowlib.project.export.run import Exported, export
 from crowlib.project.export.selection import parse_options
 from crowlib.project.history import History
-from crowlib.project.intake import encode_new, list_target, saved_spec
+from crowlib.project.intake import encode_new, list_target, saved_embedder
 from crowlib.project.places import find_folder, locate
 
 if TYPE_CHECKING:
@@ -245,8 +245,11 @@ class Project:
             yield history, journal
 
     def _embedder(self) -> Embedder:
-        spec = saved_spec(self._history.state.start.model.backbone, self._weights)
-        return Embedder(spec, cache_folder(self._cache), self._device)
+        saved, cache = (
+            self._history.state.start.model.backbone,
+            cache_folder(self._cache),
+        )
+        return saved_embedder(saved, self._weights, cache, self._device)
 
 
 def _path(place: Place) -> Path:

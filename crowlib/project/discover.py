@@ -9,7 +9,7 @@ import numpy as np
 
 from crowlib.artifacts.changes import Change, Images, Start
 from crowlib.artifacts.model import Target, write_discovery
-from crowlib.core.devices import resolve_device
+from crowlib.core.devices import resolve_device, resolve_hardware
 from crowlib.core.errors import CrowError
 from crowlib.core.wording import counted
 from crowlib.data.class_folders import ClassLevel
@@ -71,11 +71,12 @@ def discover(
         labelled = read_source(source, (target, out), options.class_level)
     listed = list_target(target, (source, out) if source else (out,))
     check_class_count(options.n_classes, len(listed.files), "--classes")
-    resolve_device(embedder.device)
+    resolve_hardware(embedder.device, embedder.precision)
     encodes = listed.features is None or bool(source and labelled.features is None)
     with output.staging(out) as stage, ExitStack() as finish:
         history, fresh = History(out), not output.has_model(out)
         history.load()
+        embedder = _with_saved_precision(embedder, history)
         known = _reusable(history, embedder if encodes else None)
         found, digests = _find(labelled, listed, known, embedder, options)
         found = replace(found, backbone=embedder.spec.name if encodes else None)
@@ -94,18 +95,27 @@ def discover(
         return Discovered(found, int(history.state.confirmed.sum()), kept)
 
 
+def _with_saved_precision(embedder: Embedder, history: History) -> Embedder:
+    """A project keeps its precision, unless another is named or its backbone changes."""
+    saved = history.state.start.model.backbone if history.changes else None
+    if saved and embedder.precision == "auto" and saved.name == embedder.spec.name:
+        return replace(embedder, precision=saved.precision)
+    return embedder
+
+
 def _reusable(history: History, embedder: Embedder | None) -> Images | None:
     """Return the project's images if their features are those that this run would make."""
     if not history.changes:
         return None
     saved, images = history.state.start.model.backbone, history.state.images
-    if (saved and saved.identity) == (embedder and embedder.spec.identity):
+    before = saved and (saved.identity, saved.precision)
+    if before == (embedder and (embedder.spec.identity, embedder.precision)):
         return images
     if images.batches.max() > 1:
         raise CrowError(
             f"{history.folder} has batches that were added with "
             f"{saved.name if saved else 'precomputed features'}, so it cannot change its "
-            "backbone or weights. Use the same ones, or another --out."
+            "backbone, weights or precision. Use the same ones, or another --out."
         )
     return None
 
@@ -199,6 +209,7 @@ def _restart(
         target=target.features,
         predicted=fit.labels,
         backbone=embedder.spec if found.backbone else None,
+        precision=embedder.precision,
     )
     said = label_images(model, target.features)
     guesses, paths = link.numbers[said.labels], target.files.paths

@@ -11,6 +11,7 @@ import xxhash
 from crowlib.artifacts.changes import Images, texts
 from crowlib.artifacts.model import Backbone
 from crowlib.core.arrays import Floats, Ints
+from crowlib.core.devices import Device
 from crowlib.core.errors import CrowError
 from crowlib.data.files import (
     ImageFiles,
@@ -136,6 +137,15 @@ def check_width(features: Floats, width: int, what: str) -> None:
             f"{what} {width} features per image, but got {features.shape[1]}; use the "
             "same backbone and weights for all"
         )
+
+
+def saved_embedder(
+    saved: Backbone | None, weights: Path | None, cache: Path, device: Device
+) -> Embedder:
+    """Encode further images exactly as a model's own were."""
+    spec = saved_spec(saved, weights)
+    assert saved
+    return Embedder(spec, cache, device, saved.precision)
 
 
 def saved_spec(saved: Backbone | None, weights: Path | None) -> BackboneSpec:

@@ -14,11 +14,10 @@ from crowlib.core.errors import CrowError
 from crowlib.data.csvfiles import write_csv
 from crowlib.data.files import ImageFiles, find_images, require_images, stamp_files
 from crowlib.data.precomputed import read_unlabelled_npz
-from crowlib.features.embedder import Embedder
 from crowlib.methods.model import finetuned_features, label_images
 from crowlib.project import output
 from crowlib.project.history import History
-from crowlib.project.intake import check_width, saved_spec
+from crowlib.project.intake import check_width, saved_embedder
 from crowlib.project.labels import Learned, learned_model
 from crowlib.project.predictions import write_predictions
 from crowlib.project.source import is_npz
@@ -130,9 +129,8 @@ def _import(model: Model, npz: Path) -> _Rows:
 def _encode(
     model: Model, images: Path, weights: Path | None, cache: Path, device: Device
 ) -> _Rows:
-    spec = saved_spec(model.backbone, weights)
-    files = _find(images)
-    embedded = Embedder(spec, cache, device).embed(files)
+    embedder = saved_embedder(model.backbone, weights, cache, device)
+    spec, embedded = embedder.spec, embedder.embed(_find(images))
     features = frozen = embedded.features
     if model.tail and frozen.shape[1] == model.outliers.centres.shape[1]:
         features = finetuned_features(model, spec, embedded.files, frozen, device)
