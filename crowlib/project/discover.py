@@ -79,7 +79,11 @@ def discover(
         embedder = _with_saved_precision(embedder, history)
         known = _reusable(history, embedder if encodes else None)
         found, digests = _find(labelled, listed, known, embedder, options)
-        found = replace(found, backbone=embedder.spec.name if encodes else None)
+        found = replace(
+            found,
+            backbone=embedder.spec.name if encodes else None,
+            given=(source and source.absolute(), target.absolute()),
+        )
         with history.editing(fresh=fresh) as journal:
             edited = bool(history.edits.answers or history.edits.deleted)
             foreign = not history.changes
@@ -217,7 +221,14 @@ def _restart(
         paths, digests, target.features, guesses, said.confidence, said.novelty
     )
     sample = sample_source(found.source_labels, np.random.default_rng(0))
-    start = Start(model, source[sample], link.numbers[found.source_labels[sample]])
+    start = Start(
+        model,
+        source[sample],
+        link.numbers[found.source_labels[sample]],
+        source_folder=describe_folder(found.source.files.root, history.folder),
+        example_files=found.source.files.take(sample).paths,
+        doubts=[doubt.reason for doubt in fit.doubts],
+    )
     folder = describe_folder(target.files.root, history.folder)
     found = replace(
         found, names=link.names, fit=replace(fit, confidence=said.confidence)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -23,6 +24,7 @@ class Findings:
     empty_classes : known classes that were dropped for lack of a readable image
     n_left_out : target images that were ignored because they lie in SOURCE or OUT
     layout_warnings : what the user may not expect of how SOURCE's folders were read
+    given : SOURCE and TARGET as the user named them, made absolute
     """
 
     source: Embedded
@@ -37,6 +39,7 @@ class Findings:
     empty_classes: tuple[str, ...] = ()
     n_left_out: int = 0
     layout_warnings: tuple[str, ...] = ()
+    given: tuple[Path | None, Path] | None = None
 
     @property
     def n_known(self) -> int:
