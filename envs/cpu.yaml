@@ -7,6 +7,7 @@ dependencies:
   - pip
   - pip:
       - filelock>=3.13
+      - flask>=3.1
       - h5py>=3.11
       - huggingface-hub>=2.4
       - igraph>=0.11.2
@@ -16,6 +17,8 @@ dependencies:
       - matplotlib>=3.9
       - numpy>=2.0
       - nvidia-ml-py>=12.535.77
+      - onnx>=1.18
+      - onnxruntime>=1.22
       - open-clip-torch>=3.0
       - pandas>=2.2.2
       - pillow>=11.3
@@ -31,10 +34,13 @@ dependencies:
       - tabulate>=0.9
       - tifffile>=2026.3.3
       - timm>=1.0.17
+      - tokenizers>=0.22
       - torch>=2.6
       - torchvision>=0.21
       - tqdm>=4.66
       - transformers>=5.27,<6
+      - waitress>=3.0.2
+      - werkzeug>=3.1
       - xxhash>=3.4.1
       - emoji-data-python==1.6.0
       - manimgx-fonts==2026.9.26.post1

@@ -13,6 +13,7 @@ from crowlib.core.errors import CrowError, listing
 from crowlib.data.files import ImageFiles
 from crowlib.features.backbones.registry import BackboneSpec
 from crowlib.features.extraction import encode_files
+from crowlib.features.recipe import check_precision
 from crowlib.features.settings import Extract
 
 
@@ -31,6 +32,9 @@ class Embedder:
     cache: Path
     device: Device = "auto"
     precision: PrecisionChoice = "auto"
+
+    def __post_init__(self) -> None:
+        check_precision(self.spec, self.precision)
 
     def embed(self, files: ImageFiles, *, may_be_empty: bool = False) -> Embedded:
         store, settings = self.cache / "features", Extract(precision=self.precision)

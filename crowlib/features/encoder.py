@@ -21,9 +21,10 @@ from crowlib.core.memory import as_memory_error
 from crowlib.data.images import UnreadableImage
 from crowlib.features.backbones.network import load_backbone, mixed_precision
 from crowlib.features.pixels import Pixels, read_pixels
-from crowlib.features.recipe import Recipe
+from crowlib.features.recipe import Recipe, check_precision
 
 MAX_CPU_WORKERS = 8  # More would queue for the interpreter lock.
+MIN_INT8_COSINE = 0.95
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -47,16 +48,32 @@ class Encoder:
 
     def __init__(self, recipe: Recipe, device: str, batch_size: int | None) -> None:
         self.recipe = recipe
-        self.device = torch.device(device)
+        self.device = torch.device("cpu" if recipe.precision == "int8" else device)
         backbone = load_backbone(recipe.backbone)
         self.preprocess = backbone.preprocess
         self.network = backbone.prefix
         if recipe.output == "features":
             self.network = nn.Sequential(backbone.prefix, backbone.tail)
-        _prepare(self.network, recipe.precision).to(self.device)
-        self.batch_size = batch_size or _usual_batch_size(self.network, self.device)
         colours = torch.tensor([self.preprocess.mean, self.preprocess.std])
         self.mean, self.std = 255 * colours.view(2, 3, 1, 1).to(self.device)
+        self.batch_size = batch_size or _usual_batch_size(self.network, self.device)
+        if recipe.precision == "int8":
+            self._quantise()
+        else:
+            _prepare(self.network, recipe.precision).to(self.device)
+
+    def _quantise(self) -> None:
+        from crowlib.features import int8
+
+        check_precision(self.recipe.backbone, "int8")
+        samples = self._standardised(int8.sample_pictures(self.preprocess.crop))
+        cosine = int8.quantise(self.network, samples)
+        if not cosine >= MIN_INT8_COSINE:
+            raise CrowError(
+                f"{self.recipe.backbone.name} does not bear int8: on a test picture, its "
+                f"cosine to float32 is {cosine:.2f}. Choose another precision."
+            )
+        self.batch_size = 1  # So that no image's rounding depends on another.
 
     def encode(self, paths: Sequence[Path], view: str | None) -> Iterator[Batch]:
         """Encode files in order, holding only a few batches in memory."""
@@ -75,7 +92,9 @@ class Encoder:
         batches = _pieces(numbered, self.batch_size)
         if self.device.type == "cpu":
             # A batch per thread keeps cores busier than all threads on each operation.
-            per_worker = math.ceil(threads / MAX_CPU_WORKERS)
+            _keep_freed_memory()
+            most = threads if self.recipe.precision == "int8" else MAX_CPU_WORKERS
+            per_worker = math.ceil(threads / most)
             workers = threads // per_worker
             with _torch_threads(per_worker):
                 yield from _ahead(read_and_run, batches, workers, 2 * workers)
@@ -105,15 +124,18 @@ class Encoder:
                     ) from error
             log.warning("out of GPU memory; going on in batches of %d", self.batch_size)
 
-    @torch.inference_mode()
-    def _forward(self, images: Sequence[Pixels]) -> Floats:
+    def _standardised(self, images: Sequence[Pixels]) -> Tensor:
         shape = len(images), *images[0].shape
         pinned = self.device.type == "cuda"
         pixels = torch.empty(shape, dtype=torch.uint8, pin_memory=pinned)
         np.stack(images, out=pixels.numpy())
         pixels = pixels.to(self.device, non_blocking=True)
         planes = pixels.permute(0, 3, 1, 2).contiguous().float()
-        standard = planes.sub_(self.mean).div_(self.std)
+        return planes.sub_(self.mean).div_(self.std)
+
+    @torch.inference_mode()
+    def _forward(self, images: Sequence[Pixels]) -> Floats:
+        standard = self._standardised(images)
         doing = f"while running {self.recipe.backbone.name}"
         with (
             as_memory_error(doing),
@@ -150,6 +172,14 @@ def _usual_batch_size(network: nn.Module, device: torch.device) -> int:
         return 128
     # One image's tokens keep a core busy and fit its cache; a feature map is too small.
     return 8 if any(isinstance(layer, nn.Conv2d) for layer in network.modules()) else 1
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from handing each layer's buffers back, only to fault them in again.
+
+    It keeps twice the largest block that it has seen freed, of those up to 32 MiB.
+    """
+    np.empty(30 * 2**20, np.uint8)
 
 
 def _pieces(items: Sequence[T], size: int) -> list[Sequence[T]]:

@@ -11,6 +11,7 @@ import numpy as np
 from crowlib.artifacts.files import read_origin
 from crowlib.artifacts.store import Keys
 from crowlib.core.devices import Precision, PrecisionChoice
+from crowlib.core.errors import CrowError
 from crowlib.core.validation import StrictModel
 from crowlib.data.files import ImageFiles
 from crowlib.features.backbones.registry import BackboneSpec
@@ -35,6 +36,15 @@ class Recipe(StrictModel):
         digest = hashlib.sha256(text.encode()).hexdigest()[:16]
         name = self.backbone.name.replace(":", "-")
         return store / f"{name}-{self.view or 'clean'}-{digest}"
+
+
+def check_precision(backbone: BackboneSpec, precision: PrecisionChoice) -> None:
+    """Refuse int8 for a network that is not made of crow's own transformer blocks."""
+    if precision == "int8" and len(backbone.token_shape or ()) != 2:
+        raise CrowError(
+            "precision int8 is for the backbones named dinov2-, clip-, siglip and swag-, "
+            f"not for {backbone.name}"
+        )
 
 
 def token_bytes(backbone: BackboneSpec) -> int:

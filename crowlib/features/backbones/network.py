@@ -73,6 +73,6 @@ def mixed_precision(
     device: torch.device, precision: str
 ) -> AbstractContextManager[Any]:
     """Multiply matrices in ``precision``, and leave the rest in float32."""
-    if precision == "float32":
+    if precision in ("float32", "int8"):
         return torch.autocast(device.type, enabled=False)
     return torch.autocast(device.type, getattr(torch, precision))
