@@ -3,11 +3,12 @@ PYTHON ?= python3
 CORES ?= all
 RUN = .venv/bin/python -m
 INSTALLED = .venv/.installed
+QUIETLY = bash scripts/quietly.sh
 
 .PHONY: results test lint test-slurm test-conda test-floors install constraints
 
 results: $(INSTALLED)
-	$(RUN) snakemake results/tables.csv --cores $(CORES)
+	@$(QUIETLY) logs/snakemake.log $(RUN) snakemake results/tables.csv --cores $(CORES)
 
 # Each worker gets one thread: two pools that spin on the same cores slow each other badly.
 test: lint
@@ -37,9 +38,11 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11, 4) and "crow needs Python 3.11.4 or later: make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
-	$(RUN) pip install --constraint constraints.txt --editable '.[dev,slurm]'
-	touch $@
+	@echo "Installing into .venv, which takes a few minutes..."
+	@$(PYTHON) -m venv .venv
+	@$(QUIETLY) logs/install.log sh -c \
+	  '$(RUN) pip install --constraint constraints.txt --editable ".[dev,slurm]" >&2'
+	@touch $@
 
 # Pin the versions that are installed now.
 constraints:

@@ -8,9 +8,11 @@ and came from an earlier decoder, so they are consulted last and marked.
 """
 
 import logging
+import os
 import secrets
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -102,6 +104,8 @@ def look_up(folder: Path, keys: Keys, *, sealed_only: bool = False) -> Lookup:
         if len(new):
             owners[places], positions[places] = len(segments), new
             segments.append(segment)
+            with suppress(OSError):  # The store may be read-only.
+                os.utime(path)  # Pruning spares what was used lately.
     return Lookup(segments, owners[inverse], positions[inverse])
 
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from crowlib import __version__
-from crowlib.cli import add, compare, discover, export, inspect, predict, run
+from crowlib.cli import add, cache, compare, discover, export, inspect, predict, run
 from crowlib.core.errors import CrowError
 from crowlib.core.memory import as_memory_error
 from crowlib.core.wording import printable
@@ -60,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"crow {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (discover, add, predict, export, inspect, run, compare):
+    for command in (discover, add, predict, export, cache, inspect, run, compare):
         command.register(commands)
     return parser
 

@@ -33,6 +33,10 @@ def add_encoding_options(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="where the backbone runs (default: a GPU if there is one)",
     )
+    add_cache_option(parser)
+
+
+def add_cache_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--cache",
         type=path,
@@ -43,14 +47,20 @@ def add_encoding_options(parser: argparse.ArgumentParser) -> None:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """Print the steps that `crowlib.project` logs to standard error."""
-    log, handler = logging.getLogger("crowlib.project"), logging.StreamHandler()
-    log.setLevel(logging.INFO)
-    log.addHandler(handler)
+    """Print a project's steps, and how long encoding will take, to standard error."""
+    logs = [
+        logging.getLogger(f"crowlib.{name}")
+        for name in ("project", "features.forecast")
+    ]
+    handler = logging.StreamHandler()
+    for log in logs:
+        log.setLevel(logging.INFO)
+        log.addHandler(handler)
     try:
         yield
     finally:
-        log.removeHandler(handler)
+        for log in logs:
+            log.removeHandler(handler)
 
 
 def say(*lines: str) -> None:

@@ -11,6 +11,22 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{ending}"
 
 
+def in_bytes(size: int) -> str:
+    """``0 kB``, ``740 kB``, ``12.5 MB``, ``1.2 GB``."""
+    if size < 1e6:
+        return f"{size / 1e3:.0f} kB"
+    return f"{size / 1e6:.1f} MB" if size < 1e9 else f"{size / 1e9:,.1f} GB"
+
+
+def roughly(seconds: float) -> str:
+    """``under a minute``, ``about 14 minutes``, ``about 3 hours``."""
+    if seconds < 55:
+        return "under a minute"
+    if (minutes := round(seconds / 60)) < 120:
+        return f"about {counted(minutes, 'minute')}"
+    return f"about {counted(round(minutes / 60), 'hour')}"
+
+
 def quoted(names: Iterable[str]) -> str:
     return listing(f'"{name}"' for name in names)
 

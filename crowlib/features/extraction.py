@@ -20,6 +20,7 @@ from crowlib.data.files import ImageFiles
 from crowlib.data.images import UnreadableImage, load_image
 from crowlib.features.backbones.registry import BackboneSpec
 from crowlib.features.carry_over import still_valid
+from crowlib.features.forecast import Forecast
 from crowlib.features.recipe import VIEWS, Recipe, file_keys
 from crowlib.features.settings import Extract
 
@@ -78,17 +79,25 @@ def encode_files(
     device: Device = "auto",
     settings: Extract = DEFAULTS,
     view: str | None = None,
+    forecast: Forecast | None = None,
 ) -> Encoded:
     """Return the features of the files, or of an augmented ``view`` of them."""
     if view not in (None, *VIEWS):
         raise unknown("view", str(view), VIEWS)
     device, precision = resolve_hardware(device, settings.precision)
     recipe = Recipe(backbone=spec, precision=precision, view=view)
-    return fill_store(files, recipe, recipe.folder(store), device, settings.batch_size)
+    return fill_store(
+        files, recipe, recipe.folder(store), device, settings.batch_size, forecast
+    )
 
 
 def fill_store(
-    files: ImageFiles, recipe: Recipe, folder: Path, device: str, batch_size: int | None
+    files: ImageFiles,
+    recipe: Recipe,
+    folder: Path,
+    device: str,
+    batch_size: int | None,
+    forecast: Forecast | None = None,
 ) -> Encoded:
     """Encode the files that the store in ``folder`` lacks."""
     keys = file_keys(files)
@@ -102,6 +111,8 @@ def fill_store(
     if len(missing):
         require_writable(folder, "Encoded images are kept there.")
         batches = _encode(files.take(missing), recipe, device, batch_size, skipped)
+        if forecast:
+            batches = forecast.watch(batches)
         n_encoded = append(folder, batches, dict(recipe))
         lookup = look_up(folder, keys, sealed_only=True)
     log.info("encoded %d of %d images in %s", n_encoded, len(files), recipe.precision)

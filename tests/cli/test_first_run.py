@@ -1,0 +1,53 @@
+"""What a newcomer sees: a quiet ``make``, and how long the wait will be."""
+
+import logging
+import subprocess
+
+import pytest
+from workflow import REPOSITORY
+
+from crowlib.core.wording import roughly
+from crowlib.features.forecast import Forecast
+
+
+def quietly(folder, script):
+    command = (
+        "bash",
+        REPOSITORY / "scripts/quietly.sh",
+        "logs/a.log",
+        "sh",
+        "-c",
+        script,
+    )
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_a_quiet_run_shows_its_steps_warnings_and_output(tmp_path):
+    noise = "rule extract:\n    log: logs/extract/a/b/dslr.log\ncrow: warning: odd\n"
+    done = quietly(tmp_path, f"printf '{noise}' >&2; echo table")
+    assert (done.returncode, done.stdout) == (0, "table\n")
+    assert done.stderr == "Encoding dslr...\ncrow: warning: odd\n"
+    assert (tmp_path / "logs/a.log").read_text() == noise
+
+
+def test_a_failure_shows_the_log(tmp_path):
+    done = quietly(tmp_path, "echo the cause >&2; exit 3")
+    assert done.returncode == 3
+    assert done.stderr == "the cause\nThat failed. The whole log is in logs/a.log\n"
+
+
+def test_the_forecast_leaves_out_loading_and_is_given_once(caplog):
+    times = iter([100, 101, 102, 500, 501, 502, 503])  # Two goes, at an image a second.
+    forecast = Forecast(600, clock=lambda: next(times))
+    with caplog.at_level(logging.INFO, "crowlib.features.forecast"):
+        for n_batches in 3, 4:
+            assert len([*forecast.watch([(["key"], None)] * n_batches)]) == n_batches
+    assert caplog.messages == ["Encoding 600 new images should take about 10 minutes."]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "words"),
+    [(20, "under a minute"), (70, "about 1 minute"), (10_000, "about 3 hours")],
+)
+def test_rough_times(seconds, words):
+    assert roughly(seconds) == words
