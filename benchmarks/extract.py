@@ -1,110 +1,105 @@
-"""The whole Snakemake command against a plain float32 script, start-up included.
+"""Images a second on the CPU: crow with decoding, against its peers without.
 
-Both encode the same JPEG files with DINOv2-S on the CPU, on the same cores.
+    python benchmarks/extract.py [--images FOLDER] [--backbones NAME...] [--count N]
 
-    python benchmarks/extract.py [--images office31/dslr] [--precision float32]
+Each gets the same images and cores, and its best of a few passes; a peer's passes have
+batches of different sizes. It needs the extra `peers`. Loading is not timed:
+extract_workflow.py times a whole command.
 """
 
 import argparse
-import json
-import shutil
-import sys
 import tempfile
-import timeit
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from commands import REPOSITORY, time_python, time_workflow
+import torch
+from peers import Peer, peers
 from photographs import write_photographs
 
-from crowlib.artifacts.features import read_features
-from crowlib.artifacts.files import read_origin
-from crowlib.core.devices import count_threads
-from crowlib.features.backbones.registry import backbone_spec
-from crowlib.features.backbones.weights import fetch
+from crowlib.core.arrays import unit_rows
+from crowlib.core.devices import Precision, count_threads, resolve_precision
+from crowlib.features.backbones.registry import BackboneSpec, backbone_spec
+from crowlib.features.encoder import Encoder
+from crowlib.features.pixels import read_pixels
+from crowlib.features.recipe import Recipe
 
-OUTPUT = "results/features/dinov2-small/bench/photos.h5"
-# Operations per image. We run only the class token through the last of the 12 blocks.
-BLOCK = 257 * (24 * 384**2 + 4 * 257 * 384)
-STEM = 2 * 256 * 588 * 384
-OUR_WORK, PLAIN_WORK = STEM + 11 * BLOCK, STEM + 12 * BLOCK
+BATCH_SIZES = (1, 8)
+Pass = Callable[[], np.ndarray]
 
 
-def run_workflow(folder: Path, precision: str) -> float:
-    dataset = {"name": "bench", "root": "images", "domains": ["photos", "other"]}
-    config = {
-        "datasets": [dataset | {"splits": ["1/1"]}],
-        "backbone": "dinov2-small",
-        "methods": ["crow"],
-        "device": "cpu",
-        "extract": {"precision": precision},
-    }
-    (folder / "bench.json").write_text(json.dumps(config))
-    return time_workflow(folder, OUTPUT, "--configfile", folder / "bench.json")
+def contenders(
+    spec: BackboneSpec,
+    paths: Sequence[Path],
+    folder: Path,
+    precisions: Sequence[Precision],
+) -> Iterator[tuple[str, list[Pass]]]:
+    """Yield each contender, warmed up, with its passes over the images."""
 
+    def run_peer(peer: Peer, size: int) -> np.ndarray:
+        return np.concatenate([peer(batch) for batch in images.split(size)])
 
-def copy_photographs(source: Path, folder: Path, count: int) -> None:
-    paths = sorted(source.rglob("*.jpg"))[:count]
-    if len(paths) < 2:
-        sys.exit(f"{source} holds fewer than two .jpg files")
-    for number, path in enumerate(paths):
-        (folder / "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, folder / "ab"[number % 2] / f"{number:05d}.jpg")
+    def run_crow(encoder: Encoder, files: Sequence[Path]) -> np.ndarray:
+        return np.concatenate([batch.values for batch in encoder.encode(files, None)])
 
-
-def peak(precision: str) -> float:
-    """Operations per second in torch's best product of two large matrices."""
-    import torch
-
-    torch.set_num_threads(count_threads())
-    matrix = torch.randn(2048, 2048).to(getattr(torch, precision))
-    return 2 * 2048**3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=6))
-
-
-def compare(folder: Path, precision: str) -> None:
-    photos = folder / "images/photos"
-    plain = time_python(
-        REPOSITORY / "benchmarks/plain.py", photos, folder / "plain.npy"
-    )
-    ours = run_workflow(folder, precision)
-    features = read_features(folder / OUTPUT)
-    cosines = (features * np.load(folder / "plain.npy")).sum(axis=1)
-    write_photographs(photos, 10, seed=1)
-    update = run_workflow(folder, precision)
-    made, n = read_origin(folder / OUTPUT), len(features)
-
-    print(f"{n} images, {count_threads()} threads")
-    for name, seconds, work, used in (
-        ("plain script", plain, PLAIN_WORK, "float32"),
-        ("snakemake", ours, OUR_WORK, made["precision"]),
-    ):
-        best = peak(used)
-        print(
-            f"{name}: {seconds:.1f} s in {used}, {n * work / seconds / best:.0%} of "
-            f"the matrix-multiply peak ({best / 1e9:.0f} GFLOP/s), start-up included"
+    how = spec.preprocess
+    assert how, "this takes the backbones that have a short name"
+    pixels = np.stack([read_pixels(path, how) for path in paths])
+    images = torch.tensor((pixels / 255 - how.mean) / how.std).float()
+    images = images.permute(0, 3, 1, 2).contiguous()
+    for name, peer in peers(spec, images[:2], folder):
+        peer(images[:1])
+        yield name, [partial(run_peer, peer, size) for size in BATCH_SIZES]
+    for precision in precisions:
+        encoder = Encoder(Recipe(backbone=spec, precision=precision), "cpu", None)
+        run_crow(encoder, paths[:2])
+        yield (
+            f"crow, {precision}",
+            [partial(run_crow, encoder, paths)] * len(BATCH_SIZES),
         )
-    print(f"10 more images: {update:.1f} s, {made['n_encoded']} encoded")
-    print(f"cosine to the script: mean {cosines.mean():.4f}, least {cosines.min():.4f}")
-    print(f"speed-up: {plain / ours:.2f}")
+
+
+def timed(run: Pass) -> tuple[float, np.ndarray]:
+    started = time.perf_counter()
+    features = run()
+    return len(features) / (time.perf_counter() - started), unit_rows(features)
+
+
+def compare(
+    spec: BackboneSpec,
+    paths: Sequence[Path],
+    folder: Path,
+    precisions: Sequence[Precision],
+) -> None:
+    print(f"{spec.name:24} images/s  over eager  cosine")
+    reference = None
+    for name, passes in contenders(spec, paths, folder, precisions):
+        rate, features = max(map(timed, passes), key=lambda result: result[0])
+        eager, exact = reference = reference or (rate, features)
+        cosine = (features * exact).sum(axis=1).mean()
+        print(f"  {name:22} {rate:8.2f} {rate / eager:11.2f} {cosine:7.4f}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--images", type=Path, help="JPEG files; default: generated")
-    parser.add_argument("--count", type=int, default=498)
-    parser.add_argument("--precision", default="auto")
-    arguments = parser.parse_args()
-    fetch(backbone_spec("dinov2-small"))  # Neither side is charged for the download.
+    parser.add_argument("--count", type=int, default=64)
+    parser.add_argument("--backbones", nargs="+", default=["dinov2-small"])
+    parser.add_argument("--precision", default="auto", help="crow's, beside int8")
+    given = parser.parse_args()
+    torch.set_num_threads(count_threads())
+    precisions = [*dict.fromkeys([resolve_precision(given.precision, "cpu"), "int8"])]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_photographs(folder / "images/other", 2)
-        if arguments.images:
-            copy_photographs(
-                arguments.images, folder / "images/photos", arguments.count
-            )
-        else:
-            write_photographs(folder / "images/photos", arguments.count)
-        compare(folder, arguments.precision)
+        if not given.images:
+            write_photographs(folder, given.count)
+        paths = sorted((given.images or folder).rglob("*.jpg"))
+        paths = paths[:: max(len(paths) // given.count, 1)][: given.count]
+        print(f"{len(paths)} images, {count_threads()} threads")
+        for backbone in given.backbones:
+            compare(backbone_spec(backbone), paths, folder, precisions)
 
 
 if __name__ == "__main__":
