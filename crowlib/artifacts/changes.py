@@ -118,6 +118,8 @@ class Change:
     answers, drawn : arrays of shape (2, k), of rows and classes: those that a person
         gave, and those that an audit's sample had when it was drawn
     held : whether answers that have not yet taught the other images must go on waiting
+    apart : two classes that a person has seen side by side, and found to differ
+    undoes : the number of the earlier change that this one reverses
     """
 
     kind: str
@@ -131,9 +133,13 @@ class Change:
     answers: Ints | None = None
     drawn: Ints | None = None
     held: bool = False
+    apart: list[int] | None = None
+    undoes: int | None = None
 
 
 TEXTS = ("paths", "files", "digests")
+# Stored only where they are used, so that an older crow can read the other changes.
+OPTIONAL = ("apart", "undoes")
 
 
 def texts(values: Iterable[str]) -> NDArray[np.object_]:
@@ -142,7 +148,8 @@ def texts(values: Iterable[str]) -> NDArray[np.object_]:
 
 def change_tree(change: Change) -> Tree:
     """Lay a change out for the journal."""
-    tree = dict(vars(change))
+    parts = vars(change).items()
+    tree = {key: part for key, part in parts if part is not None or key not in OPTIONAL}
     tree["classes"] = [[n, asdict(entry)] for n, entry in change.classes.items()]
     tree["updates"] = [_with_lists(update) for update in change.updates]
     if change.start:

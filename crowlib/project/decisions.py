@@ -24,7 +24,7 @@ LEAD = 0.05  # Keeps an image in the class that a merge or a split has put it in
 def label(
     state: State, answers: Mapping[str, str | None], left_out: Iterable[str] = ()
 ) -> Change:
-    """Confirm labels. Those of an open audit wait, so that it measures fixed labels."""
+    """Confirm each path's class. An unknown name makes a class; None is no class."""
     numbers, new = dict(state.numbers), dict[int, Class]()
     pairs = [(state.row(path), LEFT_OUT) for path in left_out]
     for path, typed in answers.items():
@@ -34,19 +34,59 @@ def label(
             numbers[name] = len(state.classes) + len(new)
             new[numbers[name]] = Class(name)
         pairs.append((row, NO_CLASS if name is None else numbers[name]))
-    audit = state.audit
-    held = bool(audit and audit.current and all(row in audit.shown for row, _ in pairs))
     summary = f"label {counted(len(pairs), 'image')}"
-    return Change("label", summary, classes=new, answers=np.array(pairs).T, held=held)
+    return _answered(state, summary, np.array(pairs).T, new)
+
+
+def confirm(state: State, rows: Ints, classes: Ints) -> Change:
+    """Give each row a class that exists."""
+    images, first = counted(len(rows), "image"), int(classes[0])
+    if (classes != first).any():
+        summary = f"confirm {images}"
+    elif first == NO_CLASS:
+        summary = f"set aside {images}"
+    else:
+        summary = f'label {images} as "{state.classes[first].name}"'
+    return _answered(state, summary, np.array([rows, classes]), {})
+
+
+def confirm_as(state: State, rows: Ints, typed: str) -> Change:
+    """Give all the rows one class by its name, which may be new."""
+    name = _name(state, typed)
+    number = state.numbers.get(name, len(state.classes))
+    new = {} if name in state.numbers else {number: Class(name)}
+    summary = f'label {counted(len(rows), "image")} as "{name}"'
+    return _answered(state, summary, np.array([rows, np.full(len(rows), number)]), new)
+
+
+def _answered(
+    state: State, summary: str, answers: Ints, new: dict[int, Class]
+) -> Change:
+    """The answers of an open audit wait, so that it measures fixed labels."""
+    audit = state.audit
+    held = bool(
+        audit and audit.current and audit.shown.keys() >= {*answers[0].tolist()}
+    )
+    return Change("label", summary, classes=new, answers=answers, held=held)
+
+
+def keep_apart(state: State, first: int, second: int) -> Change:
+    """Note that two classes differ, so that their merging is not proposed again."""
+    one, other = (state.classes[number].name for number in (first, second))
+    summary = f'keep "{one}" and "{other}" apart'
+    return Change("apart", summary, apart=[first, second], held=True)
 
 
 def rename(state: State, belief: Belief, old: str, new: str) -> Change:
-    number = state.number(old)
+    """Name a class. A new class that has lost all its images gives up its name."""
+    numbers = [state.number(old)]
     if (name := _name(state, new)) != old and name in state.numbers:
-        raise CrowError(
-            f"there is already a class {name!r}; merge the two if they are the same"
-        )
-    change = _unite(state, belief, [number], name)
+        numbers.append(holder := state.numbers[name])
+        if not state.novel[holder] or (belief.labels == holder).any():
+            raise CrowError(
+                f"there is already a class {name!r}; merge the two if they are the same"
+            )
+    change = _unite(state, belief, numbers, name)
     return replace(change, kind="rename", summary=f'rename "{old}" to "{name}"')
 
 

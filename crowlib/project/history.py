@@ -19,6 +19,7 @@ from crowlib.project.upgrade import adopt
 
 # Kinds of change that alter no label, and that undo passes over.
 SILENT = ("audit", "encode")
+OF_IMAGES = ("discover", "add", "encode")
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,17 @@ class History:
     @property
     def belief(self) -> Belief:
         return self.labeller.belief(self.state)
+
+    @property
+    def revision(self) -> str:
+        """Identifies the changes so far, in every process."""
+        return self._checksums[-1]
+
+    @property
+    def edition(self) -> str:
+        """Identifies the last change to the list of images or to their files."""
+        pairs = zip(reversed(self.changes), reversed(self._checksums), strict=True)
+        return next(mark for change, mark in pairs if change.kind in OF_IMAGES)
 
     @property
     def untouched(self) -> bool:
@@ -100,6 +112,39 @@ class History:
             self._seen = None
             raise
 
+    @contextmanager
+    def appending(self) -> Iterator[Journal]:
+        """Store the block's changes at once, and leave the sheet to `publish`.
+
+        Its stamps keep an outdated sheet from being read as edits.
+        """
+        with self._locked() as journal:
+            yield journal
+            journal.commit()
+
+    def publish(self, state: State, text: bytes) -> bool:
+        """Write the sheet of ``state``, unless that is past or the file may hold edits."""
+        with self._locked():
+            if self._state is not state:
+                return False
+            signature, wanted = self._signature(), output.digest(text)
+            if signature not in (self._seen, wanted, ""):
+                return False
+            if signature != wanted:
+                remove_unfinished(self._sheet)
+                with replacing(self._sheet) as temporary:
+                    temporary.write_bytes(text)
+            self._seen = wanted
+            return True
+
+    def state_before(self, number: int) -> State:
+        """Work out again the state in which a change was made."""
+        start, state = self._base if self._base[0] <= number else (0, None)
+        for change in self.changes[start:number]:
+            state = applied(state, change)
+        assert state
+        return state
+
     def add(self, journal: Journal, change: Change) -> None:
         self._apply(change, journal.append(change_tree(change)))
 
@@ -117,6 +162,14 @@ class History:
         summary = self.changes[last].summary
         self.truncate(journal, last)
         return summary
+
+    @contextmanager
+    def _locked(self) -> Iterator[Journal]:
+        if not self.database.exists():
+            raise CrowError(f"{self.database} is gone; nothing was changed")
+        with opening(self.database, write=True) as journal:
+            self._catch_up(journal)
+            yield journal
 
     def _catch_up(self, journal: Journal) -> None:
         stored = journal.checksums()

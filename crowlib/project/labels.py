@@ -1,13 +1,13 @@
 """The labels that follow from a project's state."""
 
+import threading
 from dataclasses import dataclass
 
 import numpy as np
 
-from crowlib.artifacts.changes import Images
 from crowlib.artifacts.model import Model
 from crowlib.classifier import Classifier
-from crowlib.core.arrays import Floats, Ints, group_sums, row_blocks, unit_rows
+from crowlib.core.arrays import Bools, Floats, Ints, group_sums, row_blocks, unit_rows
 from crowlib.core.copies import first_copies
 from crowlib.core.outliers import fit_outlier_detector
 from crowlib.methods.learning.learner import Belief, Learner
@@ -21,48 +21,66 @@ LOGIT_SCALE = 20.0
 
 
 class Labeller:
-    """Applies the learner to one state after another, and keeps what they share."""
+    """Applies the learner to one state after another, and keeps what they share.
+
+    Threads may share it. They take turns to learn.
+    """
 
     def __init__(self) -> None:
+        self._turn = threading.Lock()
         self._learner: Learner | None = None
-        self._built_for: Images | None = None
+        self._points: tuple[Floats, Floats] | None = None  # Features, and embedded.
         self._last: tuple[State, Belief] | None = None
 
     def belief(self, state: State) -> Belief:
         """Label every image. A confirmed one has its answer, whatever was learned."""
-        if self._last and self._last[0] is state:
+        with self._turn:
+            if not (self._last and self._last[0] is state):
+                self._last = state, with_answers(state, self._learned(state))
             return self._last[1]
-        evidence = state.evidence
-        found = Belief(
-            evidence.guesses, evidence.confidence, np.ones(len(state.images))
-        )
-        if (evidence.answers >= 0).any():
-            found = self._for(state).believe(evidence, state.merged)
-        answers = state.resolved(state.answers).clip(NO_CLASS)
-        belief = Belief(
-            np.where(state.confirmed, answers, found.labels),
-            np.where(state.confirmed, 1, found.confidence),
-            found.scores,
-        )
-        self._last = state, belief
-        return belief
 
-    def ask(self, state: State, n: int) -> Ints:
-        learner = self._for(state)
-        return learner.ask(n, ~state.confirmed, state.evidence, state.merged)
+    def ask(self, state: State, n: int, among: Bools | None = None) -> Ints:
+        """Choose unconfirmed rows, ``among`` some or all, whose answers teach the most."""
+        open_rows = ~state.confirmed if among is None else among & ~state.confirmed
+        with self._turn:
+            return self._for(state).ask(n, open_rows, state.evidence, state.merged)
+
+    def rivals(self, state: State, rows: Ints) -> list[Ints]:
+        """List the likeliest classes of each row, best first."""
+        with self._turn:
+            return self._for(state).rivals(rows, state.evidence, state.merged)
+
+    def points(self, state: State) -> Floats:
+        """Return the images in the discovery's space."""
+        features, kept = state.images.features, self._points
+        if not (kept and kept[0] is features):
+            self._points = kept = features, embedded(state, features)
+        return kept[1]
+
+    def _learned(self, state: State) -> Belief:
+        evidence = state.evidence
+        if (evidence.answers >= 0).any():
+            return self._for(state).believe(evidence, state.merged)
+        return Belief(evidence.guesses, evidence.confidence, np.ones(len(state.images)))
 
     def _for(self, state: State) -> Learner:
-        images, before, start = state.images, self._built_for, state.start
-        if not (self._learner and before and before.features is images.features):
-            rows, examples = (
-                embedded(state, images.features),
-                embedded(state, start.examples),
-            )
+        points, start = self.points(state), state.start
+        if not (self._learner and self._learner.rows is points):
+            examples = embedded(state, start.examples)
             self._learner = Learner(
-                rows, images.groups, examples, start.example_classes
+                points, state.images.groups, examples, start.example_classes
             )
-            self._built_for = images
         return self._learner
+
+
+def with_answers(state: State, found: Belief) -> Belief:
+    """Give each confirmed image its answer."""
+    answers = state.resolved(state.answers).clip(NO_CLASS)
+    return Belief(
+        np.where(state.confirmed, answers, found.labels),
+        np.where(state.confirmed, 1, found.confidence),
+        found.scores,
+    )
 
 
 def embedded(state: State, features: Floats) -> Floats:

@@ -7,12 +7,14 @@ of what crow wrote in it, and only a row that disagrees with its own stamp is an
 import csv
 import io
 import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from crowlib.core.arrays import Ints
+from crowlib.artifacts.changes import UNANSWERED
+from crowlib.core.arrays import Ints, row_blocks
 from crowlib.core.errors import CrowError
 from crowlib.data.csvfiles import protect
 from crowlib.data.sheets import Row
@@ -24,6 +26,7 @@ COLUMNS = (
     *("path", "label", "novel", "confidence", "novelty"),
     *("confirmed", "batch", "duplicate_of", "stamp"),
 )
+BLOCK_ROWS = 256
 YES = {"true", "yes", "y", "x", "1", "1.0", "wahr", "vrai", "verdadero", "vero", "waar"}
 NO = {"false", "no", "n", "", "0", "0.0", "falsch", "faux", "falso", "onwaar"}
 
@@ -47,26 +50,37 @@ class Edits:
 
 
 def render(state: State, belief: Belief) -> bytes:
-    images, labels, confirmed = state.images, belief.labels, state.confirmed.astype(int)
-    words = np.array(["false", "true"], object)
-    paths = np.array([*map(protect, images.paths)], object)
+    return b"".join(render_blocks(state, belief))
+
+
+def render_blocks(state: State, belief: Belief) -> Iterator[bytes]:
+    """Yield the file a little at a time, so that other threads are not kept waiting."""
+    images, words = state.images, np.array(["false", "true"], object)
     names = np.array([protect(entry.name) for entry in state.classes], object)
     stamps = np.array([_stamp(entry.name) for entry in state.classes], object)
-    columns = (
-        paths,
-        names[labels],
-        words[state.novel[labels].astype(int)],
-        [f"{value:.4f}" for value in belief.confidence.tolist()],
-        [f"{value:.6f}" for value in images.novelty.tolist()],
-        words[confirmed],
-        images.batches.tolist(),
-        np.where(state.originals == np.arange(len(paths)), "", paths[state.originals]),
-        np.array(["u", "c"], object)[confirmed] + stamps[labels],
-    )
+    is_copy = state.originals != np.arange(len(images))
+    yield _lines([COLUMNS])
+    for block in row_blocks(len(images), BLOCK_ROWS):
+        labels = belief.labels[block]
+        confirmed = (state.answers[block] != UNANSWERED).astype(int)
+        originals = np.where(is_copy[block], images.paths[state.originals[block]], "")
+        columns = (
+            map(protect, images.paths[block]),
+            names[labels],
+            words[state.novel[labels].astype(int)],
+            [f"{value:.4f}" for value in belief.confidence[block].tolist()],
+            [f"{value:.6f}" for value in images.novelty[block].tolist()],
+            words[confirmed],
+            images.batches[block].tolist(),
+            map(protect, originals),
+            np.array(["u", "c"], object)[confirmed] + stamps[labels],
+        )
+        yield _lines(zip(*columns, strict=True))
+
+
+def _lines(rows: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [COLUMNS, *zip(*columns, strict=True)]
-    )
+    csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue().encode(errors="surrogateescape")
 
 

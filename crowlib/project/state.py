@@ -38,6 +38,7 @@ class State:
     answers : each image's confirmed class, or a negative number
     taught : the same without the answers that are held back from learning
     originals : the first image that each one duplicates, or itself
+    apart : the pairs of classes that a person has found to differ
     """
 
     start: Start
@@ -48,6 +49,7 @@ class State:
     taught: Ints
     originals: Ints
     audit: Audit | None = None
+    apart: frozenset[frozenset[int]] = frozenset()
 
     @property
     def encoded(self) -> bool:
@@ -73,6 +75,11 @@ class State:
         return np.array([entry.novel for entry in self.classes])
 
     @cached_property
+    def named(self) -> Bools:
+        """Whether each class has a name from a person, unlike ``novel_3``."""
+        return np.array([entry.named for entry in self.classes])
+
+    @cached_property
     def numbers(self) -> dict[str, int]:
         """Each class that is in use, by name."""
         live = np.unique(self.merged[NO_CLASS + 1 :]).tolist()
@@ -85,8 +92,7 @@ class State:
     @cached_property
     def evidence(self) -> Evidence:
         images, guesses = self.images, self.merged[self.images.guesses]
-        named = np.array([entry.named for entry in self.classes])[guesses]
-        answers = self.resolved(self.taught)
+        answers, named = self.resolved(self.taught), self.named[guesses]
         return Evidence(
             guesses, images.confidence, answers, images.leads, images.vouched, named
         )
@@ -139,6 +145,9 @@ def applied(state: State | None, change: Change) -> State:
         state = _with_answers(state, *change.answers)
     if change.drawn is not None:
         state = _with_sample(state, *change.drawn)
+    if change.apart:
+        pair, others = {frozenset(change.apart)}, state.apart
+        state = replace(state, apart=others - pair if change.undoes else others | pair)
     if not change.held:
         audit = state.audit and replace(state.audit, current=False)
         state = replace(state, taught=state.answers, audit=audit)
@@ -171,7 +180,9 @@ def _with_answers(state: State, rows: Ints, classes: Ints) -> State:
             for row, answer in zip(rows.tolist(), classes.tolist(), strict=True)
             if row in audit.shown
         }
-        audit = replace(audit, right=audit.right | verdicts)
+        right = (audit.right | verdicts).items()
+        standing = {row: ok for row, ok in right if answers[row] != UNANSWERED}
+        audit = replace(audit, right=standing)
     return replace(state, answers=answers, audit=audit)
 
 

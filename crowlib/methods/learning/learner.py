@@ -84,6 +84,18 @@ class Learner:
         offers.sort(key=lambda offer: -offer[0])
         return np.array([row for _, row in offers[:n]], np.int64)
 
+    def rivals(self, rows: Ints, evidence: Evidence, merged: Ints) -> list[Ints]:
+        """List the few likeliest classes of each row, best first."""
+        patches = {
+            patch: self._posterior(patch, evidence, merged)
+            for patch in np.unique(self._homes[rows])
+        }
+        homes = (patches[patch] for patch in self._homes[rows])
+        return [
+            found.rivals[np.argmax(members == row)]
+            for row, (members, found) in zip(rows, homes, strict=True)
+        ]
+
     def _posterior(
         self, number: int, evidence: Evidence, merged: Ints
     ) -> tuple[Ints, Posterior]:

@@ -19,6 +19,7 @@ NO_CLASS_HANDICAP = 0.25  # Such images leave the exports, so it takes more to d
 NAMED_MARGIN = 0.15  # What a person's naming a whole group adds to its images' margins.
 DOUBT_SCALE, CONFIDENCE_SCALE = 0.3, 0.2
 CANDIDATES = 100
+RIVALS = 6
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class Posterior:
     ----------
     labels, confidence, scores : arrays of shape (n,)
         The best class, roughly the chance that it is right, and its score.
+    rivals : array of shape (n, up to RIVALS)
+        The best few classes, in order.
     """
 
     def __init__(
@@ -91,6 +94,7 @@ class Posterior:
         scores[:, classes == NO_CLASS] -= NO_CLASS_HANDICAP
         scores[guessed] += (behind + HOLD) * untouched
         self.labels, self.scores = classes[scores.argmax(axis=1)], scores.max(axis=1)
+        self.rivals = classes[_best_columns(scores, RIVALS)]
         learned = expit(_margins(scores) / (CONFIDENCE_SCALE * spread) - 1)
         kept = untouched * (self.labels == evidence.guesses)
         self.confidence = kept * evidence.confidence + (1 - kept) * learned
@@ -126,6 +130,14 @@ class Posterior:
         # Past so many, the rest simply follow in order of doubt.
         rest = order[open_rows[order] & ~np.isin(order, rows[~free])][: n - len(chosen)]
         return chosen + [(float(doubt[row]) - 1, int(row)) for row in rest]
+
+
+def _best_columns(scores: Floats, k: int) -> Ints:
+    """Return the columns of each row's ``k`` highest scores, highest first."""
+    k = min(k, scores.shape[1])
+    best = np.argpartition(scores, -k, axis=1)[:, -k:]
+    order = np.argsort(-np.take_along_axis(scores, best, axis=1), axis=1)
+    return np.take_along_axis(best, order, axis=1)
 
 
 def _margins(scores: Floats) -> Floats:

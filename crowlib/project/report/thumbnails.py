@@ -1,18 +1,16 @@
 """Small pictures of bounded size, to embed in the page."""
 
 import base64
-import hashlib
 import io
-import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from PIL import Image
 
-from crowlib.core.atomic import replacing
 from crowlib.core.devices import count_cores
 from crowlib.data.files import ImageFiles
 from crowlib.data.images import UnreadableImage, load_image
+from crowlib.project.previews import cached
 
 MAX_BYTES = 4000
 # Longest side and WebP quality. The last fits MAX_BYTES even for pure noise.
@@ -28,26 +26,14 @@ def thumbnails(files: ImageFiles, cache: Path) -> list[str | None]:
 
 
 def _address(path: Path, stamp: str, cache: Path) -> str | None:
-    key = hashlib.sha256(os.fsencode(f"{path}\0{stamp}")).hexdigest()
-    saved = cache / key[:2] / f"{key[2:32]}.thumbnail"
-    if not (data := _read_intact(saved)):
-        try:
-            data = shrink(load_image(path, min_side=ATTEMPTS[0][0]))
-        except UnreadableImage:
-            return None
-        with replacing(saved) as temporary:
-            temporary.write_bytes(data + hashlib.sha256(data).digest())
-    return f"data:image/webp;base64,{base64.b64encode(data).decode()}"
+    def render() -> bytes:
+        return shrink(load_image(path, min_side=ATTEMPTS[0][0]))
 
-
-def _read_intact(saved: Path) -> bytes | None:
-    """A saved thumbnail is a WebP image, followed by its SHA-256."""
     try:
-        stored = saved.read_bytes()
-    except OSError:
+        data = cached(f"{path}\0{stamp}", cache, render)
+    except UnreadableImage:
         return None
-    data, checksum = stored[:-32], stored[-32:]
-    return data if hashlib.sha256(data).digest() == checksum else None
+    return f"data:image/webp;base64,{base64.b64encode(data).decode()}"
 
 
 def shrink(image: Image.Image) -> bytes:

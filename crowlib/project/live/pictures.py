@@ -1,0 +1,89 @@
+"""A project's images and labelled examples, in a form that any browser shows.
+
+Every picture is decoded and written anew as a JPEG, so no file's own bytes are handed out.
+"""
+
+import io
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from crowlib.artifacts.changes import Start
+from crowlib.data.files import stamp_files
+from crowlib.data.images import UnreadableImage, load_image
+from crowlib.project.places import find_folder
+from crowlib.project.previews import cached
+from crowlib.project.state import State
+
+__all__ = ["SIZES", "Pictures", "UnreadableImage"]
+
+# The longest side, and the JPEG quality. A smaller picture is not enlarged.
+SIZES = {"small": (320, 80), "large": (1280, 85), "full": (8192, 92)}
+
+
+class Pictures:
+    """Finds the files of one edition of a project. ``cache`` keeps the small pictures.
+
+    Attributes
+    ----------
+    lost : the folders in which none of the project's images can be found
+    any_found : False for features without images, and if all the images have moved
+    examples : the rows of each class's examples, most typical first, if they can be shown
+    """
+
+    def __init__(self, state: State, project: Path, cache: Path) -> None:
+        self._images, self._start, self._cache = state.images, state.start, cache
+        self._roots: dict[int, Path] = {}
+        self.lost: list[str] = []
+        for number in np.unique(self._images.folders).tolist():
+            files = self._images.files[self._images.folders == number]
+            if root := find_folder(project, state.folders[number], files.tolist()):
+                self._roots[number] = root
+            else:
+                self.lost.append(state.folders[number][0])
+        self.any_found, self._source = bool(self._roots), None
+        if files := self._start.example_files:
+            self._source = find_folder(project, self._start.source_folder, files)
+        self.examples = _typical_first(self._start) if self._source else {}
+
+    def image(self, row: int, size: str) -> bytes:
+        """Render one of the project's images, or raise `UnreadableImage`."""
+        if not 0 <= row < len(self._images):
+            raise UnreadableImage("no such image")
+        root = self._roots.get(int(self._images.folders[row]))
+        return self._rendered(root, self._images.files[row], size)
+
+    def example(self, row: int, size: str) -> bytes:
+        """Render one of the source's examples, or raise `UnreadableImage`."""
+        if not 0 <= row < len(self._start.example_files):
+            raise UnreadableImage("no such example")
+        return self._rendered(self._source, self._start.example_files[row], size)
+
+    def _rendered(self, root: Path | None, file: str, size: str) -> bytes:
+        if not root:
+            raise UnreadableImage("file not found")
+        render = partial(_jpeg, root / file, *SIZES[size])
+        if size != "small":
+            return render()
+        (stamp,) = stamp_files(root, [file]).stamps
+        try:
+            return cached(f"{root / file}\0{stamp}\0{SIZES[size]}", self._cache, render)
+        except OSError:  # A full cache is no reason to show nothing.
+            return render()
+
+
+def _typical_first(start: Start) -> dict[int, list[int]]:
+    found = {}
+    for number in np.unique(start.example_classes).tolist():
+        rows = np.flatnonzero(start.example_classes == number)
+        cosines = start.examples[rows] @ start.examples[rows].sum(axis=0)
+        found[number] = rows[np.argsort(-cosines, kind="stable")].tolist()
+    return found
+
+
+def _jpeg(path: Path, side: int, quality: int) -> bytes:
+    picture, buffer = load_image(path, min_side=side), io.BytesIO()
+    picture.thumbnail((side, side))
+    picture.save(buffer, "JPEG", quality=quality)
+    return buffer.getvalue()

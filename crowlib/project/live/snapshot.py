@@ -1,0 +1,79 @@
+"""A project at one moment. Any thread can read it, since nothing in it is altered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from crowlib.artifacts.changes import Change
+from crowlib.core.arrays import Ints
+from crowlib.core.errors import CrowError
+from crowlib.methods.learning.learner import Belief
+from crowlib.project.history import History
+from crowlib.project.labels import with_answers
+from crowlib.project.live.pictures import Pictures
+from crowlib.project.live.space import Space
+from crowlib.project.state import State
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The state, the labels that go with it, and what is known of its images.
+
+    Attributes
+    ----------
+    revision, edition : as in `History`. A row means one image within an edition.
+    settled : False while ``belief`` lacks what the last answers teach the other images
+    """
+
+    state: State
+    belief: Belief
+    changes: tuple[Change, ...]
+    revision: str
+    edition: str
+    settled: bool
+    space: Space
+    pictures: Pictures
+
+    @classmethod
+    def of(cls, history: History, pictures: Pictures) -> "Snapshot":
+        state = history.state
+        space = Space.of(history.labeller.points(state), state.images.groups)
+        marks = history.revision, history.edition
+        changes = tuple(history.changes)
+        return cls(state, history.belief, changes, *marks, True, space, pictures)
+
+    def followed_by(self, history: History) -> "Snapshot":
+        """Show further changes to the same edition at once, without learning from them."""
+        old, new, belief = self.state, history.state, self.belief
+        # These images were moved outright, or owed their label to what is now undone.
+        reset = old.images.guesses != new.images.guesses
+        reset |= old.confirmed | (belief.labels >= len(new.classes))
+        labels = new.merged[np.where(reset, new.images.guesses, belief.labels)]
+        confidence = np.where(reset, new.images.confidence, belief.confidence)
+        return replace(
+            self,
+            state=new,
+            belief=with_answers(new, Belief(labels, confidence, belief.scores)),
+            changes=tuple(history.changes),
+            revision=history.revision,
+            settled=False,
+        )
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """How many images each class has."""
+        return np.bincount(self.belief.labels, minlength=len(self.state.classes))
+
+    def rows(self, given: Sequence[int]) -> Ints:
+        """Check numbers that are to stand for images, and drop any repeats."""
+        if stray := [row for row in given if not 0 <= row < len(self.state.images)]:
+            raise CrowError(f"there is no image {stray[0]}")
+        return np.array([*dict.fromkeys(given)], np.int64)
+
+    def number(self, given: int) -> int:
+        """Check a class's number, and follow it through any merges."""
+        if not 0 <= given < len(self.state.classes):
+            raise CrowError("this class is no longer in the project")
+        return int(self.state.merged[given])

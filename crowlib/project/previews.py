@@ -1,0 +1,34 @@
+"""Keep small renderings of image files, so that each is decoded once."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from crowlib.core.atomic import replacing
+
+CHECKSUM_BYTES = 32
+
+
+def cached(key: str, cache: Path, render: Callable[[], bytes]) -> bytes:
+    """Return what ``render`` gives, from the cache if that holds it undamaged.
+
+    ``key`` must change whenever the result would.
+    """
+    name = hashlib.sha256(os.fsencode(key)).hexdigest()
+    saved = cache / name[:2] / f"{name[2:32]}.thumbnail"
+    if not (data := _read_intact(saved)):
+        data = render()
+        with replacing(saved) as temporary:
+            temporary.write_bytes(data + hashlib.sha256(data).digest())
+    return data
+
+
+def _read_intact(saved: Path) -> bytes | None:
+    """A saved rendering is followed by its SHA-256."""
+    try:
+        stored = saved.read_bytes()
+    except OSError:
+        return None
+    data, checksum = stored[:-CHECKSUM_BYTES], stored[-CHECKSUM_BYTES:]
+    return data if hashlib.sha256(data).digest() == checksum else None
