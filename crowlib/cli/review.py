@@ -1,0 +1,77 @@
+"""``crow review``."""
+
+import argparse
+import os
+import signal
+import sys
+import threading
+
+from crowlib.cli.shared import Commands, add_encoding_options, path, showing_progress
+
+# Python lets a busy thread run for 5 ms at a time. A request gives way dozens of times,
+# so relabelling would hold it up.
+THREAD_TURN_SECONDS = 0.0005
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "review",
+        help="check, name and fix a project's classes in the browser",
+        description="Serve a project as a web app on this machine, and print its address. "
+        "Each decision is stored as you make it. Stop with Ctrl-C.",
+    )
+    add = parser.add_argument
+    add("folder", type=path, metavar="DIR", help="the results of crow discover")
+    add("--port", type=_port, default=0, metavar="N", help="(default: any free port)")
+    add("--no-browser", action="store_true", help="only print the address")
+    add_encoding_options(parser)
+    parser.set_defaults(action=act)
+
+
+def act(options: argparse.Namespace) -> None:
+    from crowlib.project.live.project import LiveProject
+    from crowlib.review.server import Server, listen
+
+    sys.setswitchinterval(THREAD_TURN_SECONDS)
+    for stop in (
+        signal.SIGINT,
+        signal.SIGTERM,
+    ):  # Either leaves time to write the sheet.
+        signal.signal(stop, signal.default_int_handler)
+    with listen(options.port) as listener, showing_progress():
+        project = LiveProject(
+            options.folder,
+            weights=options.weights,
+            device=options.device,
+            cache=options.cache,
+        )
+        with project.running():
+            server = Server(project, listener)
+            print(server.address, flush=True)
+            _tell(
+                "Open that address in a browser. Press Ctrl-C here when you are done."
+            )
+            if not options.no_browser:
+                _open_browser(server.address)
+            server.run()
+    _tell("Stopped. Every decision is saved.")
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 2**16):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 65535")
+    return int(text)
+
+
+def _open_browser(address: str) -> None:
+    """Without a desktop, Python would start a text browser in this terminal."""
+    import webbrowser
+
+    desktop = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    if desktop or sys.platform != "linux":
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+
+def _tell(text: str) -> None:
+    """Standard output holds the address alone, for other programs to read."""
+    print(text, file=sys.stderr)

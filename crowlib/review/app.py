@@ -1,0 +1,72 @@
+"""Put the page, its pictures and the API together, and turn errors into messages."""
+
+import mimetypes
+from dataclasses import is_dataclass
+from typing import Any
+
+from flask import Flask, render_template, request
+from flask.json.provider import DefaultJSONProvider
+from flask.typing import ResponseReturnValue
+from pydantic import ValidationError
+from werkzeug.exceptions import HTTPException
+
+from crowlib.core.errors import CrowError
+from crowlib.core.wording import printable
+from crowlib.project.live.project import LiveProject, Outdated
+from crowlib.review import actions, guard, pictures, reading
+from crowlib.review.current import EXTENSION
+
+MAX_REQUEST_BYTES = 2**25  # Enough to list a million images and their classes.
+
+
+class _Json(DefaultJSONProvider):
+    sort_keys = False
+
+    @staticmethod
+    def default(value: Any) -> Any:
+        """Write dataclasses and arrays. Flask's own way copies each field, slowly."""
+        return vars(value) if is_dataclass(value) else value.tolist()
+
+
+def create_app(project: LiveProject, token: str) -> Flask:
+    """Make the app for a project that is running."""
+    mimetypes.add_type("text/javascript", ".js")  # Windows may have it as plain text.
+    app = Flask(__package__, static_url_path=f"/{token}/static")
+    app.json = _Json(app)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+    app.extensions[EXTENSION] = project
+    guard.protect(app, token)
+    app.add_url_rule("/", "page", lambda: render_template("page.html"))
+    app.register_blueprint(reading.routes, url_prefix=f"/{token}/api")
+    app.register_blueprint(actions.routes, url_prefix=f"/{token}/api")
+    app.register_blueprint(pictures.routes, url_prefix=f"/{token}/pictures")
+    for kind in (CrowError, ValidationError, OSError, MemoryError, HTTPException):
+        app.register_error_handler(kind, _refusal)
+    return app
+
+
+def _refusal(error: Exception) -> ResponseReturnValue:
+    """Answer the app with JSON, and a person who typed an address with a page."""
+    status, message = _explained(error)
+    if request.accept_mimetypes.best == "text/html":
+        return render_template("refusal.html", message=printable(message)), status
+    return {"error": printable(message)}, status
+
+
+def _explained(error: Exception) -> tuple[int, str]:
+    match error:
+        case Outdated():
+            return 409, str(error)
+        case ValidationError():
+            first = error.errors()[0]
+            return (
+                400,
+                f"bad request: {'.'.join(map(str, first['loc']))}: {first['msg']}",
+            )
+        case HTTPException():
+            return error.code or 500, error.description or error.name
+        case OSError():
+            return 500, f"{error.filename or 'the disk'}: {error.strerror or error}"
+        case MemoryError():
+            return 500, "out of memory"
+    return 400, str(error)

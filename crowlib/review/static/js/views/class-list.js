@@ -1,0 +1,133 @@
+// All the classes as cards, to filter and sort. A new label changes a card and never moves it.
+
+import { fill, h, refill } from "../core/dom.js";
+import { succession } from "../core/signals.js";
+import { ASIDE, className, on, realClasses, store } from "../core/store.js";
+import { byName, counted, matches, number } from "../core/words.js";
+import { button, classTag, meter, select } from "../parts/controls.js";
+import { endless } from "../parts/endless.js";
+import { covers } from "../parts/picture.js";
+import { tally } from "../parts/progress.js";
+import { empty } from "../parts/states.js";
+
+const PAGE = 24;
+const FILTERS = {
+  All: () => true,
+  "To name": ({ named }) => !named,
+  New: ({ id, novel }) => novel && id !== ASIDE,
+  Yours: ({ novel }) => !novel,
+};
+const unsureShare = ({ unsure, images }) => unsure / Math.max(images, 1);
+const ORDERS = {
+  "New first": (a, b) => a.named - b.named || b.novel - a.novel || b.images - a.images,
+  "Least sure first": (a, b) => unsureShare(b) - unsureShare(a),
+  "Largest first": (a, b) => b.images - a.images,
+  "Smallest first": (a, b) => a.images - b.images,
+  "By name": (a, b) => byName(a.name, b.name),
+};
+
+// Kept while the user is in a class, so that coming back finds the list as it was.
+const view = { text: "", filter: "All", order: "New first", opened: null };
+
+export function classList(signal) {
+  const [list, filters] = [h("div"), h("div.segmented", { role: "group", "aria-label": "Show" })];
+  const refresh = button("Show new classes", render, { glyph: "refresh", hidden: true });
+  const nextRendering = succession(signal);
+  let cards, listed;
+
+  function render() {
+    [cards, listed] = [new Map(), chosenClasses()];
+    const grid = h("div.cards");
+    const addPage = (count = PAGE) => {
+      for (const entry of listed.slice(cards.size, cards.size + count)) {
+        cards.set(entry.id, grid.appendChild(card(entry)));
+      }
+      return cards.size < listed.length;
+    };
+    addPage(PAGE + listed.findIndex(({ id }) => id === view.opened) + 1);
+    const more = endless(addPage, nextRendering());
+    const nothing = empty("search", "No class fits", "Try other words, or another filter.");
+    fill(list, listed.length ? [grid, more] : nothing);
+    view.opened = null;
+    update();
+  }
+
+  function update() {
+    for (const [id, element] of cards) describe(element, id);
+    const known = new Set(listed.map(({ id }) => id));
+    refresh.hidden = store.project.classes.filter(isWanted).every(({ id }) => known.has(id));
+    refill(filters, Object.keys(FILTERS).map(filterButton));
+  }
+
+  function change(values) {
+    Object.assign(view, values);
+    render();
+  }
+
+  function filterButton(filter) {
+    const pressed = String(filter === view.filter);
+    const attributes = {
+      type: "button",
+      "aria-pressed": pressed,
+      onclick: () => change({ filter }),
+    };
+    const count = realClasses().filter(FILTERS[filter]).length;
+    return h("button", attributes, filter, " ", h("small", number(count)));
+  }
+
+  const search = h("input", {
+    type: "search",
+    placeholder: "Find a class",
+    "aria-label": "Find a class",
+    value: view.text,
+    oninput: () => change({ text: search.value }),
+  });
+  const sorter = select("Order of the classes", Object.keys(ORDERS), view.order, (order) =>
+    change({ order }),
+  );
+  const toolbar = h("div.toolbar", filters, h("span.spacer"), search, sorter);
+  on("change", update, signal);
+  render();
+  return h("section", { "aria-label": "Classes" }, toolbar, h("div.floating", refresh), list);
+}
+
+function isWanted(entry) {
+  if (entry.id === ASIDE && !entry.images) return false;
+  return FILTERS[view.filter](entry) && (!view.text || matches(className(entry.id), view.text));
+}
+
+function chosenClasses() {
+  const asideLast = (a, b) => (a.id === ASIDE) - (b.id === ASIDE);
+  return store.project.classes
+    .filter(isWanted)
+    .sort((a, b) => asideLast(a, b) || ORDERS[view.order](a, b));
+}
+
+function card(entry) {
+  const { id } = entry;
+  const attributes = {
+    href: `#/class/${id}`,
+    autofocus: id === view.opened,
+    onclick: () => (view.opened = id),
+  };
+  return describe(h("a.card", attributes, h("div.mosaic", covers(entry, 3)), h("div.about")), id);
+}
+
+function describe(element, id) {
+  const entry = store.classes.get(id);
+  element.classList.toggle("left", !entry);
+  if (!entry) return element;
+  const [suggestion] = entry.suggested;
+  refill(
+    element.lastChild,
+    h(
+      "h3.name",
+      { title: className(id) },
+      className(id),
+      suggestion && h("span.soft", ` ${suggestion}?`),
+    ),
+    h("p", h("span.soft", counted(entry.images, "image")), classTag(entry)),
+    meter(tally([entry])),
+  );
+  return element;
+}
