@@ -5,7 +5,7 @@ import logging
 import secrets
 import socket
 
-from waitress import create_server
+from waitress.server import create_server
 
 from crowlib.core.errors import CrowError
 from crowlib.project.live.project import LiveProject
