@@ -61,7 +61,7 @@ def default(suite: Suite) -> None:
     titles = "crow-plus count count-given crow called-new unsure novelty nearest"
     show("", *titles.split())
     for name, trials in suite.items():
-        fits = [_default_fit(trial) for trial in trials]
+        fits = [default_fit(trial) for trial in trials]
         pairs = list(zip(trials, fits, strict=True))
         ratio = np.mean([fit.n_classes / t.problem.n_classes for t, fit in pairs])
         show(
@@ -76,7 +76,7 @@ def default(suite: Suite) -> None:
         )
 
 
-def _default_fit(trial: Trial) -> Fit:
+def default_fit(trial: Trial) -> Fit:
     p = trial.problem
     sides = p.source, p.labels, p.target
     return fit_method(
@@ -149,7 +149,7 @@ def lopsided(suite: Suite) -> None:
         for make in CASES.values():
             drawn = rng.choice(len(trials), 20)
             cases = [Trial(make(trials[i].problem, rng), 0) for i in drawn]
-            shares = [share_right(c.problem, _default_fit(c).labels) for c in cases]
+            shares = [share_right(c.problem, default_fit(c).labels) for c in cases]
             cells.append(100 * float(np.mean(shares)))
         show(name, *cells)
 

@@ -6,10 +6,9 @@ Twemoji (CC BY 4.0), OpenMoji (CC BY-SA 4.0) and Noto Emoji (SIL Open Font Licen
 
 import io
 import json
-from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
-from crowlib.core.errors import CrowError
+from crowlib.data.packages import installed
 
 DOMAINS = ("openmoji", "outline", "twemoji")
 
@@ -60,14 +59,7 @@ def render(root: Path) -> None:
 
 
 def _installed(package: str, path: str) -> Path:
-    """Locate a data file of an installed package, without importing the package."""
-    try:
-        return Path(str(distribution(package).locate_file(path)))
-    except PackageNotFoundError:
-        raise CrowError(
-            f"The emoji set is drawn from the package {package}, which is not "
-            f"installed: pip install {package}"
-        ) from None
+    return installed(package, path, "The emoji set")
 
 
 def _code(name: str) -> str:

@@ -1,7 +1,8 @@
-"""Embed texts in the space of a feature file, for backbones that have a text encoder."""
+"""Embed texts beside the images, for backbones that have a text encoder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,7 +10,74 @@ import torch
 from crowlib.core.arrays import Floats, row_blocks, unit_rows
 from crowlib.core.errors import CrowError
 from crowlib.features.backbones.network import loading
+from crowlib.features.backbones.registry import BackboneSpec, require_text, text_spec
 from crowlib.features.recipe import backbone_of
+
+BATCH_SIZE = 32
+QUOTED_LETTERS = 50
+
+
+class TextEncoder:
+    """A backbone's text tower on a device. It gives unit rows, like the images'."""
+
+    def __init__(self, spec: BackboneSpec, device: str) -> None:
+        require_text(spec, "embedding a text")
+        self.spec, self.device = text_spec(spec), device
+        with loading(spec):
+            self.tower = _load_tower(self.spec).float().eval().to(device)
+
+    def __call__(self, texts: Sequence[str]) -> Floats:
+        """Embed texts as they are. If one cannot be read whole, nothing is embedded."""
+        self._check(texts, "{}")
+        return np.concatenate(list(self._batches(self.tower, self._ids(texts))))
+
+    def names(self, names: Sequence[str]) -> Iterator[Floats]:
+        """Embed names in the phrase that suits the model, and yield them in batches."""
+        self._check(names, self.tower.prompt)
+        ids = self._ids([self.tower.prompt.format(name) for name in names])
+        run = self.tower
+        if self.spec.family == "siglip":
+            from crowlib.features.backbones.abridged import abridge
+
+            with torch.inference_mode():
+                run = abridge(self.tower, ids)
+        return self._batches(run, ids)
+
+    def fault(self, text: str, prompt: str = "{}") -> str | None:
+        """Say why a text cannot be read whole. The tokenizers cut it short silently."""
+        phrase = prompt.format(text)
+        bare, whole, longer = self.tower.tokenize([text, phrase, f"{phrase} a"])
+        if whole.equal(longer):
+            return f"is too long for {self.spec.name}, which reads {len(whole)} tokens"
+        if not self.tower.reads(bare):
+            return f"has no word that {self.spec.name} can read"
+        return None
+
+    def _check(self, texts: Sequence[str], prompt: str) -> None:
+        for text in texts:
+            if fault := self.fault(text, prompt):
+                shown = text[:QUOTED_LETTERS] + "..." * (len(text) > QUOTED_LETTERS)
+                raise CrowError(f'"{shown}" {fault}; use a few English words')
+
+    def _ids(self, texts: Sequence[str]) -> torch.Tensor:
+        return self.tower.tokenize(texts).to(self.device)
+
+    @staticmethod
+    def _batches(run: Any, ids: torch.Tensor) -> Iterator[Floats]:
+        for block in row_blocks(len(ids), BATCH_SIZE):
+            with torch.inference_mode():
+                rows = run(ids[block]).cpu().numpy()
+            yield unit_rows(rows)
+
+
+def _load_tower(spec: BackboneSpec) -> Any:
+    if spec.family == "siglip":
+        from crowlib.features.backbones import siglip_text
+
+        return siglip_text.load_text(spec)
+    from crowlib.features.backbones import clip
+
+    return clip.load_text(spec)
 
 
 def text_encoder(features: Path, device: str) -> Callable[[Sequence[str]], Floats]:
@@ -17,15 +85,4 @@ def text_encoder(features: Path, device: str) -> Callable[[Sequence[str]], Float
     spec = backbone_of(features)
     if spec is None or not spec.has_text:
         raise CrowError(f"{features} does not come from a backbone with a text encoder")
-    from crowlib.features.backbones import clip
-
-    with loading(spec):
-        model, tokenizer = clip.load_model(spec).to(device), clip.load_tokenizer(spec)
-
-    @torch.inference_mode()
-    def encode(texts: Sequence[str]) -> Floats:
-        ids = tokenizer(list(texts)).to(device)
-        rows = [model.encode_text(ids[b]).cpu() for b in row_blocks(len(ids), 256)]
-        return unit_rows(np.concatenate([block.numpy() for block in rows]))
-
-    return encode
+    return TextEncoder(spec, device)

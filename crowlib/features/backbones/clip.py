@@ -1,6 +1,7 @@
 """CLIP and its relatives, through open_clip."""
 
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 from crowlib.core.errors import CrowError, unknown
 from crowlib.features.backbones import vit
 from crowlib.features.backbones.network import Backbone, square_side
-from crowlib.features.backbones.registry import BackboneSpec, Preprocess
+from crowlib.features.backbones.registry import OPEN_CLIP_CHECKPOINT, OPEN_CLIP_CONFIG, BackboneSpec, Preprocess
 from crowlib.features.backbones.weights import checkpoint_in, hub_file
 
 PREPROCESS_KEYS = ("mean", "std", "interpolation", "resize_mode")
@@ -25,8 +26,38 @@ class ImageEncoder(nn.Module):
         return self.model.encode_image(images)
 
 
+class TextTower(nn.Module):
+    """Any of open_clip's text encoders, with its tokenizer."""
+
+    prompt = "a photo of a {}."
+
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        super().__init__()
+        del model.visual
+        self.model, self.tokenizer = model, tokenizer
+
+    def tokenize(self, texts: Sequence[str]) -> Tensor:
+        return self.tokenizer(list(texts))
+
+    def reads(self, ids: Tensor) -> bool:
+        return not ids.equal(self.tokenize([""])[0])
+
+    def forward(self, ids: Tensor) -> Tensor:
+        if not _looks_only_back(model := self.model):
+            return model.encode_text(ids)
+        # Nothing after the end mark counts, and for a name that is nine tenths of the work.
+        ends = ids.argmax(dim=1)
+        n = int(ends.max()) + 1
+        tokens = model.token_embedding(ids[:, :n]) + model.positional_embedding[:n]
+        tokens = model.transformer(tokens, attn_mask=model.attn_mask[:n, :n])
+        return model.ln_final(tokens[range(len(ids)), ends]) @ model.text_projection
+
+
 def checkpoint(spec: BackboneSpec) -> Path:
     if spec.weights:
+        # A copy of a hub repository holds timm's checkpoint too, which has no text tower.
+        if (file := spec.weights / OPEN_CLIP_CHECKPOINT).is_file():
+            return file
         file = checkpoint_in(spec.weights)
         if _is_torchscript(file):
             repository = _release(spec)["hf_hub"].rpartition("/")[0]
@@ -37,7 +68,7 @@ def checkpoint(spec: BackboneSpec) -> Path:
             )
         return file
     repository, _, name = _release(spec)["hf_hub"].rpartition("/")
-    usual = ["open_clip_model.safetensors", "open_clip_pytorch_model.bin"]
+    usual = [OPEN_CLIP_CHECKPOINT, "open_clip_pytorch_model.bin"]
     return hub_file(spec, repository, *([name] if name else usual))
 
 
@@ -57,8 +88,9 @@ def load_model(spec: BackboneSpec) -> Any:
     ).eval()
 
 
-def load_tokenizer(spec: BackboneSpec) -> Any:
-    return open_clip.get_tokenizer(_own_config(spec) or _architecture(spec))
+def load_text(spec: BackboneSpec) -> TextTower:
+    tokenizer = open_clip.get_tokenizer(_own_config(spec) or _architecture(spec))
+    return TextTower(load_model(spec), tokenizer)
 
 
 def load(spec: BackboneSpec) -> Backbone:
@@ -105,6 +137,16 @@ def _is_plain_vit(visual: Any) -> bool:
     )
 
 
+def _looks_only_back(model: Any) -> bool:
+    """Tell CLIP's own text tower, where a token sees only those before it."""
+    return (
+        type(model) is open_clip.CLIP
+        and model.attn_mask is not None
+        and model.text_pool_type == "argmax"
+        and isinstance(model.text_projection, nn.Parameter)
+    )
+
+
 def _block(block: Any) -> vit.Block:
     return vit.Block.from_attention(block.ln_1, block.attn, block.ln_2, block.mlp)
 
@@ -125,7 +167,7 @@ def _preprocess(spec: BackboneSpec, config: dict[str, Any]) -> Preprocess:
 
 def _own_config(spec: BackboneSpec) -> str | None:
     """open_clip's name for a weights folder that describes its own architecture."""
-    described = spec.weights and (spec.weights / "open_clip_config.json").exists()
+    described = spec.weights and (spec.weights / OPEN_CLIP_CONFIG).exists()
     return f"local-dir:{spec.weights}" if described else None
 
 

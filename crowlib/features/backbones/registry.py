@@ -11,6 +11,10 @@ from crowlib.data.files import is_hidden, stamp_files
 
 Colour = tuple[float, float, float]
 
+# The files of a model in open_clip's layout, on the hub or in a folder.
+OPEN_CLIP_CONFIG = "open_clip_config.json"
+OPEN_CLIP_CHECKPOINT = "open_clip_model.safetensors"
+
 
 class Preprocess(StrictModel):
     """Scale the shorter side to ``resize``, crop the centre, and standardise.
@@ -40,7 +44,7 @@ class BackboneSpec(StrictModel):
     """
 
     name: str
-    family: Literal["dinov2", "clip", "swag", "timm_models"]
+    family: Literal["dinov2", "clip", "siglip", "swag", "timm_models"]
     model: str
     preprocess: Preprocess | None = None
     token_shape: tuple[int, ...] | None = None
@@ -49,7 +53,7 @@ class BackboneSpec(StrictModel):
 
     @property
     def has_text(self) -> bool:
-        return self.family == "clip"
+        return self.family in ("clip", "siglip")
 
     @property
     def identity(self) -> str:
@@ -76,6 +80,16 @@ def _vit(family: str, model: str, size: int, patch: int, width: int) -> dict[str
     }
 
 
+def _siglip(model: str, size: int, n_patches: int, width: int) -> dict[str, Any]:
+    grey = 0.5, 0.5, 0.5
+    return {
+        "family": "siglip",
+        "model": model,
+        "preprocess": Preprocess(resize=size, crop=size, mean=grey, std=grey, squash=True),
+        "token_shape": (n_patches, width),
+    }
+
+
 CLIP_COLOURS: dict[str, Any] = {
     "mean": (0.48145466, 0.4578275, 0.40821073),
     "std": (0.26862954, 0.26130258, 0.27577711),
@@ -88,6 +102,8 @@ BACKBONES: dict[str, dict[str, Any]] = {
     "clip-vit-b16": _vit("clip", "ViT-B-16-quickgelu:openai", 224, 16, 768),
     "clip-vit-l14": _vit("clip", "ViT-L-14-quickgelu:openai", 224, 14, 1024),
     "clip-vit-l14-336": _vit("clip", "ViT-L-14-336-quickgelu:openai", 336, 14, 1024),
+    "siglip-base": _siglip("ViT-B-16-SigLIP:webli", 224, 196, 768),
+    "siglip2-base": _siglip("ViT-B-16-SigLIP2:webli", 224, 196, 768),
     "swag-vit-b16": _vit("swag", "vit_b_16", 224, 16, 768),
     "swag-vit-l16": _vit("swag", "vit_l_16", 224, 16, 1024),
     "swag-vit-h14": _vit("swag", "vit_h_14", 224, 14, 1280),
@@ -110,6 +126,22 @@ def backbone_spec(name: str, weights: Path | None = None) -> BackboneSpec:
     if weights is not None:
         fields |= _from_folder(weights.expanduser().resolve(), fields)
     return BackboneSpec(**fields)
+
+
+def require_text(spec: BackboneSpec, purpose: str) -> None:
+    if not spec.has_text:
+        raise CrowError(
+            f"{purpose} needs a backbone that reads text, such as siglip-base or "
+            f"clip-vit-b16, and {spec.name} does not"
+        )
+
+
+def text_spec(spec: BackboneSpec) -> BackboneSpec:
+    """Give a SigLIP model our quicker text tower, even under its name in open_clip."""
+    for fields in BACKBONES.values():
+        if fields["family"] == "siglip" and fields["model"] == spec.model:
+            return spec if spec.weights else spec.model_copy(update=fields)
+    return spec
 
 
 def _look_up(name: str) -> dict[str, Any]:
@@ -135,14 +167,31 @@ def _from_folder(folder: Path, fields: dict[str, Any]) -> dict[str, Any]:
         config = folder / "config.json"
         sizes = _read_sizes(config, [], ["patch_size", "hidden_size"])
         found["token_shape"] = _token_shape(fields["preprocess"].crop, *sizes)
-    elif fields["family"] == "clip" and "open_clip_config.json" in names:
+    elif fields["family"] == "siglip":
+        section = ["model_cfg", "vision_cfg"]
+        (size,) = _read_sizes(folder / OPEN_CLIP_CONFIG, section, ["image_size"])
+        found |= _siglip(fields["model"], size, *_siglip_tokens(folder))
+    elif fields["family"] == "clip" and OPEN_CLIP_CONFIG in names:
         found["preprocess"] = None
         if "token_shape" in fields:
-            config = folder / "open_clip_config.json"
+            config = folder / OPEN_CLIP_CONFIG
             keys = ["image_size", "patch_size", "width"]
             sizes = _read_sizes(config, ["model_cfg", "vision_cfg"], keys)
             found["token_shape"] = _token_shape(*sizes)
     return found
+
+
+def _siglip_tokens(folder: Path) -> list[int]:
+    """Read the number of patches and their width, which only the checkpoint has."""
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(folder / OPEN_CLIP_CHECKPOINT, "np") as tensors:
+            return tensors.get_slice("visual.trunk.pos_embed").get_shape()[1:]
+    except (OSError, SafetensorError) as error:
+        raise CrowError(
+            f"cannot read a SigLIP model from {folder / OPEN_CLIP_CHECKPOINT}: {error}"
+        ) from error
 
 
 def _read_sizes(path: Path, section: list[str], keys: list[str]) -> list[int]:

@@ -60,3 +60,15 @@ def dinov2_files(spec: BackboneSpec) -> tuple[Path, Path]:
         return spec.weights / "config.json", checkpoint_in(spec.weights)
     config = hub_file(spec, spec.model, "config.json")
     return config, hub_file(spec, spec.model, "model.safetensors")
+
+
+def siglip_file(spec: BackboneSpec, name: str) -> Path:
+    """Return the configuration, the checkpoint or the tokenizer, by its file's name."""
+    repository = f"timm/{spec.model.partition(':')[0]}"
+    if not spec.weights:
+        return hub_file(spec, repository, name)
+    if not (spec.weights / name).is_file():
+        raise CrowError(
+            f"{spec.weights} lacks {name}; copy it from {repository} on Hugging Face"
+        )
+    return spec.weights / name

@@ -8,6 +8,7 @@ from pydantic import field_validator
 from crowlib.classifier import Classifier
 from crowlib.core.errors import CrowError, unknown
 from crowlib.core.validation import StrictModel
+from crowlib.core.vocabulary import spelling
 from crowlib.methods.base import Method, Result, Task
 
 BENCHMARK = "benchmark:"
@@ -24,11 +25,6 @@ def expand(entry: str) -> Sequence[str]:
     if name not in BENCHMARKS:
         raise unknown("benchmark", name, BENCHMARKS)
     return BENCHMARKS[name].classes
-
-
-def spelling(name: str) -> str:
-    """Drop letter case and separators, so that Back_Pack and backpack are one name."""
-    return "".join(filter(str.isalnum, name.casefold())) or name
 
 
 def merge_names(classes: Sequence[str], extra: Iterable[str]) -> list[str]:

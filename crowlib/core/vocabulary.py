@@ -1,0 +1,27 @@
+"""Names that a backbone has read, so that they can be compared with images."""
+
+import re
+from dataclasses import dataclass
+
+from crowlib.core.arrays import Floats
+
+# Hyphens, underscores, and the joints of CamelCase, though not that of iPhone.
+JOINTS = re.compile(r"[-_]|(?<=[a-z]{2})(?=[A-Z])")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Names, and a unit row for each in the space of the images' features."""
+
+    names: list[str]
+    embeddings: Floats
+
+
+def in_words(name: str) -> str:
+    """Write a class's name as a caption would: ``Granny-Smith`` as ``Granny Smith``."""
+    return " ".join(JOINTS.sub(" ", name).split())
+
+
+def spelling(name: str) -> str:
+    """Drop letter case and separators, so that Back_Pack and backpack are one name."""
+    return "".join(filter(str.isalnum, name.casefold())) or name

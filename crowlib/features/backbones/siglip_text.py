@@ -1,0 +1,86 @@
+"""SigLIP's tokenizer and text tower."""
+
+import string
+from collections.abc import Callable, Sequence
+
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from crowlib.features.backbones import vit
+from crowlib.features.backbones.registry import BackboneSpec
+from crowlib.features.backbones.siglip import Checkpoint
+from crowlib.features.backbones.weights import siglip_file
+
+# The models learned from lower-case text without punctuation.
+CLEANING = str.maketrans({mark: None for mark in string.punctuation} | {"_": " "})
+
+# From a block's number and its keys and values, to those that the block should attend to.
+Memory = Callable[[int, Tensor], Tensor]
+
+
+class TextTower(nn.Module):
+    """Pads a text to a fixed length, and reads its meaning off the last position."""
+
+    prompt = "{}"  # "A photo of" gains nothing here, and takes four positions.
+
+    def __init__(self, source: Checkpoint, tokenizer: Tokenizer) -> None:
+        super().__init__()
+        self.words = nn.Buffer(source.tensors["text.token_embedding.weight"])
+        self.positions = nn.Buffer(source.tensors["text.positional_embedding"])
+        names = source.numbered("text.transformer.resblocks")
+        self.blocks = nn.ModuleList(_block(source, name) for name in names)
+        self.final = nn.Sequential(
+            source.norm("text.ln_final"), source.linear("text.text_projection")
+        )
+        # SigLIP pads with its end mark, and SigLIP 2, whose mark is <eos>, with <pad>.
+        padding = "<pad>" if tokenizer.token_to_id("<eos>") else "</s>"
+        self.padding = tokenizer.token_to_id(padding)
+        tokenizer.enable_padding(length=len(self.positions), pad_id=self.padding)
+        tokenizer.enable_truncation(len(self.positions))
+        self.tokenizer = tokenizer
+
+    def tokenize(self, texts: Sequence[str]) -> Tensor:
+        clean = (" ".join(text.translate(CLEANING).lower().split()) for text in texts)
+        return torch.tensor([self.tokenizer.encode(text).ids for text in clean])
+
+    def reads(self, ids: Tensor) -> bool:
+        """Tell whether anything of a text is left: other scripts become <unk>."""
+        return bool(self.tokenizer.decode(ids.tolist(), skip_special_tokens=True).strip())
+
+    def forward(
+        self,
+        ids: Tensor,
+        kept: Sequence[int] | slice = slice(None),
+        memory: Memory = lambda number, own: own,
+    ) -> Tensor:
+        """Embed rows of token ids. `abridged` explains ``kept`` and ``memory``."""
+        tokens = (self.words[ids[:, kept]] + self.positions[kept]).float()
+        for number, block in enumerate(self.blocks):
+            width = tokens.shape[-1]
+            query, own = block.qkv(block.norm1(tokens)).split([width, 2 * width], dim=-1)
+            if block is self.blocks[-1]:
+                query, tokens = query[:, -1:], tokens[:, -1:]
+            parts = query, *memory(number, own).chunk(2, dim=-1)
+            heads = (p.unflatten(-1, (block.n_heads, -1)).transpose(1, 2) for p in parts)
+            tokens = tokens + block.out(vit.attend(*heads).transpose(1, 2).flatten(2))
+            tokens = tokens + block.mlp(block.norm2(tokens))
+        return self.final(tokens[:, -1])
+
+
+def _block(source: Checkpoint, name: str) -> vit.Block:
+    activation = nn.GELU(**source.config["text_cfg"].get("act_kwargs") or {})
+    up, down = (source.linear(f"{name}.mlp.{part}") for part in ("c_fc", "c_proj"))
+    return vit.Block(
+        source.n_heads,
+        source.norm(f"{name}.ln_1"),
+        source.linear(f"{name}.attn.in_proj", joint="_"),
+        source.linear(f"{name}.attn.out_proj"),
+        source.norm(f"{name}.ln_2"),
+        nn.Sequential(up, activation, down),
+    )
+
+
+def load_text(spec: BackboneSpec) -> TextTower:
+    tokenizer = Tokenizer.from_file(str(siglip_file(spec, "tokenizer.json")))
+    return TextTower(Checkpoint.of(spec), tokenizer)

@@ -1,0 +1,84 @@
+"""Embed names through a cache. torch is imported only once a name turns out to need it."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from crowlib.artifacts.store import KEY, Keys, append, look_up
+from crowlib.core.arrays import Floats
+from crowlib.core.atomic import require_writable
+from crowlib.core.devices import Device, resolve_device
+from crowlib.core.vocabulary import Vocabulary, in_words
+from crowlib.data.english import english_names
+from crowlib.features.backbones.registry import BackboneSpec, text_spec
+
+if TYPE_CHECKING:
+    from crowlib.features.text import TextEncoder
+
+# Raise this whenever the same name would get another embedding.
+NAMES_VERSION = 1
+
+
+@dataclass(frozen=True)
+class NameEmbedder:
+    spec: BackboneSpec
+    cache: Path
+    device: Device = "auto"
+
+    @cached_property
+    def encoder(self) -> "TextEncoder":
+        from crowlib.features.text import TextEncoder
+
+        return TextEncoder(self.spec, resolve_device(self.device))
+
+    def embed(self, names: Sequence[str]) -> Vocabulary:
+        """Embed the user's names. If one cannot be read whole, none is embedded."""
+        return self._through(self.cache / "names", names)
+
+    def english(self) -> Vocabulary:
+        """Embed the general vocabulary, which takes a minute or so.
+
+        The result depends on the model alone, so it is kept beside the hub's weights, and
+        serves every cache folder.
+        """
+        from huggingface_hub import constants
+
+        store = self.cache / "english"
+        if not self.spec.weights and os.access(constants.HF_HOME, os.W_OK):
+            store = Path(constants.HF_ASSETS_CACHE, "crow", "english")
+        return self._through(store, english_names())
+
+    def _through(self, store: Path, names: Sequence[str]) -> Vocabulary:
+        spec, words = text_spec(self.spec), [in_words(name) for name in names]
+        model = _digest(f"{spec.identity}{NAMES_VERSION}").hex()[:16]
+        folder = store / f"{spec.name.replace(':', '-')}-{model}"
+        keys = np.array([_digest(text) for text in words], KEY)
+        if len(missing := np.flatnonzero(~look_up(folder, keys).found)):
+            require_writable(folder, "Embedded names are kept there.")
+            batches = self.encoder.names([words[row] for row in missing])
+            append(folder, _keyed(keys[missing], batches), {"backbone": spec})
+        return Vocabulary(list(names), look_up(folder, keys).read(np.arange(len(keys))))
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.sha256(os.fsencode(text)).digest()[: KEY.itemsize]
+
+
+def _keyed(keys: Keys, batches: Iterator[Floats]) -> Iterator[tuple[Keys, Floats]]:
+    from tqdm import tqdm
+
+    interval = 0.1 if sys.stderr.isatty() else 10  # Spare a log file.
+    shown = {"desc": "names", "unit": "name", "mininterval": interval, "delay": 2}
+    with tqdm(total=len(keys), **shown) as bar:
+        done = 0
+        for rows in batches:
+            yield keys[done : done + len(rows)], rows
+            done += len(rows)
+            bar.update(len(rows))
