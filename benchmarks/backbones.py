@@ -11,7 +11,7 @@ the folders that problems.py names, are not encoded again.
 import argparse
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import permutations
 from pathlib import Path
@@ -116,7 +116,9 @@ def accuracy(data: Path, backbones: Sequence[Features], seeds: int) -> None:
         for kind in features.problems().values():
             # A set with several pairs and splits needs no further seeds.
             n_seeds = 1 if kind.split is three_splits else seeds
-            trials = [Trial(p, s) for s in range(n_seeds) for p in kind.problems(data, s)]
+            trials = [
+                Trial(p, s) for s in range(n_seeds) for p in kind.problems(data, s)
+            ]
             yield score(trials, [default_fit(trial).labels for trial in trials])
 
     show("", *(name[:11] for name in backbones[0].problems()))

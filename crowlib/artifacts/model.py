@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import numpy as np
 
 from crowlib.artifacts.files import DamagedArtifact, creating, get, put, reading
 from crowlib.artifacts.stages import SEED_PREFIX, seed_groups
@@ -22,6 +23,7 @@ from crowlib.core.devices import PrecisionChoice
 from crowlib.core.errors import CrowError, listing
 from crowlib.core.novelty import NoveltyScorer
 from crowlib.core.outliers import OutlierDetector
+from crowlib.core.vocabulary import Vocabulary
 
 # The members of a model's group that its checksum covers.
 PARTS = (
@@ -32,6 +34,7 @@ PARTS = (
     "tail",
     "target",
     "novelty",
+    "vocabulary",
 )
 NOVELTY = ("centre", "projection", "source_means", "target_means", "midpoint", "slope")
 
@@ -60,6 +63,7 @@ class Model:
     backbone : None if the model was trained on precomputed features
     tail : the weights of the backbone's last blocks, if those were trained
     scorer : None in a model from before there was a novelty score
+    vocabulary : the names to suggest for new classes, if the backbone reads text
     """
 
     classes: list[str]
@@ -68,6 +72,7 @@ class Model:
     backbone: Backbone | None
     tail: Mapping[str, Floats] = field(default_factory=dict)
     scorer: NoveltyScorer | None = None
+    vocabulary: Vocabulary | None = None
 
 
 @dataclass(frozen=True)
@@ -200,6 +205,12 @@ def model_parts(model: Model) -> dict[str, Any]:
     }
     if scorer:
         parts["novelty"] = {name: getattr(scorer, name) for name in NOVELTY}
+    if words := model.vocabulary:
+        parts["vocabulary"] = {
+            "names": words.names,
+            "embeddings": words.embeddings.astype(np.float16),
+            "generic": words.generic,
+        }
     if backbone:
         parts["backbone"] = {
             "name": backbone.name,
@@ -222,7 +233,7 @@ def _target_part(target: Target) -> dict[str, Any]:
 
 def model_from(path: Path, parts: Mapping[str, Any]) -> Model:
     outliers, backbone = parts["familiarity"], parts.get("backbone")
-    scorer = parts.get("novelty")
+    scorer, words = parts.get("novelty"), parts.get("vocabulary")
     model = Model(
         parts["classes"],
         classifier_from(parts["classifier"]),
@@ -230,6 +241,7 @@ def model_from(path: Path, parts: Mapping[str, Any]) -> Model:
         backbone and _backbone_from(backbone),
         parts.get("tail", {}),
         scorer and NoveltyScorer(**{name: scorer[name] for name in NOVELTY}),
+        words and Vocabulary(words["names"], words["embeddings"], words["generic"]),
     )
     for name, known in model_parts(model).items():
         if isinstance(known, Mapping) and (extra := set(parts[name]) - set(known)):

@@ -12,7 +12,7 @@ from crowlib.cli.shared import (
     say,
     showing_progress,
 )
-from crowlib.core.defaults import BACKBONE, METHOD, REUSABLE_METHODS
+from crowlib.core.defaults import DISCOVER_BACKBONE, METHOD, REUSABLE_METHODS
 from crowlib.core.devices import PrecisionChoice
 from crowlib.core.errors import CrowError
 from crowlib.core.wording import counted
@@ -33,7 +33,8 @@ def register(commands: Commands) -> None:
         type=path,
         metavar="SOURCE",
         help="labelled images: a folder of class folders, a CSV file of path,label, an "
-        ".npz file of features and labels, or anything that crow export writes",
+        ".npz file of features and labels, or anything that crow export writes; or a "
+        ".txt file with a class name on each line",
     )
     target = add(
         "target",
@@ -65,9 +66,19 @@ def register(commands: Commands) -> None:
     )
     add(
         "--backbone",
-        default=BACKBONE,
         metavar="B",
-        help=f"the model that turns images into features (default: {BACKBONE})",
+        help="the model that turns images into features (default: DIR's so far, or else "
+        f"{DISCOVER_BACKBONE}; dinov2-small is quicker, but reads no text)",
+    )
+    suggestions = parser.add_mutually_exclusive_group()
+    suggestions.add_argument(
+        "--vocabulary",
+        type=path,
+        metavar="FILE",
+        help="names to suggest for the new classes, one a line (default: general English)",
+    )
+    suggestions.add_argument(
+        "--no-suggestions", action="store_true", help="suggest no names"
     )
     add(
         "--precision",
@@ -86,20 +97,33 @@ def act(options: argparse.Namespace) -> None:
         options.source, options.target = None, options.source
     _check(options)
     from crowlib.data.class_folders import checked_level
-    from crowlib.features.backbones.registry import backbone_spec
     from crowlib.features.embedder import Embedder, cache_folder
     from crowlib.project import output, summary
+    from crowlib.project.backbone import choose_backbone
     from crowlib.project.discover import Options, discover
+    from crowlib.project.source import is_name_list, is_npz
 
     level = checked_level(options.class_level, "--class-level ")
-    out, spec = options.out, backbone_spec(options.backbone, options.weights)
+    out, sides = options.out, list(filter(None, [options.source, options.target]))
+    texts = options.vocabulary or (options.source and is_name_list(options.source))
+    plain = any(map(is_npz, sides)) and not texts
+    spec = choose_backbone(options.backbone, options.weights, out, plain_features=plain)
     cache = cache_folder(options.cache)
     embedder = Embedder(spec, cache, options.device, options.precision)
-    choices = Options(options.method, options.classes, options.seed, level)
+    choices = Options(
+        options.method,
+        options.classes,
+        options.seed,
+        level,
+        options.vocabulary,
+        not options.no_suggestions,
+    )
     with showing_progress():
         done = discover(options.source, options.target, out, embedder, choices)
     found = done.found
     say("", f"{summary.headline(found)}.", *summary.outcome(found))
+    if suggested := summary.suggestions(found):
+        say("", *suggested, "")
     for text in summary.doubts(found):
         say(textwrap.fill(f"Unsure: {text}", 88, subsequent_indent=" " * 8))
     for text in summary.cautions(found):

@@ -1,6 +1,8 @@
 """Defaults of the command and of `crowlib.embed_folder`. Nothing is imported here."""
 
-BACKBONE = "dinov2-small"
+BACKBONE = "dinov2-small"  # Of `embed_folder`: programs depend on its width.
+DISCOVER_BACKBONE = "dinov2-small"
+SEARCH_RESULTS = 20
 METHOD = "crow-plus"
 # Only these learn a classifier that can be saved and can label new images.
 REUSABLE_METHODS = ("crow-plus", "crow")

@@ -5,16 +5,22 @@ from dataclasses import dataclass
 
 from crowlib.core.arrays import Floats
 
+GENERIC = "object"
 # Hyphens, underscores, and the joints of CamelCase, though not that of iPhone.
 JOINTS = re.compile(r"[-_]|(?<=[a-z]{2})(?=[A-Z])")
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Names, and a unit row for each in the space of the images' features."""
+    """Names, and a unit row for each in the space of the images' features.
+
+    ``generic`` is the row of `GENERIC`. A name says something of an image only if it suits
+    it better than that does, which is a test that needs no threshold for each backbone.
+    """
 
     names: list[str]
     embeddings: Floats
+    generic: Floats
 
 
 def in_words(name: str) -> str:

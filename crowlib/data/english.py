@@ -28,12 +28,11 @@ def english_names() -> tuple[str, ...]:
     ranks = _word_ranks()
     names = {name for _, name in _classes("imagenet_synsets.txt")}
     for number, name in _classes("imagenet12k_synsets.txt"):
-        words = name.split()
-        rank = max(ranks.get(word, COMMON_WORD) for word in words)
-        species = number in ANIMALS or number in PLANTS
-        if len(words) == 1 and rank < COMMON_WORD:
-            names.add(name)
-        elif len(words) == 2 and rank < COMMON_IN_A_PHRASE and not species:
+        words, species = name.split(), number in ANIMALS or number in PLANTS
+        limits = {1: COMMON_WORD, 2: 0 if species else COMMON_IN_A_PHRASE}
+        if max(ranks.get(word, COMMON_WORD) for word in words) < limits.get(
+            len(words), 0
+        ):
             names.add(name)
     return tuple(sorted(names - INDECENT))
 

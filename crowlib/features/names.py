@@ -15,7 +15,7 @@ from crowlib.artifacts.store import KEY, Keys, append, look_up
 from crowlib.core.arrays import Floats
 from crowlib.core.atomic import require_writable
 from crowlib.core.devices import Device, resolve_device
-from crowlib.core.vocabulary import Vocabulary, in_words
+from crowlib.core.vocabulary import GENERIC, Vocabulary, in_words
 from crowlib.data.english import english_names
 from crowlib.features.backbones.registry import BackboneSpec, text_spec
 
@@ -56,7 +56,7 @@ class NameEmbedder:
         return self._through(store, english_names())
 
     def _through(self, store: Path, names: Sequence[str]) -> Vocabulary:
-        spec, words = text_spec(self.spec), [in_words(name) for name in names]
+        spec, words = text_spec(self.spec), [*map(in_words, names), GENERIC]
         model = _digest(f"{spec.identity}{NAMES_VERSION}").hex()[:16]
         folder = store / f"{spec.name.replace(':', '-')}-{model}"
         keys = np.array([_digest(text) for text in words], KEY)
@@ -64,7 +64,8 @@ class NameEmbedder:
             require_writable(folder, "Embedded names are kept there.")
             batches = self.encoder.names([words[row] for row in missing])
             append(folder, _keyed(keys[missing], batches), {"backbone": spec})
-        return Vocabulary(list(names), look_up(folder, keys).read(np.arange(len(keys))))
+        rows = look_up(folder, keys).read(np.arange(len(keys)))
+        return Vocabulary(list(names), rows[:-1], rows[-1])
 
 
 def _digest(text: str) -> bytes:

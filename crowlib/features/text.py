@@ -22,9 +22,9 @@ class TextEncoder:
 
     def __init__(self, spec: BackboneSpec, device: str) -> None:
         require_text(spec, "embedding a text")
-        self.spec, self.device = text_spec(spec), device
+        self.spec, self.device = spec, device
         with loading(spec):
-            self.tower = _load_tower(self.spec).float().eval().to(device)
+            self.tower = _load_tower(text_spec(spec)).float().eval().to(device)
 
     def __call__(self, texts: Sequence[str]) -> Floats:
         """Embed texts as they are. If one cannot be read whole, nothing is embedded."""
@@ -36,7 +36,7 @@ class TextEncoder:
         self._check(names, self.tower.prompt)
         ids = self._ids([self.tower.prompt.format(name) for name in names])
         run = self.tower
-        if self.spec.family == "siglip":
+        if text_spec(self.spec).family == "siglip":
             from crowlib.features.backbones.abridged import abridge
 
             with torch.inference_mode():

@@ -23,7 +23,7 @@ def group_images(target: Floats, n_classes: int | None, seed: int) -> Fit:
     """Find classes, all of them novel, and estimate their number if it is not given."""
     recipe, estimate = Recipe(detail=DETAIL), None
     count = n_classes or LEAST_GUESS
-    space = _space(sample_target(target, count, np.random.default_rng(seed)))
+    space = unlabelled_space(sample_target(target, count, np.random.default_rng(seed)))
     for _ in range(PASSES):
         fragments = find_fragments(space, count, recipe)
         tree = _tree(fragments, recipe)
@@ -52,7 +52,7 @@ def group_images(target: Floats, n_classes: int | None, seed: int) -> Fit:
     return Fit(classifier, labels, confidence, arrays, (), count, estimate, scorer, ())
 
 
-def _space(rows: Floats) -> Space:
+def unlabelled_space(rows: Floats) -> Space:
     """Centre the rows, and shrink the directions in which neighbours differ."""
     n, width = rows.shape
     centre = rows.mean(axis=0) * np.float32(

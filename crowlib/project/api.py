@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from crowlib.artifacts.journal import Journal
-from crowlib.core.devices import Device
+from crowlib.core.defaults import SEARCH_RESULTS
+from crowlib.core.devices import Device, resolve_device
 from crowlib.core.errors import CrowError
 from crowlib.features.embedder import Embedder, cache_folder
 from crowlib.project import audit, decisions, output, upgrade
@@ -21,11 +22,15 @@ from crowlib.project.batches import Added, add_batch
 from crowlib.project.export.run import Exported, export
 from crowlib.project.export.selection import parse_options
 from crowlib.project.history import History
-from crowlib.project.intake import encode_new, list_target, saved_embedder
+from crowlib.project.intake import encode_new, list_target, saved_embedder, saved_spec
 from crowlib.project.places import find_folder, locate
+from crowlib.project.state import State
+from crowlib.project.text import best_matches, check_search, reads_text, suggestions
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from crowlib.features.text import TextEncoder
 
 Place = str | PathLike[str]
 
@@ -54,6 +59,8 @@ class Project:
         self._weights = _path(weights) if weights else None
         self._device, self._cache = device, cache
         self._history, self._lock = History(self.folder), threading.RLock()
+        self._reader: TextEncoder | None = None
+        self._reader_lock = threading.Lock()
         self._history.load()
         if not self._history.changes:
             output.open_model(self.folder)
@@ -89,7 +96,10 @@ class Project:
         return pd.DataFrame(columns, copy=True)
 
     def classes(self) -> "DataFrame":
-        """List the source's classes, and the others that have images, with their counts."""
+        """List the source's classes, and the others that have images, with their counts.
+
+        ``suggested`` is a tuple of up to three names for a new class that has none yet.
+        """
         import pandas as pd
 
         with self._reading() as history:
@@ -97,11 +107,13 @@ class Project:
         sizes = np.bincount(labels, minlength=len(state.classes))
         confirmed = np.bincount(labels[state.confirmed], minlength=len(sizes))
         shown = [n for n in state.numbers.values() if sizes[n] or not state.novel[n]]
+        suggested = suggestions(state, labels)
         columns = {
             "name": pd.Series([state.classes[n].name for n in shown], dtype=object),
             "novel": state.novel[shown],
             "images": sizes[shown],
             "confirmed": confirmed[shown],
+            "suggested": pd.Series([suggested.get(n, ()) for n in shown], dtype=object),
         }
         return pd.DataFrame(columns)
 
@@ -120,6 +132,26 @@ class Project:
                     pass
             rows = history.labeller.ask(history.state, n)
             return history.state.images.paths[rows].tolist()
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether the backbone has a text encoder, which `search` needs."""
+        with self._reading() as history:
+            return reads_text(history.state)
+
+    def search(self, text: str, n: int = SEARCH_RESULTS) -> list[str]:
+        """Return the paths of the images that best match some words, the best first."""
+        _check_count(n)
+        with self._reading() as history:
+            check_search(history.state, text)
+            if not history.state.encoded:
+                with self._changing():
+                    pass
+            state = history.state
+        query = self._text_encoder(state)([text])[0]
+        return state.images.paths[
+            best_matches(state.images.features, query, n)
+        ].tolist()
 
     def label(self, answers: Mapping[str, str | None]) -> None:
         """Confirm each path's class. An unknown name makes a class; None is no class."""
@@ -243,6 +275,16 @@ class Project:
                     journal, upgrade.encode(state, self.folder, self._embedder())
                 )
             yield history, journal
+
+    def _text_encoder(self, state: State) -> "TextEncoder":
+        """Load the model once, under a lock of its own so that no other call waits."""
+        from crowlib.features.text import TextEncoder
+
+        spec = saved_spec(state.start.model.backbone, self._weights)
+        with self._reader_lock:
+            if not self._reader or self._reader.spec != spec:
+                self._reader = TextEncoder(spec, resolve_device(self._device))
+            return self._reader
 
     def _embedder(self) -> Embedder:
         saved, cache = (

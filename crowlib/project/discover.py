@@ -31,6 +31,7 @@ from crowlib.project.intake import (
     list_target,
     new_images,
 )
+from crowlib.project.naming import Naming, read_naming
 from crowlib.project.places import describe_folder
 from crowlib.project.report.page import write_report
 from crowlib.project.rerun import continue_classes, match_images, restart
@@ -45,6 +46,8 @@ class Options:
     n_classes: int | None = None
     seed: int = 0
     class_level: ClassLevel | None = None
+    vocabulary: Path | None = None
+    suggest: bool = True
 
 
 @dataclass(frozen=True)
@@ -72,17 +75,23 @@ def discover(
     listed = list_target(target, (source, out) if source else (out,))
     check_class_count(options.n_classes, len(listed.files), "--classes")
     resolve_hardware(embedder.device, embedder.precision)
-    encodes = listed.features is None or bool(source and labelled.features is None)
+    # Given features are a backbone's only if it is to read texts for them.
+    encodes = listed.features is None or bool(
+        labelled.files and labelled.features is None
+    )
+    encodes |= embedder.spec.has_text
     with output.staging(out) as stage, ExitStack() as finish:
         history, fresh = History(out), not output.has_model(out)
         history.load()
         embedder = _with_saved_precision(embedder, history)
         known = _reusable(history, embedder if encodes else None)
-        found, digests = _find(labelled, listed, known, embedder, options)
+        naming = read_naming(labelled, options.vocabulary, embedder)
+        found, digests = _find(labelled, listed, known, embedder, naming, options)
         found = replace(
             found,
             backbone=embedder.spec.name if encodes else None,
             given=(source and source.absolute(), target.absolute()),
+            vocabulary=naming.to_suggest() if options.suggest else None,
         )
         with history.editing(fresh=fresh) as journal:
             edited = bool(history.edits.answers or history.edits.deleted)
@@ -129,6 +138,7 @@ def _find(
     listed: Listed,
     known: Images | None,
     embedder: Embedder,
+    naming: Naming,
     options: Options,
 ) -> tuple[Findings, list[str]]:
     """Return the findings, which name only the known classes, and the target's digests."""
@@ -139,8 +149,14 @@ def _find(
     source, labels = _encode_source(labelled, embedder)
     target, digests = encode_new(listed, embedder, known)
     check_class_count(options.n_classes, len(target.files), "--classes")
+    if listed.features is not None:
+        naming.check_width(target.features)
     if known is not None and known.batches.max() > 1:
         check_width(target.features, known.features.shape[1], "the project has")
+    unmatched: tuple[str, ...] = ()
+    if labelled.names:
+        source, unmatched = naming.stand_ins(target.features, options.seed)
+        labels = source.files.paths
     names = sorted(set(labels))
     code_of = {name: code for code, name in enumerate(names)}
     codes = np.array([code_of[label] for label in labels], np.int64)
@@ -178,6 +194,8 @@ def _find(
         ),
         n_left_out=listed.n_left_out,
         layout_warnings=labelled.warnings,
+        from_names=bool(labelled.names),
+        unmatched=unmatched,
     )
     return found, digests
 
@@ -215,6 +233,7 @@ def _restart(
         backbone=embedder.spec if found.backbone else None,
         precision=embedder.precision,
     )
+    model = replace(model, vocabulary=found.vocabulary)
     said = label_images(model, target.features)
     guesses, paths = link.numbers[said.labels], target.files.paths
     images = new_images(
@@ -226,7 +245,7 @@ def _restart(
         source[sample],
         link.numbers[found.source_labels[sample]],
         source_folder=describe_folder(found.source.files.root, history.folder),
-        example_files=found.source.files.take(sample).paths,
+        example_files=[] if found.from_names else found.source.files.take(sample).paths,
         doubts=[doubt.reason for doubt in fit.doubts],
     )
     folder = describe_folder(target.files.root, history.folder)

@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from crowlib.core.arrays import Floats, Ints, group_sums, row_blocks, unit_rows
+from crowlib.core.vocabulary import Vocabulary
 from crowlib.features.embedder import Embedded
 from crowlib.methods.fitting import Fit
+from crowlib.project.text import suggest
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class Findings:
     n_left_out : target images that were ignored because they lie in SOURCE or OUT
     layout_warnings : what the user may not expect of how SOURCE's folders were read
     given : SOURCE and TARGET as the user named them, made absolute
+    from_names : whether SOURCE held only names, each of which has one row in ``source``
+    unmatched : those of the names that suit no image
+    vocabulary : the names that `suggested` draws on; None if the backbone reads no text
     """
 
     source: Embedded
@@ -40,6 +45,9 @@ class Findings:
     n_left_out: int = 0
     layout_warnings: tuple[str, ...] = ()
     given: tuple[Path | None, Path] | None = None
+    from_names: bool = False
+    unmatched: tuple[str, ...] = ()
+    vocabulary: Vocabulary | None = None
 
     @property
     def n_known(self) -> int:
@@ -53,6 +61,16 @@ class Findings:
     def sizes(self) -> Ints:
         """How many target images each code was given."""
         return np.bincount(self.fit.labels, minlength=len(self.names))
+
+    @cached_property
+    def suggested(self) -> list[tuple[str, ...]]:
+        """Up to three names for each code, the best first; none for a known class."""
+        if self.vocabulary is None:
+            return [()] * len(self.names)
+        known = self.names[: self.n_known]
+        found = suggest(self.target.features, self.fit.labels, self.vocabulary, known)
+        novel = range(self.n_known, len(self.names))
+        return [()] * self.n_known + [found.get(code, ()) for code in novel]
 
     @cached_property
     def source_sizes(self) -> Ints:

@@ -1,6 +1,7 @@
-"""A user's labelled images: class folders, a file that lists them, or features."""
+"""A user's known classes: class folders, a list of images, features, or names."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,11 +11,13 @@ from crowlib.data.annotations import find_indexes, read_annotations
 from crowlib.data.class_folders import ClassLevel, read_class_folders
 from crowlib.data.files import ImageFiles, stamp_files
 from crowlib.data.formats import names_an_image
+from crowlib.data.name_lists import read_names
 from crowlib.data.precomputed import list_npz, read_npz_features
 from crowlib.data.sheets import Row, check_text, read_pairs, typed_label
 from crowlib.data.spelling import Speller
 
 LAYOUT = "one folder per class, such as cat/1.jpg and dog/2.jpg"
+PATH_HEADING = re.compile(r'\bpath"? *[,;|\t]|[,;|\t] *"?path\b', re.IGNORECASE)
 NO_CLASS = "not inside a class folder"
 
 
@@ -28,6 +31,7 @@ class Source:
     class_folders : the folders that stand for a class, even if they hold no image
     warnings : what the user may not expect of the way that the folders were read
     features : a row for each file, if they were given in place of the images
+    names : the classes, if they were given by name alone; then there are no files
     """
 
     files: ImageFiles
@@ -36,6 +40,7 @@ class Source:
     class_folders: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     features: Floats | None = None
+    names: tuple[str, ...] = ()
 
 
 def read_source(
@@ -49,6 +54,8 @@ def read_source(
         raise CrowError(f"{path} is a single image; SOURCE must hold {LAYOUT}")
     if level:
         raise CrowError(f"--class-level chooses among folders, but {path} is a list")
+    if is_name_list(path):
+        return Source(ImageFiles(Path(), [], []), [], {}, names=tuple(read_names(path)))
     if is_npz(path):
         listed = list_npz(path)
         if not all(map(str.strip, listed.labels)):
@@ -61,6 +68,15 @@ def read_source(
 
 def is_npz(path: Path) -> bool:
     return path.suffix.lower() == ".npz" and not path.is_dir()
+
+
+def is_name_list(path: Path) -> bool:
+    """Tell a ``.txt`` file of class names from one that lists images and their labels."""
+    if path.suffix.lower() != ".txt" or not path.is_file():
+        return False
+    text = path.read_bytes().decode("utf-8-sig", errors="replace")
+    files = (word for word in re.split(r'[\s,;|"]+', text) if "." in word)
+    return not (PATH_HEADING.search(text) or any(map(names_an_image, files)))
 
 
 def _read_folders(

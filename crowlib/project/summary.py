@@ -13,6 +13,7 @@ from crowlib.project.findings import Findings
 
 FEW_EXAMPLES = 3
 FEW_MEMBERS = 3
+LISTED_SUGGESTIONS = 50
 
 
 def headline(found: Findings) -> str:
@@ -50,13 +51,32 @@ def outcome(found: Findings) -> list[str]:
     return [*lines, f"{start}{end}."]
 
 
+def suggestions(found: Findings) -> list[str]:
+    """A table of the largest new classes and the names that may suit them."""
+    if found.vocabulary is None or not found.n_novel:
+        return []
+    if not any(found.suggested):
+        return ["No name in the vocabulary suits any of the new classes."]
+    codes = range(found.n_known, len(found.names))[:LISTED_SUGGESTIONS]
+    width = max(len(found.names[code]) for code in codes)
+    lines = [
+        f"  {found.names[code]:<{width}} {counted(int(found.sizes[code]), 'image'):>14}"
+        f"  {', '.join(found.suggested[code]) or '(no name suits it)'}"
+        for code in codes
+    ]
+    if more := found.n_novel - len(codes):
+        lines.append(f"  and {more} more, in the report")
+    return ["Suggested names, which are guesses until you accept one:", *lines]
+
+
 def doubts(found: Findings) -> list[str]:
     """Why the result as a whole is unsure, and what to do about it."""
     return [doubt.text("--classes") for doubt in found.fit.doubts]
 
 
 def cautions(found: Findings) -> list[str]:
-    checks = (_shared_clusters, _split_classes, _result, _source, _files)
+    source = _names if found.from_names else _source
+    checks = (_shared_clusters, _split_classes, _result, source, _files)
     return [text for check in checks for text in check(found)] + list(found.fit.notes)
 
 
@@ -97,6 +117,18 @@ def _result(found: Findings) -> Iterator[str]:
         yield (
             f"Fewer than {FEW_MEMBERS} images went to {quoted(tiny)}. These may be odd "
             "images rather than classes."
+        )
+
+
+def _names(found: Findings) -> Iterator[str]:
+    yield (
+        "Your classes are known by name alone. Each took the images that its name suits "
+        "best, which may be a look-alike's if the target lacks the class, so check each."
+    )
+    if found.unmatched:
+        yield (
+            f"No image suits {quoted(found.unmatched)}. If the target has some, use "
+            "plain English words for what they show, or labelled images."
         )
 
 

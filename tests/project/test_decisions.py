@@ -22,7 +22,7 @@ def test_the_tables(project):
         "path label novel confidence novelty confirmed batch"
     )
     assert (len(table), table.confirmed.any(), set(table.batch)) == (72, False, {1})
-    assert list(classes) == ["name", "novel", "images", "confirmed"]
+    assert list(classes) == ["name", "novel", "images", "confirmed", "suggested"]
     assert list(classes.name) == [*KINDS[:3], "novel_1", "novel_2", "novel_3"]
     assert list(classes.novel) == [False] * 3 + [True] * 3
     assert list(classes.images) == [12] * 6
@@ -33,7 +33,7 @@ def test_a_new_name_draws_in_its_look_alikes_and_nothing_else(project):
     before = labels(project)
     project.label({"dog-0.png": "dog"})
     assert labels(project) == before | {p: "dog" for p in before if truth(p) == "dog"}
-    assert project.classes().set_index("name").loc["dog"].tolist() == [True, 12, 1]
+    assert project.classes().set_index("name").loc["dog"].tolist() == [True, 12, 1, ()]
 
 
 def test_a_confirmed_label_stands_against_all_its_neighbours(project):

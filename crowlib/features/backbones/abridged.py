@@ -19,7 +19,9 @@ from crowlib.features.backbones.siglip_text import TextTower
 
 LEAST_TEXTS = 200  # Fewer would not repay the samples.
 SAMPLE = 16
-SHORT_SHARE = 0.95  # The longest texts are run whole, to keep the others' positions few.
+SHORT_SHARE = (
+    0.95  # The longest texts are run whole, to keep the others' positions few.
+)
 PADDING_KEPT = (12, 16, 20, 28)  # Tried in turn.
 LEAST_COSINE = 0.99
 

@@ -11,7 +11,12 @@ from torch import Tensor, nn
 from crowlib.core.errors import CrowError, unknown
 from crowlib.features.backbones import vit
 from crowlib.features.backbones.network import Backbone, square_side
-from crowlib.features.backbones.registry import OPEN_CLIP_CHECKPOINT, OPEN_CLIP_CONFIG, BackboneSpec, Preprocess
+from crowlib.features.backbones.registry import (
+    OPEN_CLIP_CHECKPOINT,
+    OPEN_CLIP_CONFIG,
+    BackboneSpec,
+    Preprocess,
+)
 from crowlib.features.backbones.weights import checkpoint_in, hub_file
 
 PREPROCESS_KEYS = ("mean", "std", "interpolation", "resize_mode")

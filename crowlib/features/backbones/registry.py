@@ -85,7 +85,9 @@ def _siglip(model: str, size: int, n_patches: int, width: int) -> dict[str, Any]
     return {
         "family": "siglip",
         "model": model,
-        "preprocess": Preprocess(resize=size, crop=size, mean=grey, std=grey, squash=True),
+        "preprocess": Preprocess(
+            resize=size, crop=size, mean=grey, std=grey, squash=True
+        ),
         "token_shape": (n_patches, width),
     }
 

@@ -99,7 +99,9 @@ class AttentionPool(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         query = self.query(self.latent).expand(len(tokens), -1, -1)
         parts = query, *self.key_value(tokens).chunk(2, dim=-1)
-        heads = (part.unflatten(-1, (self.n_heads, -1)).transpose(1, 2) for part in parts)
+        heads = (
+            part.unflatten(-1, (self.n_heads, -1)).transpose(1, 2) for part in parts
+        )
         pooled = self.out(vit.attend(*heads).flatten(1)).float()
         return pooled + self.mlp(self.norm(pooled))
 

@@ -13,7 +13,7 @@ from crowlib.features.backbones.siglip import Checkpoint
 from crowlib.features.backbones.weights import siglip_file
 
 # The models learned from lower-case text without punctuation.
-CLEANING = str.maketrans({mark: None for mark in string.punctuation} | {"_": " "})
+CLEANING = str.maketrans(dict.fromkeys(string.punctuation) | {"_": " "})
 
 # From a block's number and its keys and values, to those that the block should attend to.
 Memory = Callable[[int, Tensor], Tensor]
@@ -46,7 +46,9 @@ class TextTower(nn.Module):
 
     def reads(self, ids: Tensor) -> bool:
         """Tell whether anything of a text is left: other scripts become <unk>."""
-        return bool(self.tokenizer.decode(ids.tolist(), skip_special_tokens=True).strip())
+        return bool(
+            self.tokenizer.decode(ids.tolist(), skip_special_tokens=True).strip()
+        )
 
     def forward(
         self,
@@ -58,11 +60,15 @@ class TextTower(nn.Module):
         tokens = (self.words[ids[:, kept]] + self.positions[kept]).float()
         for number, block in enumerate(self.blocks):
             width = tokens.shape[-1]
-            query, own = block.qkv(block.norm1(tokens)).split([width, 2 * width], dim=-1)
+            query, own = block.qkv(block.norm1(tokens)).split(
+                [width, 2 * width], dim=-1
+            )
             if block is self.blocks[-1]:
                 query, tokens = query[:, -1:], tokens[:, -1:]
             parts = query, *memory(number, own).chunk(2, dim=-1)
-            heads = (p.unflatten(-1, (block.n_heads, -1)).transpose(1, 2) for p in parts)
+            heads = (
+                p.unflatten(-1, (block.n_heads, -1)).transpose(1, 2) for p in parts
+            )
             tokens = tokens + block.out(vit.attend(*heads).transpose(1, 2).flatten(2))
             tokens = tokens + block.mlp(block.norm2(tokens))
         return self.final(tokens[:, -1])
