@@ -1,4 +1,7 @@
-"""The scores from which the class count was chosen, as points on the page."""
+"""The scores from which the class count was chosen, as points on the page.
+
+Across, places are percentages, so the chart fits any width and its text keeps its size.
+"""
 
 from dataclasses import dataclass
 
@@ -6,8 +9,8 @@ import numpy as np
 
 from crowlib.methods.class_count import CountEstimate
 
-LEFT, RIGHT, TOP, BOTTOM = 70, 970, 36, 230
-MAX_TICKS = 12
+LEFT, RIGHT, TOP, BOTTOM = 2, 97, 36, 200
+MAX_TICKS = 6
 
 
 @dataclass(frozen=True)

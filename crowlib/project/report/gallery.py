@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crowlib.core.arrays import Floats, Ints, unit_rows
+from crowlib.core.arrays import Floats, Ints
 from crowlib.data.files import ImageFiles
 from crowlib.project.findings import Findings
 from crowlib.project.report.thumbnails import thumbnails
@@ -15,31 +15,26 @@ MAX_PICTURES = 2400
 MAX_CARDS = 600
 ROW_LENGTH = 10
 ALIKE_COSINE = 0.999
-TWIN_COSINE = 0.5
 
 
 @dataclass(frozen=True)
 class Picture:
-    address: str
+    """``address`` is None if there is no file to show, as for given features."""
+
+    address: str | None
     path: str
     confidence: float | None
 
 
 @dataclass(frozen=True)
 class Card:
-    """One class.
-
-    For a novel class, ``nearest`` is the most similar known class, and ``twin`` another
-    class of the target that is so close that the user may want to merge the two.
-    """
+    """One class. ``suggested`` are names that may suit it, if it is new."""
 
     code: int
     name: str
     size: int
     n_examples: int
-    nearest: str | None
-    similarity: float | None
-    twin: str | None
+    suggested: tuple[str, ...]
     examples: list[Picture]
     typical: list[Picture]
     doubtful: list[Picture]
@@ -58,48 +53,30 @@ def make_cards(found: Findings, cache: Path) -> list[Card]:
 
 def _card(found: Findings, code: int, length: int, cache: Path) -> Card:
     source, target, confidence = found.source, found.target, found.fit.confidence
-    labelled = np.flatnonzero(found.source_labels == code)
+    labelled = np.flatnonzero((found.source_labels == code) & (not found.from_names))
     order = np.argsort(-found.source_typicality[labelled], kind="stable")
     n_examples = max(1, round(0.3 * length)) if len(labelled) else 0
     examples = _distinct(source.features, labelled[order], n_examples)
     typical, doubtful = _members(found, code, length - n_examples)
-    nearest = similarity = None
-    if code >= found.n_known > 0:
-        cosines = found.source_centres @ found.target_centres[code]
-        nearest, similarity = found.names[cosines.argmax()], float(cosines.max())
     return Card(
         code,
         found.names[code],
         int(found.sizes[code]),
         len(labelled),
-        nearest,
-        similarity,
-        _twin(found, code) if code >= found.n_known else None,
-        _pictures(source.files, examples, None, cache),
+        found.suggested[code],
+        [p for p in _pictures(source.files, examples, None, cache) if p.address],
         _pictures(target.files, typical, confidence, cache),
         _pictures(target.files, doubtful, confidence, cache),
     )
 
 
-def _twin(found: Findings, code: int) -> str | None:
-    # Without their common part, cosines mean much the same for every backbone.
-    present = np.flatnonzero(found.sizes)
-    centres = found.target_centres[present]
-    directions = unit_rows(centres - centres.mean(axis=0))
-    cosines = directions @ directions[np.searchsorted(present, code)]
-    cosines[present == code] = -1
-    close = cosines.max() >= TWIN_COSINE
-    return found.names[present[cosines.argmax()]] if close else None
-
-
 def _members(found: Findings, code: int, length: int) -> tuple[list[int], list[int]]:
-    """The target rows nearest the class's mean, and those most likely to be wrong."""
+    """The target rows nearest the class's mean, and those that are least sure."""
     features, rows = found.target.features, np.flatnonzero(found.fit.labels == code)
     typicality = found.target_typicality[rows]
     length = min(length, len(rows))
     n_doubtful = round(0.4 * length)
-    # Confidence is near 1 for most members, so distance from the mean breaks ties.
-    by_doubt = rows[np.lexsort((typicality, found.fit.confidence[rows].round(1)))]
+    by_doubt = rows[np.lexsort((typicality, found.fit.confidence[rows]))]
     doubtful = _distinct(features, by_doubt, n_doubtful)
     by_typicality = rows[np.argsort(-typicality, kind="stable")]
     typical = _distinct(features, by_typicality, length - n_doubtful, doubtful)
@@ -128,5 +105,4 @@ def _pictures(
             None if confidence is None else float(confidence[row]),
         )
         for row, address in zip(rows, thumbnails(files.take(rows), cache), strict=True)
-        if address
     ]

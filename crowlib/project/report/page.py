@@ -11,10 +11,10 @@ from crowlib import __version__
 from crowlib.core.wording import counted, printable
 from crowlib.project import summary
 from crowlib.project.findings import Findings
+from crowlib.project.report import scatter
+from crowlib.project.report.confusion import confused_pairs
 from crowlib.project.report.curve import make_curve
 from crowlib.project.report.gallery import make_cards
-from crowlib.project.report.heatmap import make_heatmap
-from crowlib.project.report.scatter import make_map
 
 MAX_SKIPPED = 200
 GOLDEN_ANGLE = 137.5
@@ -22,18 +22,26 @@ GOLDEN_ANGLE = 137.5
 
 def write_report(path: Path, found: Findings, out: Path, cache: Path) -> None:
     """Write the page. ``out`` is the results' folder, and ``cache`` keeps thumbnails."""
-    cards = make_cards(found, cache)
+    cards, groups = make_cards(found, cache), scatter.make_map(found)
+    source, target = found.given or (found.source.files.root, found.target.files.root)
     template = _environment().get_template("report.html")
     page = template.render(
         found=found,
         headline=summary.headline(found),
-        outcome=summary.outcome(found),
+        source=source,
+        target=target,
+        has_pictures=any(picture.address for card in cards for picture in card.typical),
         doubts=summary.doubts(found),
         cautions=summary.cautions(found),
         known=[card for card in cards if card.code < found.n_known],
         novel=[card for card in cards if card.code >= found.n_known],
-        heatmap=make_heatmap(found) if found.n_known else None,
-        groups=make_map(found),
+        pairs=confused_pairs(found, cards),
+        groups=groups,
+        captions={
+            layout: scatter.place_captions(groups, width)
+            for layout, width in scatter.WIDTHS.items()
+        },
+        map_height=scatter.HEIGHT,
         curve=make_curve(found.fit.estimate) if found.fit.estimate else None,
         skipped=list(islice(found.skipped.items(), MAX_SKIPPED)),
         out=shlex.quote(str(out)),
@@ -51,7 +59,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"counted": counted, "colour": _colour, "short": _short}
+    environment.filters |= {"counted": counted, "colour": _colour, "short": scatter.shortened}
     return environment
 
 
@@ -62,9 +70,5 @@ def _displayable(value: object) -> object:
 
 def _colour(code: int) -> str:
     """Neighbouring codes get distant hues."""
-    hue, lightness = code * GOLDEN_ANGLE % 360, (42, 54, 34)[code % 3]
+    hue, lightness = code * GOLDEN_ANGLE % 360, (46, 58, 40)[code % 3]
     return f"hsl({hue:.0f} 62% {lightness}%)"
-
-
-def _short(text: str, letters: int = 20) -> str:
-    return text if len(text) <= letters else f"{text[: letters - 1]}…"

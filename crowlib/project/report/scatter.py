@@ -1,4 +1,7 @@
-"""A 2-D map of a sample of both domains."""
+"""A 2-D map of a sample of both domains.
+
+Across, places are percentages, so the map fits any width and its text keeps its size.
+"""
 
 from dataclasses import dataclass
 
@@ -11,21 +14,31 @@ SOURCE_POINTS = 300
 TARGET_POINTS = 700
 MIN_POINTS_FOR_TSNE = 20
 MAX_CAPTIONS = 45
-WIDTH, HEIGHT, MARGIN = 1000, 640, 40
-LETTER_WIDTH, LINE_HEIGHT, CAPTION_LETTERS = 7, 15, 20
+HEIGHT = 560
+FRAME = (3, 40), (97, HEIGHT - 36)  # The corners within which the points lie.
+# The map's least width in each of the style sheet's layouts, which has its own captions.
+WIDTHS = {"narrow": 290, "medium": 560, "wide": 940}
+LETTER_WIDTH, LINE_HEIGHT, CAPTION_LETTERS = 7.5, 16, 32
 
 Point = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Group:
-    """One class's points, and the place of its caption if there is room for one."""
+    """One class's points."""
 
     code: int
     name: str
     source: list[Point]
     target: list[Point]
-    caption: Point | None
+
+
+@dataclass(frozen=True)
+class Caption:
+    code: int
+    text: str
+    x: float
+    y: float
 
 
 def make_map(found: Findings) -> list[Group]:
@@ -39,9 +52,7 @@ def make_map(found: Findings) -> list[Group]:
     groups: list[Group] = []
     for code in sorted(set(codes.tolist()), key=lambda code: -found.sizes[code]):
         ours, theirs = (points[(codes == code) & m] for m in (~in_target, in_target))
-        name = found.names[code]
-        caption = _place_caption(name, theirs if len(theirs) else ours, groups)
-        groups.append(Group(code, name, ours.tolist(), theirs.tolist(), caption))
+        groups.append(Group(code, found.names[code], ours.tolist(), theirs.tolist()))
     return groups
 
 
@@ -74,25 +85,38 @@ def _project(features: Floats, seed: int) -> Floats:
 def _fit_to_frame(points: Floats) -> Floats:
     low, high = points.min(axis=0), points.max(axis=0)
     shares = (points - (low + high) / 2) / np.maximum(high - low, 1e-3) + 0.5
-    return (MARGIN + shares * (np.array([WIDTH, HEIGHT]) - 2 * MARGIN)).round(1)
+    first, last = np.array(FRAME)
+    return (first + shares * (last - first)).round(1)
 
 
-def _place_caption(name: str, points: Floats, earlier: list[Group]) -> Point | None:
+def place_captions(groups: list[Group], width: int) -> list[Caption]:
+    """Name the groups in turn, as far as there is room on a map so many pixels wide."""
+    placed: list[Caption] = []
+    for group in groups:
+        if len(placed) < MAX_CAPTIONS and (caption := _place(group, width, placed)):
+            placed.append(caption)
+    return placed
+
+
+def _place(group: Group, width: int, taken: list[Caption]) -> Caption | None:
     """Just above or below the class's middle point, clear of the other captions."""
-    taken = [(group.name, group.caption) for group in earlier if group.caption]
-    if len(taken) >= MAX_CAPTIONS:
-        return None
-    x, y = points[np.abs(points[:, None] - points).sum(axis=(1, 2)).argmin()].tolist()
-    x = min(max(x, _half_width(name)), WIDTH - _half_width(name))
-    for place in (y - 16, y + 24, y - 31):
+
+    def half(text: str) -> float:
+        return 100 * (LETTER_WIDTH * len(text) / 2 + 4) / width
+
+    text, points = shortened(group.name, CAPTION_LETTERS), group.target or group.source
+    pixels = np.array(points) * (width / 100, 1)
+    x, y = points[np.abs(pixels[:, None] - pixels).sum(axis=(1, 2)).argmin()]
+    x = min(max(x, half(text)), 100 - half(text))
+    for place in (y - 14, y + 22):
         if all(
-            abs(x - other_x) > _half_width(name) + _half_width(other)
-            or abs(place - other_y) >= LINE_HEIGHT
-            for other, (other_x, other_y) in taken
+            abs(x - other.x) > half(text) + half(other.text)
+            or abs(place - other.y) >= LINE_HEIGHT
+            for other in taken
         ):
-            return x, round(place, 1)
+            return Caption(group.code, text, round(x, 1), round(place, 1))
     return None
 
 
-def _half_width(name: str) -> float:
-    return LETTER_WIDTH * min(len(name), CAPTION_LETTERS) / 2 + 4
+def shortened(text: str, letters: int) -> str:
+    return text if len(text) <= letters else f"{text[: letters - 1]}…"
