@@ -32,12 +32,6 @@ def act(options: argparse.Namespace) -> None:
     from crowlib.project.live.project import LiveProject
     from crowlib.review.server import Server, listen
 
-    sys.setswitchinterval(THREAD_TURN_SECONDS)
-    for stop in (
-        signal.SIGINT,
-        signal.SIGTERM,
-    ):  # Either leaves time to write the sheet.
-        signal.signal(stop, signal.default_int_handler)
     with listen(options.port) as listener, showing_progress():
         project = LiveProject(
             options.folder,
@@ -47,6 +41,7 @@ def act(options: argparse.Namespace) -> None:
         )
         with project.running():
             server = Server(project, listener)
+            _prepare_process()
             print(server.address, flush=True)
             _tell(
                 "Open that address in a browser. Press Ctrl-C here when you are done."
@@ -61,6 +56,13 @@ def _port(text: str) -> int:
     if not (text.isdecimal() and int(text) < 2**16):
         raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 65535")
     return int(text)
+
+
+def _prepare_process() -> None:
+    """Let threads take short turns, and a request to end leave time to write the sheet."""
+    sys.setswitchinterval(THREAD_TURN_SECONDS)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
 
 
 def _open_browser(address: str) -> None:

@@ -34,13 +34,13 @@ def overview() -> dict[str, Any]:
     return {
         "status": _status(snapshot),
         "name": printable(folder.name),
-        "classes": browsing.classes(snapshot, {}),
+        "classes": browsing.classes(snapshot),
         "doubts": snapshot.state.start.doubts,
         "check": browsing.spot_check(snapshot),
         "last_step": browsing.last_step(snapshot),
         "has_pictures": snapshot.pictures.any_found,
         "lost_folders": [*map(printable, snapshot.pictures.lost)],
-        "reads_text": False,
+        "reads_text": snapshot.reads_text,
         "export": {"formats": EXPORT_FORMATS, "out": printable(f"{folder}-sorted")},
     }
 

@@ -1,7 +1,9 @@
 """The report, made from generated features and read by a real browser."""
 
 import base64
+import json
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -15,6 +17,7 @@ from PIL import Image
 
 from crowlib.classifier import Classifier
 from crowlib.core.arrays import unit_rows
+from crowlib.core.vocabulary import Vocabulary
 from crowlib.data.files import stamp_files
 from crowlib.features.embedder import Embedded
 from crowlib.methods.class_count import CountEstimate
@@ -22,8 +25,8 @@ from crowlib.methods.doubts import Doubt
 from crowlib.methods.fitting import Fit
 from crowlib.project.findings import Findings
 from crowlib.project.report import gallery, thumbnails
+from crowlib.project.report.confusion import confused_pairs
 from crowlib.project.report.curve import make_curve
-from crowlib.project.report.heatmap import make_heatmap
 from crowlib.project.report.page import write_report
 from crowlib.project.summary import cautions
 
@@ -32,16 +35,23 @@ NAMES = ["007", "<b>", SCRIPT, "novel_1"]
 DOUBT = Doubt("Classes look alike.", "Give {count}.")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 # The page allows no script, so a frame around it does the measuring.
-PROBE = """<iframe src="report.html" width="%d" height="800"></iframe><script>
+PROBE = """<iframe src="report.html" width="1280" height="800"></iframe>
+<iframe src="report.html" width="360" height="740"></iframe><script>
+const measure = ({ document: page, innerHeight }) => {
+  const box = (element) => element.getBoundingClientRect();
+  const texts = [...page.querySelectorAll("svg text")].map(box).filter(b => b.height);
+  return {
+    pictures: [...page.images].filter(image => image.naturalWidth > 0).length,
+    markup: page.querySelectorAll("b, script").length,
+    sideways: page.documentElement.scrollWidth > page.documentElement.clientWidth,
+    firstScreen: ["#doubts", "#next pre"].every(
+      name => box(page.querySelector(name)).bottom < innerHeight),
+    legible: Math.min(...texts.map(b => b.height)) >= 11,
+    background: getComputedStyle(page.body).backgroundColor,
+  };
+};
 onload = () => {
-  const page = frames[0].document, images = [...page.images];
-  document.body.textContent = "seen " + [
-    images.length, images.filter(image => image.naturalWidth > 0).length,
-    page.querySelectorAll("b, script").length,
-    page.documentElement.scrollWidth > page.documentElement.clientWidth,
-    getComputedStyle(page.querySelector("nav")).position,
-    page.querySelector("#doubts").getBoundingClientRect().bottom < 800,
-  ].join(" ");
+  document.body.textContent = JSON.stringify([frames[0], frames[1]].map(measure));
 };</script>"""
 
 
@@ -61,7 +71,7 @@ def found(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     labels, codes = np.repeat([0, 1, 2], 4), np.repeat([0, 1, 3], [5, 5, 14])
     confidence = np.ones(len(codes), np.float32)
-    confidence[17] = 0.4
+    confidence[[17, 12, 20]] = 0.4, 0.97, 0.98
     counts = np.array([[0, 1, 0], [0, 3, 0], [4, 0, 4]])
     arrays = {"clusters": np.repeat([2, 1, 0], [5, 5, 14])}
     arrays |= {"cooccurrence": counts, "matches": counts > 1}
@@ -70,7 +80,11 @@ def found(tmp_path_factory):
     fit = Fit(classifier, codes, confidence, arrays, (), 3, estimate, None, [DOUBT])
     source, target = embedded(folder / "s", labels), embedded(folder / "t", codes)
     skipped = {"<b>.jpg": "empty file"}
-    return Findings(source, labels, target, fit, NAMES, "crow", "net", 0, skipped)
+    found = Findings(source, labels, target, fit, NAMES, "crow", "net", 0, skipped)
+    rows = np.eye(16, dtype=np.float32)
+    vocabulary = Vocabulary(["<i>lemon", "plum"], rows[[3, 9]], rows[15])
+    given = folder / "s/list.csv", folder / "t"
+    return replace(found, vocabulary=vocabulary, given=given)
 
 
 @pytest.fixture(scope="module")
@@ -96,33 +110,45 @@ class Page(HTMLParser):
 def test_the_page_says_what_was_found_and_keeps_names_as_text(report):
     page = Page(report)
     assert {"1 new class among 24 images", *NAMES, "<b>.jpg"} <= set(page.texts)
-    assert "crow export 'my results' sorted --names names.csv" in page.texts
+    assert {"crow review 'my results'", "<i>lemon"} <= set(page.texts)
+    assert "3-17 <b>\\xe9.png " in page.texts  # A caption.
+    assert "s/list.csv, 12 images" in "".join(page.texts)
     assert "Classes look alike. Give --classes." in page.texts
     tags = [tag for tag, _ in page.tags]
-    assert tags.count("svg") == 3
+    assert tags.count("svg") == 2
     assert not {"b", "script"} & set(tags)
     links = [a[name] for _, a in page.tags for name in ("src", "href") if name in a]
     assert all(link.startswith(("data:image/", "#")) for link in links)
+    places = {f"#{a['id']}" for _, a in page.tags if "id" in a}
+    assert {f"#class-{code}" for code in range(4)} <= set(links) & places
+
+
+def test_features_without_images_are_shown_by_name(found, tmp_path):
+    def nowhere(domain):
+        return replace(domain, files=replace(domain.files, root=tmp_path))
+
+    bare = replace(found, source=nowhere(found.source), target=nowhere(found.target))
+    write_report(tmp_path / "report.html", bare, Path("out"), tmp_path / "cache")
+    page = Page(tmp_path / "report.html")
+    assert "img" not in dict(page.tags)
+    assert "crow export out labels.csv --format csv" in page.texts
+    text = "".join(page.texts).partition("@media print")[2]
+    assert "3-17 <b>" in text
+    assert not re.search("picture|hover|your examples stand", text, re.IGNORECASE)
 
 
 def test_cards(found, tmp_path):
     known, _, absent, novel = gallery.make_cards(found, tmp_path)
     assert {p.path[0] for p in known.examples + known.typical + known.doubtful} == {"0"}
     assert (absent.size, len(absent.examples), absent.typical) == (0, 3, [])
-    assert (novel.size, novel.nearest) == (14, "<b>")
-    assert novel.doubtful[0].path.startswith("3-17 ")
+    assert (novel.size, novel.suggested) == (14, ("<i>lemon",))
+    assert [p.path[:4] for p in novel.doubtful[:3]] == ["3-17", "3-12", "3-20"]
     assert len({picture.path for picture in novel.typical + novel.doubtful}) == 10
 
 
-def test_the_heat_map_puts_matches_first(found):
-    heatmap = make_heatmap(found)
-    assert [column.name for column in heatmap.columns] == ["007", "<b>", "novel_1"]
-    assert [(c.row, c.column, c.share, c.matched) for c in heatmap.cells] == [
-        (0, 0, 1, True),
-        (1, 1, 0.75, True),
-        (1, 2, 0.25, False),
-        (2, 0, 1, True),
-    ]
+def test_the_most_alike_classes_are_the_first_confused_pair(found, tmp_path):
+    first, *_ = confused_pairs(found, gallery.make_cards(found, tmp_path))
+    assert [card.name for card in first] == ["<b>", "novel_1"]
 
 
 def test_warnings(found):
@@ -144,20 +170,31 @@ def test_pictures_cannot_outgrow_the_page():
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
-@pytest.mark.parametrize("width", [1280, 400])
-def test_in_a_browser(report, tmp_path, width):
+def test_in_a_browser(report, tmp_path):
     probe = report.with_name("probe.html")
-    probe.write_text(PROBE % width)
+    probe.write_text(PROBE)
     flags = (
         "headless disable-gpu disable-quic no-first-run disable-sync dump-dom".split()
     )
     flags += ["disable-background-networking", "disable-component-update"]
     flags += ["allow-file-access-from-files", f"user-data-dir={tmp_path}"]
+    flags.append("force-dark-mode")
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags.append("no-sandbox")
     command = [CHROMIUM, *(f"--{flag}" for flag in flags), probe.as_uri()]
     done = subprocess.run(command, capture_output=True, text=True, timeout=180)
-    assert "seen 29 29 0 false sticky true" in done.stdout, done.stdout + done.stderr
+    measured = re.search(r"\[\{.*\}\]", done.stdout)
+    assert measured, done.stdout + done.stderr
+    expected = {
+        "pictures": report.read_text().count("<img "),
+        "markup": 0,
+        "sideways": False,
+        "firstScreen": True,
+        "legible": True,
+        "background": "rgb(21, 24, 28)",
+    }
+    assert json.loads(measured[0]) == [expected] * 2
+    assert expected["pictures"] > 29
 
 
 def test_a_single_candidate_count_is_not_drawn_as_a_curve():

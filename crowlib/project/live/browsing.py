@@ -1,6 +1,6 @@
 """Describe a snapshot's classes, images and history, in plain values for a screen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,9 +79,7 @@ class SpotCheck:
     accuracy: audit.Accuracy | None
 
 
-def classes(
-    snapshot: Snapshot, suggested: Mapping[int, Sequence[str]]
-) -> list[ClassSummary]:
+def classes(snapshot: Snapshot) -> list[ClassSummary]:
     """List the source's classes, the others that have images, and class 0."""
     state, labels, sizes = snapshot.state, snapshot.belief.labels, snapshot.sizes
     confirmed, unsure = (
@@ -101,7 +99,7 @@ def classes(
             unsure=unsure[number],
             covers=covers[number],
             example=snapshot.pictures.examples.get(number, [None])[0],
-            suggested=() if entry.named else suggested.get(number, ()),
+            suggested=() if entry.named else snapshot.suggested.get(number, ()),
         )
         for number, entry in ((n, state.classes[n]) for n in [NO_CLASS, *numbers])
     ]

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -216,8 +216,7 @@ class LiveProject(Project):
         """Return the present snapshot with its final labels. Decisions go on meanwhile."""
         if (rough := self.snapshot).settled:
             return rough
-        belief = self._history.labeller.belief(rough.state)
-        settled = replace(rough, belief=belief, settled=True)
+        settled = rough.settled_by(self._history.labeller.belief(rough.state))
         with self._lock:
             if self.snapshot is rough:
                 self.snapshot = settled

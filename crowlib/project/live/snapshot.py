@@ -15,6 +15,7 @@ from crowlib.project.labels import with_answers
 from crowlib.project.live.pictures import Pictures
 from crowlib.project.live.space import Space
 from crowlib.project.state import State
+from crowlib.project.text import Suggestions, reads_text, suggestions
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Snapshot:
     ----------
     revision, edition : as in `History`. A row means one image within an edition.
     settled : False while ``belief`` lacks what the last answers teach the other images
+    suggested : names for the classes that have none, as of the last settled labels
     """
 
     state: State
@@ -33,16 +35,24 @@ class Snapshot:
     revision: str
     edition: str
     settled: bool
+    suggested: Suggestions
     space: Space
     pictures: Pictures
 
     @classmethod
     def of(cls, history: History, pictures: Pictures) -> "Snapshot":
-        state = history.state
-        space = Space.of(history.labeller.points(state), state.images.groups)
-        marks = history.revision, history.edition
-        changes = tuple(history.changes)
-        return cls(state, history.belief, changes, *marks, True, space, pictures)
+        state, belief = history.state, history.belief
+        return cls(
+            state=state,
+            belief=belief,
+            changes=tuple(history.changes),
+            revision=history.revision,
+            edition=history.edition,
+            settled=True,
+            suggested=suggestions(state, belief.labels),
+            space=Space.of(history.labeller.points(state), state.images.groups),
+            pictures=pictures,
+        )
 
     def followed_by(self, history: History) -> "Snapshot":
         """Show further changes to the same edition at once, without learning from them."""
@@ -60,6 +70,15 @@ class Snapshot:
             revision=history.revision,
             settled=False,
         )
+
+    def settled_by(self, belief: Belief) -> "Snapshot":
+        """Take the labels that the learner has worked out for this state."""
+        suggested = suggestions(self.state, belief.labels)
+        return replace(self, belief=belief, settled=True, suggested=suggested)
+
+    @property
+    def reads_text(self) -> bool:
+        return reads_text(self.state)
 
     @cached_property
     def sizes(self) -> Ints:

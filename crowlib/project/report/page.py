@@ -59,7 +59,11 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"counted": counted, "colour": _colour, "short": scatter.shortened}
+    environment.filters |= {
+        "counted": counted,
+        "colour": _colour,
+        "short": scatter.shortened,
+    }
     return environment
 
 
