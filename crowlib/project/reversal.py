@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from crowlib.artifacts.changes import Change, Class
+from crowlib.artifacts.changes import UNANSWERED, Change, Class, Images
 from crowlib.core.arrays import Ints
 from crowlib.core.errors import CrowError
 from crowlib.project.state import State, applied
@@ -20,17 +20,15 @@ IMAGE_FIELDS = ("guesses", "leads", "vouched")
 
 
 def reversible(changes: Sequence[Change]) -> set[int]:
-    """Return the numbers of the changes that can be reversed.
-
-    A discovery numbers the images afresh, so nothing before the last one can.
-    """
-    start = max(number for number, change in enumerate(changes) if change.start)
-    found = {n for n in range(start, len(changes)) if changes[n].kind in KINDS}
-    return found - {change.undoes for change in changes}
+    """Return the numbers of the changes that can be reversed."""
+    return {n for n, change in _standing(changes).items() if change.kind in KINDS}
 
 
-def reverse(number: int, change: Change, before: State, now: State) -> Change:
-    """Make the change that reverses ``change``, which was made in the state ``before``."""
+def reverse(
+    changes: Sequence[Change], number: int, before: State, now: State
+) -> Change:
+    """Make the change that reverses one of ``changes``, given the state before that."""
+    change = changes[number]
     after = applied(before, change)
     classes = {
         n: _restored_class(before.classes[n], after.classes[n], now.classes[n])
@@ -38,34 +36,52 @@ def reverse(number: int, change: Change, before: State, now: State) -> Change:
         if n < len(before.classes)
     }
     _refuse_shared_names(now, classes)
-    updates = []
-    for name in IMAGE_FIELDS:
-        old, new, present = (getattr(s.images, name) for s in (before, after, now))
-        rows = _still_as_set(old, new, present)
-        updates.append({"rows": rows, name: old[rows]})
-    answered = _still_as_set(before.answers, after.answers, now.answers)
-    if not (
-        change.apart
-        or len(answered)
-        or any(len(update["rows"]) for update in updates)
-        or any(entry != now.classes[n] for n, entry in classes.items())
-    ):
+    images = [state.images for state in (before, after, now)]
+    updates = {name: _restored_field(name, *images) for name in IMAGE_FIELDS}
+    answers = _answers_without(changes, number, now)
+    renamed = any(
+        (entry.name, entry.merged_into)
+        != (now.classes[n].name, now.classes[n].merged_into)
+        for n, entry in classes.items()
+    )
+    if not (renamed or answers.size or updates["guesses"]["rows"].size or change.apart):
         raise CrowError("later steps have replaced all that this one did")
     return Change(
         "undo",
         f"undo: {change.summary}",
         classes=classes,
-        updates=updates,
-        answers=np.array([answered, before.answers[answered]]),
+        updates=[*updates.values()],
+        answers=answers,
         held=change.held,
         apart=change.apart,
         undoes=number,
     )
 
 
-def _still_as_set(before: np.ndarray, after: np.ndarray, now: np.ndarray) -> Ints:
-    """Find the rows that a change altered and no later one did. ``now`` may be longer."""
-    return np.flatnonzero((after != before) & (now[: len(after)] == after))
+def _standing(changes: Sequence[Change]) -> dict[int, Change]:
+    """The changes that still count. A discovery repeats all that it keeps of earlier ones."""
+    start = max(number for number, change in enumerate(changes) if change.start)
+    undone = {change.undoes for change in changes}
+    numbers = (n for n in range(start, len(changes)) if n not in undone)
+    return {n: changes[n] for n in numbers if changes[n].undoes is None}
+
+
+def _answers_without(changes: Sequence[Change], number: int, now: State) -> Ints:
+    """Return the rows, and their classes, whose answers would differ without a change."""
+    answers = np.full(len(now.answers), UNANSWERED)
+    for n, change in _standing(changes).items():
+        if n != number and change.answers is not None:
+            answers[change.answers[0]] = change.answers[1]
+    rows = np.flatnonzero(answers != now.answers)
+    return np.array([rows, answers[rows]])
+
+
+def _restored_field(
+    name: str, before: Images, after: Images, now: Images
+) -> dict[str, Any]:
+    old, new, present = (getattr(images, name) for images in (before, after, now))
+    rows = np.flatnonzero((new != old) & (present[: len(new)] == new))
+    return {"rows": rows, name: old[rows]}
 
 
 def _restored_class(before: Class, after: Class, now: Class) -> Class:

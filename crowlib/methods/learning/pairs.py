@@ -10,7 +10,7 @@ from scipy import sparse
 from crowlib.core.arrays import Floats, Ints, unit_rows
 
 MEMBERS, NEIGHBOURS, NEAR_CLASSES = 32, 20, 8
-LEAST_MINGLING = 0.03
+LEAST_MINGLING = 0.01
 
 
 def mingled_pairs(points: Floats, labels: Ints) -> list[tuple[int, int]]:
@@ -35,15 +35,20 @@ def mingled_pairs(points: Floats, labels: Ints) -> list[tuple[int, int]]:
 
 
 def _links(samples: list[Floats]) -> sparse.csr_array:
-    """Count, for each class, how many of its images' neighbours lie in each other one."""
+    """Weigh, for each class, the neighbours that its images have in each other one.
+
+    A neighbour counts by its cosine, since a small class must have some far ones.
+    """
     means = unit_rows([sample.sum(axis=0) for sample in samples])
-    starts, ends = [], []
+    starts, ends, weights = [], [], []
     for own, sample in enumerate(samples):
         near = np.argsort(-(means @ means[own]), kind="stable")[: NEAR_CLASSES + 1]
         owners = np.repeat(near, [len(samples[other]) for other in near])
         cosines = sample @ np.vstack([samples[other] for other in near]).T
         k = min(NEIGHBOURS + 1, len(owners))  # Each image also finds itself.
-        ends.append(owners[np.argpartition(cosines, -k)[:, -k:]].ravel())
-        starts.append(np.full(k * len(sample), own))
+        found = np.argpartition(cosines, -k)[:, -k:]
+        starts.append(np.full(found.size, own))
+        ends.append(owners[found].ravel())
+        weights.append(np.take_along_axis(cosines, found, axis=1).ravel().clip(0))
     pairs = np.concatenate(starts), np.concatenate(ends)
-    return sparse.csr_array((np.ones(len(pairs[0])), pairs), (len(samples),) * 2)
+    return sparse.csr_array((np.concatenate(weights), pairs), (len(samples),) * 2)

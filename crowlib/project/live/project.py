@@ -177,7 +177,7 @@ class LiveProject(Project):
             if number not in reversal.reversible(now.changes):
                 raise CrowError("this step cannot be undone by itself")
             before = self._history.state_before(number)
-            return reversal.reverse(number, now.changes[number], before, now.state)
+            return reversal.reverse(now.changes, number, before, now.state)
 
         return self._decide(revision, decide)
 

@@ -1,0 +1,179 @@
+"""Time ``crow review`` in headless Chromium, on a large generated project.
+
+    python benchmarks/review_app.py FOLDER [IMAGES CLASSES]
+
+The labels are given rather than fitted, and every image is a link to a 1024 by 768 JPEG.
+An action lasts from its key until the page says that it is done. Actions follow one
+another without a pause, so most run while the ones before them are still being learned.
+"""
+
+import argparse
+import io
+import shutil
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import psutil
+from generated import generate_domain
+from PIL import Image
+from playwright.sync_api import Page, sync_playwright
+
+from crowlib.artifacts.changes import Change, Class, Start
+from crowlib.artifacts.model import Model
+from crowlib.classifier import Classifier
+from crowlib.core.arrays import group_sums, unit_rows
+from crowlib.core.outliers import OutlierDetector
+from crowlib.project.history import History
+from crowlib.project.intake import new_images
+from crowlib.project.places import describe_folder
+
+WIDTH, EXAMPLES, ROUNDS, LINKS_PER_FILE = 384, 10, 12, 1000
+FLAGS = "gpu quic sync background-networking component-update".split()
+# These run in the page, so that the times leave out the driver's own delays.
+WATCH = """
+addEventListener("keydown", () => { window.pressed = performance.now(); }, true);
+new MutationObserver(() => {
+  if (document.querySelector(".card")) window.firstScreen ??= performance.now();
+  if (document.querySelector(".toast")) window.answered ??= performance.now();
+}).observe(document, { childList: true, subtree: true });
+"""
+RESET = "document.querySelector('.toast')?.remove(); window.answered = undefined"
+PICTURES_SHOWN = """() => [...document.images].every(
+  image => image.complete || image.getBoundingClientRect().top > innerHeight
+) && performance.now()"""
+
+
+def draw_files(folder: Path, n_images: int) -> list[str]:
+    paths = [f"{row // LINKS_PER_FILE}/IMG_{row:06}.jpg" for row in range(n_images)]
+    noise = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
+    Image.fromarray(noise).resize((1024, 768)).save(picture := io.BytesIO(), "JPEG")
+    for row, path in enumerate(paths):
+        if row % LINKS_PER_FILE:
+            (folder / path).hardlink_to(folder / paths[row - 1])
+        else:
+            (folder / path).parent.mkdir(parents=True)
+            (folder / path).write_bytes(picture.getvalue())
+    return paths
+
+
+def make_project(home: Path, n_images: int, n_classes: int) -> Path:
+    """Half of the classes are known."""
+    features, truth = generate_domain(n_images, WIDTH, n_classes, domain=0)
+    examples, owners = generate_domain(EXAMPLES * n_classes, WIDTH, n_classes, domain=1)
+    n_known, folder = n_classes // 2, home / "found"
+    names = [f"known_{n}" if n < n_known else f"novel_{n}" for n in range(n_classes)]
+    means = unit_rows(group_sums(features, truth, n_classes))
+    classifier = Classifier(means, np.arange(n_classes), n_known, 20.0)
+    model = Model(names, classifier, OutlierDetector(means, np.zeros(n_classes)), None)
+    codes, confidence = classifier.label(features)
+    paths = draw_files(home / "photos", n_images)
+    folder.mkdir()
+    discovery = Change(
+        "discover",
+        "discover",
+        Start(model, examples[owners < n_known], owners[owners < n_known] + 1),
+        [describe_folder(home.resolve() / "photos", folder)],
+        {
+            n + 1: Class(name, [name] * (n < n_known), named=n < n_known)
+            for n, name in enumerate(names)
+        },
+        new_images(paths, paths, features, codes + 1, confidence, 1 - confidence),
+        originals=np.arange(n_images),
+    )
+    history = History(folder)
+    with history.editing(fresh=True) as journal:
+        history.add(journal, discovery)
+    return folder
+
+
+def time_actions(page: Page, n_classes: int) -> dict[str, list[float]]:
+    times = defaultdict(list)
+
+    def go(path: str, selector: str) -> None:
+        page.evaluate("path => { location.hash = `#/${path}` }", path)
+        page.wait_for_selector(f"main:not([inert]) {selector}")
+
+    def timed(action: str, key: str) -> None:
+        page.evaluate(RESET)
+        page.keyboard.press(key)
+        elapsed = page.wait_for_function("() => window.answered - window.pressed")
+        times[action].append(elapsed.json_value() / 1000)
+
+    for turn in range(ROUNDS):
+        number = n_classes - 2 * turn
+        go(f"class/{number}", f"h1:has-text('novel_{number - 1}')")
+        page.keyboard.press("r")
+        page.keyboard.type(f"name {turn}")
+        timed("name a class", "Enter")
+        page.keyboard.press("a")
+        timed("confirm a whole class", "c")
+        timed("undo", "z")
+        go(f"compare/{number}/{number - 1}", ".side")
+        timed("merge", "m")
+        page.wait_for_selector("main:not([inert]) .tile")
+    go("questions", ".question")
+    for _ in range(ROUNDS):
+        page.wait_for_selector(".question")
+        timed("answer a question", "1")
+    return times
+
+
+def report(what: str, cpu: Callable[[], float], run: Callable[[], object]) -> None:
+    start, used = time.perf_counter(), cpu()
+    run()
+    seconds, used = time.perf_counter() - start, cpu() - used
+    print(f"{what}: {seconds:.2f} s, with {used:.2f} CPU s in the server")
+
+
+def measure(page: Page, server: psutil.Popen, n_classes: int) -> None:
+    def cpu() -> float:
+        return sum(server.cpu_times()[:2])
+
+    address = server.stdout.readline().strip()
+    print(f"start: {time.time() - server.create_time():.1f} s, {cpu():.1f} CPU s")
+    page.add_init_script(WATCH)
+    page.set_default_timeout(120_000)
+    used = cpu()
+    page.goto(address)
+    cards = page.wait_for_function("() => window.firstScreen").json_value() / 1000
+    pictures = page.wait_for_function(PICTURES_SHOWN).json_value() / 1000
+    print(
+        f"first screen: {cards:.2f} s, and with its uncached pictures {pictures:.2f} s; "
+        f"{cpu() - used:.2f} CPU s in the server"
+    )
+    for action, times in time_actions(page, n_classes).items():
+        print(f"{action}: median {np.median(times):.2f} s, slowest {max(times):.2f} s")
+    saved = ".save-state[data-state=Saved]"
+    report("the last labels and the sheet", cpu, lambda: page.wait_for_selector(saved))
+    print(f"server's memory: {server.memory_info().rss / 2**30:.2f} GiB")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("home", type=Path, help="a new folder to work in")
+    parser.add_argument("images", type=int, nargs="?", default=100_000)
+    parser.add_argument("classes", type=int, nargs="?", default=1000)
+    options = parser.parse_args()
+    folder = make_project(options.home, options.images, options.classes)
+    command = [sys.executable, "-m", "crowlib", "review", folder, "--no-browser"]
+    command += ["--cache", options.home / "cache"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"),
+            args=[f"--disable-{flag}" for flag in FLAGS],
+        )
+        page = browser.new_page(viewport={"width": 1360, "height": 860})
+        with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                measure(page, server, options.classes)
+            finally:
+                server.terminate()
+
+
+if __name__ == "__main__":
+    main()

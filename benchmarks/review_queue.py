@@ -1,0 +1,79 @@
+"""Count the questions of ``crow review`` that a simulated person must answer.
+
+    python benchmarks/review_queue.py DATA [PROBLEM ...] [--goal 0.95]
+
+DATA is the folder of features that `problems.py` reads. The person makes no mistakes: they
+untick the images of a group that differ from its first, and give the rest their true name.
+The list of classes that may be one is scored too, before any answer.
+"""
+
+import argparse
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from problems import PROBLEMS, Problem
+from review import SEEDS, start_project
+
+from crowlib.project.live import proposals
+from crowlib.project.live.project import LiveProject
+
+AHEAD = 2  # The app chooses a question before the one on the screen is answered.
+FIRST_PAIRS = 10
+
+
+def score_pairs(project: LiveProject, truth: np.ndarray) -> Counter[str]:
+    """Two classes are one if most of each one's images are of the same true class."""
+    labels = project.snapshot.belief.labels
+    same = [
+        len({np.bincount(truth[labels == number]).argmax() for number in pair}) == 1
+        for pair in proposals.pairs(project.snapshot)[:FIRST_PAIRS]
+    ]
+    return Counter({f"of the first {FIRST_PAIRS} pairs are one class": sum(same)})
+
+
+def answer_until(project: LiveProject, truth: np.ndarray, goal: float) -> Counter[str]:
+    counts, names = Counter[str](), truth.astype(str)
+    while True:
+        questions = project.questions(AHEAD, [])
+        now = project.snapshot
+        name_of = np.array([entry.name for entry in now.state.classes])
+        if np.mean(name_of[now.belief.labels] == names) >= goal:
+            return counts
+        for question in questions:
+            name = str(names[question.images[0]])
+            ticked = [row for row in question.images if names[row] == name]
+            project.confirm(project.snapshot.revision, ticked, name)
+            counts["questions"] += 1
+            counts["need typing"] += name not in name_of[question.choices]
+            counts["are groups"] += len(question.images) > 1
+            counts["images shown"] += len(question.images)
+            counts["unticked"] += len(question.images) - len(ticked)
+
+
+def review(problem: Problem, goal: float) -> Counter[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        project = LiveProject(start_project(problem, Path(folder)).folder, cache=folder)
+        with project.running():
+            pairs = score_pairs(project, problem.truth)
+            return answer_until(project, problem.truth, goal) + pairs
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("problems", nargs="*", default=["shops"])
+    parser.add_argument("--goal", type=float, default=0.95)
+    options = parser.parse_args()
+    for name in options.problems:
+        for seed in SEEDS:
+            counts = review(
+                PROBLEMS[name].problems(options.data, seed)[0], options.goal
+            )
+            found = ", ".join(f"{count} {what}" for what, count in counts.items())
+            print(f"{name}, seed {seed}: {found}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,336 @@
+"""Each job that a person does in the app, in headless Chromium against the real server."""
+
+import re
+import shutil
+from contextlib import ExitStack
+from urllib.parse import urlsplit
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from projects import labels, labels_of, truth
+from serving import PER_CLASS, teach_words
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+FLAGS = "gpu quic sync background-networking component-update".split()
+PATIENCE_MS = 6_000  # For a busy machine. No test waits for a fixed time.
+MARKUP = '<img src=x onerror="alert(1)"> & co'
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        flags = [f"--disable-{flag}" for flag in FLAGS]
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+        yield browser.new_context(viewport={"width": 1100, "height": 800})
+        browser.close()
+
+
+@pytest.fixture
+def visit(browser, serve):
+    """A function that opens a tab at a path of the app. Any script error fails the test."""
+    errors = []
+
+    def open_tab(path="", server=None):
+        page = tabs.enter_context(browser.new_page())
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(f"{(server or serve()).address}#/{path}")
+        page.wait_for_selector("main h1, main h2")
+        return page
+
+    with ExitStack() as tabs:
+        yield open_tab
+    assert not errors
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def titles(locator):
+    return locator.evaluate_all("elements => elements.map(element => element.title)")
+
+
+def confirmed(project):
+    table = project.table().query("confirmed")
+    return dict(zip(table.path, table.label, strict=True))
+
+
+def told(page, text):
+    expect(page.locator(".toast")).to_contain_text(text)
+
+
+def pick(page, key, text):
+    """Open the class picker with a key, type, and accept the first offer."""
+    page.keyboard.press(key)
+    page.get_by_role("combobox", name="Class name").fill(text)
+    page.keyboard.press("Enter")
+
+
+def test_the_first_screen_and_browsing_the_classes(project, visit):
+    project.label({f"dog-{number}.png": "ant" for number in range(PER_CLASS)})
+    page = visit()
+    expect(page.locator("h1")).to_have_text("144 images in 5 classes")
+    expect(page.locator(".found")).to_contain_text("3 of your own, and 2 new")
+    expect(page.locator(".legend")).to_contain_text("24 confirmed")
+    expect(page.locator(".step.next")).to_contain_text("Name 2 new classes")
+    expect(page.locator(".card img").first).to_have_js_property("naturalWidth", 320)
+    page.get_by_label("Order of the classes").select_option("Largest first")
+    expect(page.locator(".card").first).to_contain_text("ant48 images")
+    button(page, "Yours 3").click()
+    expect(page.locator(".card h3")).to_have_text(["ant", "bee", "cat"])
+    page.get_by_label("Find a class").fill("zebra")
+    expect(page.locator(".state")).to_contain_text("No class fits")
+    page.get_by_label("Find a class").fill("BE")
+    page.locator(".card").click()
+    expect(page.locator("h1")).to_have_text("bee")
+    page.go_back()
+    expect(page.locator(".card")).to_be_focused()
+
+
+def test_looking_through_a_class_and_at_one_image(project, visit):
+    project.merge(project.classes().name, into="ant")
+    page, by_doubt = visit("class/1"), project.table().set_index("path").confidence
+    tiles = page.locator(".tile")
+    expect(page.locator(".examples img").first).to_have_attribute(
+        "alt", re.compile("ant-9")
+    )
+    expect(tiles).to_have_count(120)
+    tiles.last.scroll_into_view_if_needed()
+    expect(tiles).to_have_count(144)
+    shown = titles(tiles)
+    assert by_doubt[shown].is_monotonic_increasing and len(set(shown)) == 144
+    page.get_by_label("Order of the images").select_option("Least sure last")
+    expect(tiles.first).to_have_attribute("title", shown[-1])
+    tiles.first.dblclick()
+    expect(page.locator(".lightbox h2")).to_have_text(shown[-1])
+    expect(page.locator(".stage img")).to_have_js_property("naturalWidth", 400)
+    expect(page.locator(".alike .shot")).to_have_count(9)
+    assert {*map(truth, titles(page.locator(".alike .shot")))} == {truth(shown[-1])}
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".lightbox h2")).to_have_text(shown[-2])
+
+
+def test_selecting_and_deciding_moves_no_picture(project, visit):
+    project.label(expected := {f"ant-{number}.png": "ant" for number in range(12)})
+    page = visit("class/1")
+    tiles, count = page.locator(".tile"), page.locator(".selection-bar strong")
+    paths, place = titles(tiles), tiles.last.bounding_box()
+    tiles.nth(0).click()
+    tiles.nth(2).click(modifiers=["Shift"])
+    pick(page, "m", "be")
+    told(page, "Labelled 3 images as “bee”")
+    tiles.nth(3).click()
+    pick(page, "n", MARKUP)
+    expect(tiles.nth(3).locator(".caption")).to_have_text(MARKUP)
+    tiles.nth(4).drag_to(tiles.nth(8))  # With four in a row, that is one column.
+    expect(count).to_have_text("2 selected")
+    button(page, "Set aside").click()
+    told(page, "Set aside 2 images")
+    expect(page.locator(".save-state")).to_have_text("Saved")
+    page.evaluate("scrollTo(0, 0)")
+    assert (titles(tiles), tiles.last.bounding_box()) == (paths, place)
+    expected |= dict.fromkeys(paths[:3], "bee") | {paths[3]: MARKUP}
+    expected |= {paths[4]: None, paths[8]: None}
+    assert confirmed(project) == expected
+
+    staying = [path for path, label in labels(project).items() if label == "ant"]
+    refresh = page.locator(".floating button")
+    expect(refresh).to_contain_text(f"{PER_CLASS - len(staying)} moved out")
+    button(page, "Select all").click()
+    button(page, "Confirm").click()
+    told(page, "as “ant”")
+    assert confirmed(project) == expected | dict.fromkeys(staying, "ant")
+    refresh.click()
+    expect(tiles).to_have_count(len(staying))
+
+
+def test_naming_by_suggestion_and_by_keyboard_alone(project, visit):
+    teach_words(project.folder)
+    page = visit()
+    for key in ("Tab", "Enter"):
+        page.keyboard.press(key)
+    first = truth(page.locator(".tile").first.get_attribute("title"))
+    expect(page.locator(".suggestions button").first).to_contain_text(first)
+    page.keyboard.press("1")
+    told(page, f"Named it “{first}”")
+    page.keyboard.press("j")
+    expect(page.locator("h1")).to_contain_text("Needs a name")
+    second = truth(page.locator(".tile").first.get_attribute("title"))
+    pick(page, "r", "007")
+    expect(page.locator("h1 .name")).to_have_text("007")
+    assert (labels_of(project, first), labels_of(project, second)) == ({first}, {"007"})
+    while not page.locator(".tile:focus").count():
+        page.keyboard.press("Tab")
+    for key in ("ArrowRight", "Space", "Shift+ArrowRight", "c"):
+        page.keyboard.press(key)
+    told(page, "Labelled 2 images")
+    assert set(confirmed(project)) == set(titles(page.locator(".tile"))[1:3])
+
+
+def test_splitting_merging_and_undoing_any_step(project, visit):
+    page = visit("class/1")
+    button(page, "Split").click()
+    expect(page.locator(".side h2")).to_have_text(["ant", "novel_4"])
+    halves = labels(project)
+    assert labels_of(project, "ant") == {"ant", "novel_4"}
+    page.get_by_role("link", name="Merge").click()
+    page.locator(".pair", has_text=re.compile("^ant.*novel_4")).click()
+    expect(page.locator(".side img")).to_have_count(PER_CLASS)
+    button(page, "Merge").click()
+    told(page, "Merged “novel_4” into “ant”")
+    assert labels_of(project, "ant") == {"ant"}
+    expect(page.locator("main")).to_contain_text("Nothing to compare")
+    page.evaluate("location.hash = '#/class/1'")
+    button(page, "Merge…").click()
+    page.get_by_role("option", name="novel_2").click()
+    button(page, "They differ").click()
+    told(page, "Kept them apart")
+    page.get_by_role("link", name="History").click()
+    page.get_by_role("button", name="Undo: merge").click()
+    expect(page.locator(".history .reversed")).to_contain_text("Merge")
+    assert labels(project) == halves and project._history.state.apart
+    for left in (3, 2, 1, 0):
+        page.keyboard.press("z")
+        expect(page.locator(".history li")).to_have_count(left)
+    assert labels_of(project, "ant") == {"ant"}
+
+
+def test_answering_questions(project, visit):
+    page = visit("questions")
+    subject = page.locator(".subject img")
+
+    def shown():
+        return subject.evaluate_all("images => images.map(image => image.alt)")
+
+    def moves_on(paths):
+        expect(subject.first).not_to_have_attribute("alt", paths[0])
+        return shown()
+
+    group = shown()
+    assert len(group) >= 3
+    page.get_by_role("checkbox").last.click()
+    pick(page, "n", kind := truth(group[0]))
+    unsure = moves_on(group)
+    assert confirmed(project) == dict.fromkeys(group[:-1], kind)
+    assert labels_of(project, kind) == {kind}
+    page.keyboard.press("s")
+    third = moves_on(unsure)
+    rival = page.locator(".choice .name").nth(1).inner_text()
+    page.keyboard.press("2")
+    moves_on(third)
+    answers = confirmed(project)
+    assert {answers[path] for path in third} == {rival} and unsure[0] not in answers
+    page.keyboard.press("z")
+    expect(subject.first).to_have_attribute("alt", third[0])
+    page.keyboard.press("1")
+    moves_on(third)
+    assert {confirmed(project)[path] for path in third} != {rival}
+
+
+def test_searching_by_text_and_by_example(project, visit):
+    teach_words(project.folder)
+    page = visit("search")
+    page.get_by_label("Description").fill("eel")
+    page.keyboard.press("Enter")
+    tiles = page.locator(".tile")
+    expect(tiles).to_have_count(120)
+    assert {*map(truth, titles(tiles)[:PER_CLASS])} == {"eel"}
+    example = titles(tiles)[PER_CLASS]
+    tiles.nth(PER_CLASS).click()
+    button(page, "Find similar").click()
+    expect(page.locator("h1")).to_have_text("Look-alikes")
+    expect(tiles).to_have_count(120)
+    assert {*map(truth, titles(tiles)[: PER_CLASS - 1])} == {truth(example)}
+    tiles.first.click()
+    page.keyboard.press("c")
+    told(page, "Confirmed 1 image")
+    assert confirmed(project) == {titles(tiles)[0]: labels(project)[example]}
+
+
+def test_a_spot_check_and_an_export(project, visit, tmp_path):
+    paths = list(labels(project))
+    project.label({path: truth(path) for n, path in enumerate(paths) if n % PER_CLASS})
+    page = visit("check")
+    button(page, "Check 6 images").click()
+    for number, key in enumerate("yy2yys", 1):
+        expect(page.locator(".lead-in")).to_contain_text(f"{number} of 6")
+        page.keyboard.press(key)
+    expect(page.locator(".panel")).to_contain_text("right about 4 of the 5")
+    expect(page.locator(".panel")).to_contain_text("1 of the sample went unanswered")
+    expect(page.locator(".figure")).to_contain_text("About 99%")
+    assert (project.accuracy().checked, project.accuracy().drawn) == (5, 6)
+    page.locator("main").get_by_role("link", name="Export").click()
+    page.get_by_label("Split into").fill("most")
+    button(page, "Export").click()
+    expect(page.locator("form .note")).to_contain_text("two or three percentages")
+    page.get_by_label("Split into").fill("")
+    page.get_by_label("that I confirmed").check()
+    button(page, "Export").click()
+    expect(page.locator("form .note")).to_contain_text("Exported 143 images")
+    copies = (tmp_path / "found-sorted").glob("*/*.png")
+    assert {file.name: file.parent.name for file in copies} == confirmed(project)
+
+
+def test_a_second_tab_and_a_killed_server_lose_nothing(project, serve, visit):
+    server = serve()
+    first, second = visit("class/1", server), visit("class/1", server)
+    one, two, three = titles(first.locator(".tile"))[:3]
+    # A tab that is out of sight does not ask for news.
+    second.evaluate("Object.defineProperty(document, 'hidden', { value: true })")
+    second.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    second.locator(".tile").nth(1).click()
+    first.locator(".tile").nth(0).click()
+    first.keyboard.press("c")
+    told(first, "Labelled 1 image")
+    second.keyboard.press("x")
+    told(second, "Not saved: the project was just changed in another tab")
+    expect(second.locator(".caption").first).to_have_text("Confirmed")
+    assert confirmed(project) == {one: "ant"}
+    second.keyboard.press("x")  # The selection is still there.
+    told(first, "changed in another tab")
+
+    server.process.kill()
+    first.locator(".tile").nth(2).click()
+    first.keyboard.press("c")
+    expect(first.get_by_role("alert")).to_contain_text("crow review has stopped")
+    told(first, "may not be saved")
+    server.process.join()
+    again = visit("class/1", serve("--port", urlsplit(server.address).port))
+    expect(again.locator(".heading")).to_contain_text("1 confirmed")
+    expect(again.locator(".save-state")).to_have_text("Saved")
+    sheet = pd.read_csv(project.folder / "predictions.csv").query("confirmed")
+    assert set(sheet.path) == {one, two} and three not in confirmed(project)
+
+
+def test_every_screen_fits_a_phone_in_the_dark_without_its_pictures(
+    project, visit, tmp_path
+):
+    project.rename("ant", "a" * 120)
+    shutil.rmtree(tmp_path / "photos")
+    page = visit()
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(21, 24, 28)")
+    for path, text in {
+        "class/1": "ant-0.png",
+        "questions": "Not sure",
+        "pairs": "Nothing to compare",
+        "compare/1/4": "Are these the same?",
+        "check": "Check 50 images",
+        "search": "needs a backbone that reads text",
+        "history": "Rename",
+        "export": "Format",
+        "class/99": "no longer in the project",
+        "nowhere": "There is no such page",
+        "": "There are no pictures to show",
+    }.items():
+        page.evaluate("path => { location.hash = `#/${path}` }", path)
+        expect(page.locator("main")).to_contain_text(text)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+    button(page, "Light or dark").click()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(247, 246, 243)")

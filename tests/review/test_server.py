@@ -1,0 +1,130 @@
+"""The command, whom the server admits, and what it makes of bad requests."""
+
+import io
+import os
+import re
+import socket
+
+import pytest
+import requests
+from pictures import fail
+from PIL import Image
+from projects import labels
+
+from crowlib.project.live.project import LiveProject
+from crowlib.review.app import create_app
+
+
+@pytest.fixture
+def client(project, tmp_path):
+    live = LiveProject(project.folder, cache=tmp_path / "cache")
+    with live.running():
+        yield create_app(live, "secret").test_client()
+
+
+def status(client):
+    return client.get("/secret/api/status").json
+
+
+def test_the_command_prints_its_address_and_finishes_the_sheet(project, serve):
+    server = serve()
+    base, token = re.fullmatch(
+        r"(http://127\.0\.0\.1:\d+)/\?token=([\w-]{32})", server.address
+    ).groups()
+    with requests.Session() as session:
+        session.trust_env = False  # No proxy.
+        assert session.get(server.address).ok and not session.get(base).ok
+        revision = session.get(f"{base}/{token}/api/status").json()["revision"]
+        body = {"revision": revision, "images": [0], "to": "007"}
+        assert session.post(f"{base}/{token}/api/label", json=body).ok
+    assert server.stop() == 0
+    assert "ant-0.png,007," in (project.folder / "predictions.csv").read_text()
+
+
+def test_the_command_explains_what_it_cannot_serve(project, tmp_path, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"port {port} is in use" in fail(
+            "review", project.folder, "--port", port
+        )
+    assert "not a number from 0 to 65535" in fail("review", tmp_path, "--port", 70000)
+    assert "the folder that crow discover wrote" in fail("review", tmp_path / "photos")
+    with monkeypatch.context() as patch:  # Permissions do not bind root.
+        patch.setattr("tempfile.TemporaryFile", refuse)
+        assert "copy it to a folder of your own" in fail("review", project.folder)
+    os.truncate(project.folder / "project.db", 9000)
+    assert "is damaged" in fail("review", project.folder)
+
+
+def refuse(*_, **__):
+    raise PermissionError(13, "Permission denied")
+
+
+def test_every_route_needs_the_token_the_host_and_the_origin(client):
+    edition = status(client)["edition"]
+    paths = ["api/overview", "static/js/main.js", f"pictures/{edition}/image/0/small"]
+    strangers = [
+        {"Host": "photos.example"},
+        {"Host": "localhost.example:80"},
+        {"Origin": "http://photos.example"},
+        {"Origin": "http://localhost:81"},
+        {"Origin": "null"},
+    ]
+    for path in ["/?token=secret", *(f"/secret/{path}" for path in paths)]:
+        tunnel = {"Host": "localhost:9000", "Origin": "http://localhost:9000"}
+        with client.get(path, headers=tunnel) as response:
+            assert response.status_code == 200
+            assert "default-src 'self'" in response.headers["Content-Security-Policy"]
+        for wrong in ("", "secre", "sécret"):
+            assert client.get(path.replace("secret", wrong)).status_code == 403
+        for headers in strangers:
+            assert client.get(path, headers=headers).status_code == 403
+    page = client.get("/", headers={"Accept": "text/html"}).text
+    assert "with its token" in page and "secret" not in page
+
+
+def test_pictures_go_by_number_and_are_never_a_files_own_bytes(client, tmp_path):
+    pictures = f"/secret/pictures/{status(client)['edition']}"
+    for path, size in {
+        "image/0/small": (320, 240),
+        "example/0/full": (400, 300),
+    }.items():
+        picture = Image.open(io.BytesIO(client.get(f"{pictures}/{path}").data))
+        assert (picture.format, picture.size) == ("JPEG", size)
+    (tmp_path / "photos/ant-0.png").write_text("not a picture")
+    (tmp_path / "photos/ant-1.png").unlink()
+    for path in "image/0 image/1 image/144 image/-1 example/15 image/ant-2.png".split():
+        assert client.get(f"{pictures}/{path}/small").status_code == 404
+    assert client.get("/secret/pictures/older/image/2/small").status_code == 404
+
+
+def test_a_bad_request_gets_a_message_and_changes_nothing(project, client):
+    before, revision = labels(project), status(client)["revision"]
+    for path, body, cause in [
+        ("label", {"images": [144], "to": 1}, "there is no image 144"),
+        ("label", {"images": [-1], "to": 1}, "there is no image -1"),
+        ("label", {"images": [], "to": 1}, "at least 1 item"),
+        ("label", {"images": [0], "to": 99}, "no longer in the project"),
+        ("label", {"images": [0], "to": " "}, "cannot be empty"),
+        ("label", {"images": [0], "to": "a\0b"}, "control character"),
+        ("confirm", {"images": [0, 1], "shown": [1]}, "one class for each"),
+        ("rename", {"id": 1, "name": "bee"}, "already a class"),
+        ("rename", {"id": 0, "name": "rest"}, "not a class"),
+        ("merge", {"first": 1, "second": 1}, "one class already"),
+        ("split", {"id": "ant"}, "valid integer"),
+        ("undo", {}, "nothing to undo"),
+    ]:
+        response = client.post(
+            f"/secret/api/{path}", json={"revision": revision} | body
+        )
+        assert response.status_code == 400 and cause in response.json["error"]
+    assert client.post("/secret/api/undo", data="revision=1").status_code == 415
+    assert "reads text" in client.get("/secret/api/search?text=dog").json["error"]
+    assert (labels(project), status(client)["revision"]) == (before, revision)
+
+
+def test_a_database_that_has_gone_is_not_made_again(project, client):
+    body = {"revision": status(client)["revision"], "images": [0], "to": 1}
+    (project.folder / "project.db").unlink()
+    assert "is gone" in client.post("/secret/api/label", json=body).json["error"]
+    assert not (project.folder / "project.db").exists()
