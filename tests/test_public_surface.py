@@ -68,6 +68,11 @@ PATHS = [
         ("predict", f"IMAGES --out {ENCODING}"),
         ("export", "DIR OUT --names --target --format --confirmed --split --link"),
         ("add", f"DIR IMAGES {ENCODING}"),
+        ("discover", "--precision --vocabulary --no-suggestions"),
+        ("review", f"DIR --port --no-browser {ENCODING}"),
+        ("search", f"DIR TEXT --number {ENCODING}"),
+        ("cache", "--prune --cache"),
+        ("demo", f"--out --backbone --port --no-browser {ENCODING}"),
         ("inspect", "FILE.h5"),
         ("run", "configs/paper.yaml profiles/slurm profiles/local-gpu"),
     ],
@@ -112,7 +117,7 @@ def test_the_packages_names():
     for name, parameters in {
         "CROW": "n_classes threshold clustering finetune random_state",
         "CROWPlus": "n_classes random_state",
-        "embed_folder": "folder backbone weights device cache",
+        "embed_folder": "folder backbone weights device cache class_level precision",
     }.items():
         found = inspect.signature(getattr(crowlib, name)).parameters
         assert " ".join(found).startswith(parameters)

@@ -7,12 +7,37 @@ import sys
 from collections.abc import Sequence
 
 from crowlib import __version__
-from crowlib.cli import add, cache, compare, discover, export, inspect, predict, run
+from crowlib.cli import (
+    add,
+    cache,
+    compare,
+    demo,
+    discover,
+    export,
+    inspect,
+    predict,
+    review,
+    run,
+    search,
+)
 from crowlib.core.errors import CrowError
 from crowlib.core.memory import as_memory_error
 from crowlib.core.wording import printable
 
 INTERRUPTED = 130
+COMMANDS = (
+    demo,
+    discover,
+    review,
+    add,
+    search,
+    predict,
+    export,
+    cache,
+    inspect,
+    run,
+    compare,
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -56,11 +81,11 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="crow",
         description="Label new images with your classes, and discover the others.",
-        epilog="Start with: crow discover LABELLED UNLABELLED --out FOLDER",
+        epilog="Try crow demo, or start with: crow discover LABELLED UNLABELLED --out FOLDER",
     )
     parser.add_argument("--version", action="version", version=f"crow {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (discover, add, predict, export, cache, inspect, run, compare):
+    for command in COMMANDS:
         command.register(commands)
     return parser
 

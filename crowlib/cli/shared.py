@@ -45,6 +45,18 @@ def add_cache_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_server_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--port", type=_port, default=0, metavar="N", help="(default: any free port)")
+    add("--no-browser", action="store_true", help="only print the address")
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 2**16):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 65535")
+    return int(text)
+
+
 @contextmanager
 def showing_progress() -> Iterator[None]:
     """Print a project's steps, and how long encoding will take, to standard error."""

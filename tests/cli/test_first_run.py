@@ -2,10 +2,15 @@
 
 import logging
 import subprocess
+import sys
 
 import pytest
+import requests
+from pictures import fail
+from tiny_models import write_tiny_dinov2
 from workflow import REPOSITORY
 
+import crowlib
 from crowlib.core.wording import roughly
 from crowlib.features.forecast import Forecast
 
@@ -51,3 +56,40 @@ def test_the_forecast_leaves_out_loading_and_is_given_once(caplog):
 )
 def test_rough_times(seconds, words):
     assert roughly(seconds) == words
+
+
+def test_the_demo_discovers_the_emoji_and_serves_them(tmp_path):
+    weights = write_tiny_dinov2(tmp_path / "w")
+    command = (
+        sys.executable,
+        "-m",
+        "crowlib",
+        "demo",
+        "--no-browser",
+        "--cache",
+        "cache",
+    )
+    with subprocess.Popen(
+        [*command, "--weights", weights],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as demo:
+        try:
+            address = demo.stdout.readline().strip()
+            assert address.startswith("http://127.0.0.1:")
+            with requests.Session() as session:
+                session.trust_env = False
+                assert session.get(address, timeout=60).status_code == 200
+        finally:
+            demo.terminate()
+    assert demo.returncode == 0
+    project = crowlib.Project(tmp_path / "crow-demo/found")
+    assert len(project.table()) == 500
+    assert (~project.classes().novel).sum() == 8
+
+
+def test_the_demo_leaves_other_folders_alone(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "holds other files" in fail("demo", "--out", tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]

@@ -1,0 +1,80 @@
+"""What int8 costs in accuracy: crow-plus's default run, on int8 and on float features.
+
+    python benchmarks/precision.py DATA [--features grocery-dinov2-small ...]
+
+DATA holds the features that accuracy.py reads, and their images in office31/, grocery/
+and emoji/. Each problem is run if all its features are among those chosen.
+"""
+
+import argparse
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from accuracy import default_fit, show
+from problems import PROBLEMS, Kind, read_domain
+from trials import Trial, score
+
+from crowlib import embed_folder
+from crowlib.core.errors import CrowError
+
+BACKBONE_OF = {
+    "grocery-dinov2-small": "dinov2-small",
+    "emoji-dinov2-small": "dinov2-small",
+    "office31-dinov2-small": "dinov2-small",
+    "grocery-siglip-base": "siglip-base",
+    "office31-clip-b16": "clip-vit-b16",
+}
+
+
+def encode_again(data: Path, folder: str, out: Path) -> None:
+    """Write a folder of features anew in int8, and show how near they are."""
+    (out / folder).mkdir()
+    cosines = []
+    for domain in sorted(file.stem for file in (data / folder).iterdir()):
+        images = data / folder.partition("-")[0] / domain
+        found = embed_folder(
+            images, backbone=BACKBONE_OF[folder], precision="int8", class_level="last"
+        )
+        exact, labels = read_domain(data / folder, domain)
+        if not np.array_equal(labels, np.array(found.labels)):
+            raise CrowError(f"the rows of {folder} are not in the order of {images}")
+        np.savez(out / folder / f"{domain}.npz", features=found.features, labels=labels)
+        cosines += (exact * found.features).sum(axis=1).tolist()
+    print(f"{folder}: mean cosine {np.mean(cosines):.4f}, least {min(cosines):.4f}")
+
+
+def h_score(kind: Kind, data: Path, seeds: int) -> float:
+    trials = [
+        Trial(p, seed) for seed in range(seeds) for p in kind.problems(data, seed)
+    ]
+    return score(trials, [default_fit(trial).labels for trial in trials])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument(
+        "--features", nargs="+", choices=BACKBONE_OF, default=BACKBONE_OF
+    )
+    parser.add_argument("--seeds", type=int, default=3, help="how many, from 0")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        rounded = Path(temporary)
+        (rounded / "grocery").mkdir()
+        shutil.copy(given.data / "grocery/families.csv", rounded / "grocery")
+        for folder in given.features:
+            encode_again(given.data, folder, rounded)
+        show("", "float", "int8", "change")
+        for name, kind in PROBLEMS.items():
+            try:
+                kind.pairs(rounded)
+            except CrowError:  # Its features were not chosen, or have no images.
+                continue
+            exact, int8 = (h_score(kind, d, given.seeds) for d in (given.data, rounded))
+            show(name, exact, int8, int8 - exact)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""``crow demo``: ``crow discover`` and then ``crow review``, on images that crow draws."""
+
+import argparse
+import shlex
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from types import ModuleType
+
+from crowlib.cli import discover, review
+from crowlib.cli.shared import (
+    Commands,
+    add_encoding_options,
+    add_server_options,
+    path,
+    say,
+)
+from crowlib.core.errors import CrowError
+
+QUICKEST_BACKBONE = "dinov2-small"
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "demo",
+        help="try crow on a built-in set of emoji",
+        description="Draw 8 classes of labelled emoji, and 500 unlabelled ones of 16 "
+        "classes in another style. Discover their classes, and open the review page. "
+        "Run it again to go on where you stopped.",
+    )
+    add = parser.add_argument
+    add(
+        "--out",
+        type=path,
+        default="crow-demo",
+        metavar="DIR",
+        help="(default: crow-demo)",
+    )
+    add(
+        "--backbone",
+        metavar="B",
+        help=f"siglip-base also suggests names (default: {QUICKEST_BACKBONE}, the quickest)",
+    )
+    add_server_options(parser)
+    add_encoding_options(parser)
+    parser.set_defaults(action=act)
+
+
+def act(options: argparse.Namespace) -> None:
+    from crowlib.project import output
+
+    folder = options.out.absolute()
+    labelled, unsorted, found = (folder / n for n in ("labelled", "unsorted", "found"))
+    encoding = [
+        f"--{name}={value}"
+        for name in ("weights", "device", "cache")
+        if (value := getattr(options, name))
+    ]
+    with redirect_stdout(sys.stderr):  # Standard output is for the page's address.
+        if not (labelled.is_dir() and unsorted.is_dir()):
+            _draw(labelled, unsorted)
+        if options.backbone or not output.has_model(found):
+            backbone = f"--backbone={options.backbone or QUICKEST_BACKBONE}"
+            _run(
+                discover,
+                "discover",
+                labelled,
+                unsorted,
+                "--out",
+                found,
+                backbone,
+                *encoding,
+            )
+    review.act(argparse.Namespace(**vars(options), folder=found))
+
+
+def _draw(labelled: Path, unsorted: Path) -> None:
+    from crowlib.core.atomic import require_writable
+    from crowlib.data.demo import draw_demo
+
+    folder = labelled.parent
+    require_writable(folder, "Choose another --out.")
+    if any(folder.glob("[!.]*")):
+        raise CrowError(
+            f"{folder} holds other files; choose an empty folder with --out"
+        )
+    say(f"Drawing the emoji in {folder}...")
+    draw_demo(labelled, unsorted)
+
+
+def _run(command: ModuleType, *words: object) -> None:
+    """Run a subcommand, and show how a user would."""
+    arguments = [*map(str, words)]
+    say(f"$ crow {shlex.join(arguments)}")
+    parser = argparse.ArgumentParser(prog="crow")
+    command.register(parser.add_subparsers())
+    command.act(parser.parse_args(arguments))
