@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 from accuracy import default_fit, show
-from problems import Domain, Kind, Pair, Pairs, by_family, read_domain, three_splits
+from problems import Domain, Kind, Pair, Pairs, by_family, read_domain
 from trials import Trial, score
 
 from crowlib.artifacts.features import read_paths
@@ -65,8 +65,8 @@ class Features:
     def problems(self) -> dict[str, Kind]:
         shops = self.pairs("grocery", "shops-a", "shops-b")
         return {
-            "office": Kind("office31", self.pairs("office31"), three_splits),
-            "emoji": Kind("emoji", self.pairs("emoji"), three_splits),
+            "office": Kind("office31", self.pairs("office31")),
+            "emoji": Kind("emoji", self.pairs("emoji")),
             "shops": Kind("grocery", shops),
             "shops-coarse": Kind("grocery", by_family(shops)),
             "catalogue": Kind("grocery", self.pairs("grocery", "catalogue", "shops-b")),
@@ -114,8 +114,7 @@ def rows_of(files: ImageFiles, folder: Path, name: str) -> list[int]:
 def accuracy(data: Path, backbones: Sequence[Features], seeds: int) -> None:
     def scores(features: Features) -> Iterator[float]:
         for kind in features.problems().values():
-            # A set with several pairs and splits needs no further seeds.
-            n_seeds = 1 if kind.split is three_splits else seeds
+            n_seeds = 1 if len(kind.pairs(data)) > 1 else seeds  # Each pair draws anew.
             trials = [
                 Trial(p, s) for s in range(n_seeds) for p in kind.problems(data, s)
             ]

@@ -47,6 +47,7 @@ def lay_out(office: Path, work: Path) -> tuple[list[str], Ints]:
 
 def trial(work: Path, classes: list[str], truth: Ints, options: list[str]) -> None:
     command = [sys.executable, "-m", "crowlib", "discover", "amazon", "webcam"]
+    command += ["--backbone", "dinov2-small"]
     subprocess.run([*command, "--out", "out", *options], cwd=work, check=True)
     labels = [row["label"] for row in read_own_csv(work / "out/predictions.csv")]
     names = classes[:N_KNOWN] + sorted(set(labels) - set(classes))

@@ -64,3 +64,40 @@ def write_pictures(folder: Path, count: int, *, seed: int = 0) -> Path:
         coarse = Image.fromarray(rng.integers(0, 256, (4, 5, 3), np.uint8))
         coarse.resize((50, 40)).save(path)
     return folder
+
+
+def write_tiny_siglip(folder: Path, words: list[str]) -> Path:
+    """A SigLIP model for 32 px images that knows ``words``; use it as siglip-base's."""
+    import open_clip
+    from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+    tokens = ["<pad>", "</s>", "<unk>", "object", "a", *words]
+    tokenizer = Tokenizer(
+        models.WordLevel({t: n for n, t in enumerate(tokens)}, "<unk>")
+    )
+    tokenizer.add_special_tokens(tokens[:3])
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.post_processor = processors.TemplateProcessing(
+        "$A </s>", special_tokens=[("</s>", 1)]
+    )
+    text = {"width": 192, "heads": 3, "layers": 2, "vocab_size": len(tokens)}
+    text |= {"context_length": 12, "no_causal_mask": True, "pool_type": "last"}
+    text |= {"proj_bias": True, "norm_kwargs": {"eps": 1e-6}}
+    torch.manual_seed(0)
+    model = torch.nn.Module()
+    model.text = open_clip.model._build_text_tower(192, text)
+    model.visual = torch.nn.Module()
+    model.visual.trunk = tiny_siglip_trunk()
+    folder.mkdir(parents=True, exist_ok=True)
+    config = {"model_cfg": {"vision_cfg": {"image_size": 32}, "text_cfg": text}}
+    (folder / "open_clip_config.json").write_text(json.dumps(config))
+    save_file(shake(model).state_dict(), folder / "open_clip_model.safetensors")
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return folder
+
+
+def tiny_siglip_trunk():
+    import timm
+
+    sizes = {"img_size": 32, "embed_dim": 192, "num_heads": 3, "depth": 3}
+    return timm.create_model("vit_base_patch16_siglip_224", num_classes=0, **sizes)

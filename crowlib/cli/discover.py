@@ -146,7 +146,8 @@ def act(options: argparse.Namespace) -> None:
     say(
         "",
         f"Look at   {out / output.REPORT}",
-        f"Correct   {out / output.PREDICTIONS}",
+        f"Correct   crow review {shlex.quote(str(out))}",
+        f"  or edit {out / output.PREDICTIONS}",
         f"Then run  crow export {shlex.quote(str(out))} NEW_FOLDER",
     )
 

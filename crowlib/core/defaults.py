@@ -1,7 +1,7 @@
 """Defaults of the command and of `crowlib.embed_folder`. Nothing is imported here."""
 
 BACKBONE = "dinov2-small"  # Of `embed_folder`: programs depend on its width.
-DISCOVER_BACKBONE = "dinov2-small"
+DISCOVER_BACKBONE = "siglip-base"
 SEARCH_RESULTS = 20
 METHOD = "crow-plus"
 # Only these learn a classifier that can be saved and can label new images.

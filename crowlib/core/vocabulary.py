@@ -4,10 +4,15 @@ import re
 from dataclasses import dataclass
 
 from crowlib.core.arrays import Floats
+from crowlib.core.errors import CrowError
 
 GENERIC = "object"
 # Hyphens, underscores, and the joints of CamelCase, though not that of iPhone.
 JOINTS = re.compile(r"[-_]|(?<=[a-z]{2})(?=[A-Z])")
+
+
+class UnreadableText(CrowError):
+    """A text is too long for a backbone, or has no word that it knows."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import hashlib
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from crowlib.artifacts.store import KEY, Keys, append, look_up
 from crowlib.core.arrays import Floats
 from crowlib.core.atomic import require_writable
 from crowlib.core.devices import Device, resolve_device
-from crowlib.core.vocabulary import GENERIC, Vocabulary, in_words
+from crowlib.core.vocabulary import GENERIC, UnreadableText, Vocabulary, in_words
 from crowlib.data.english import english_names
 from crowlib.features.backbones.registry import BackboneSpec, text_spec
 
@@ -41,6 +41,15 @@ class NameEmbedder:
     def embed(self, names: Sequence[str]) -> Vocabulary:
         """Embed the user's names. If one cannot be read whole, none is embedded."""
         return self._through(self.cache / "names", names)
+
+    def embed_readable(self, names: Sequence[str]) -> Vocabulary:
+        """Embed folders' names, where one that cannot be read just says nothing."""
+        try:
+            return self.embed(names)
+        except UnreadableText:
+            fault = self.encoder.name_fault
+            read = self.embed([GENERIC if fault(in_words(n)) else n for n in names])
+            return replace(read, names=list(names))
 
     def english(self) -> Vocabulary:
         """Embed the general vocabulary, which takes a minute or so.

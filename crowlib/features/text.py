@@ -9,6 +9,7 @@ import torch
 
 from crowlib.core.arrays import Floats, row_blocks, unit_rows
 from crowlib.core.errors import CrowError
+from crowlib.core.vocabulary import UnreadableText
 from crowlib.features.backbones.network import loading
 from crowlib.features.backbones.registry import BackboneSpec, require_text, text_spec
 from crowlib.features.recipe import backbone_of
@@ -28,12 +29,12 @@ class TextEncoder:
 
     def __call__(self, texts: Sequence[str]) -> Floats:
         """Embed texts as they are. If one cannot be read whole, nothing is embedded."""
-        self._check(texts, "{}")
+        _check(texts, self._fault)
         return np.concatenate(list(self._batches(self.tower, self._ids(texts))))
 
     def names(self, names: Sequence[str]) -> Iterator[Floats]:
         """Embed names in the phrase that suits the model, and yield them in batches."""
-        self._check(names, self.tower.prompt)
+        _check(names, self.name_fault)
         ids = self._ids([self.tower.prompt.format(name) for name in names])
         run = self.tower
         if text_spec(self.spec).family == "siglip":
@@ -43,7 +44,10 @@ class TextEncoder:
                 run = abridge(self.tower, ids)
         return self._batches(run, ids)
 
-    def fault(self, text: str, prompt: str = "{}") -> str | None:
+    def name_fault(self, name: str) -> str | None:
+        return self._fault(name, self.tower.prompt)
+
+    def _fault(self, text: str, prompt: str = "{}") -> str | None:
         """Say why a text cannot be read whole. The tokenizers cut it short silently."""
         phrase = prompt.format(text)
         bare, whole, longer = self.tower.tokenize([text, phrase, f"{phrase} a"])
@@ -52,12 +56,6 @@ class TextEncoder:
         if not self.tower.reads(bare):
             return f"has no word that {self.spec.name} can read"
         return None
-
-    def _check(self, texts: Sequence[str], prompt: str) -> None:
-        for text in texts:
-            if fault := self.fault(text, prompt):
-                shown = text[:QUOTED_LETTERS] + "..." * (len(text) > QUOTED_LETTERS)
-                raise CrowError(f'"{shown}" {fault}; use a few English words')
 
     def _ids(self, texts: Sequence[str]) -> torch.Tensor:
         return self.tower.tokenize(texts).to(self.device)
@@ -68,6 +66,13 @@ class TextEncoder:
             with torch.inference_mode():
                 rows = run(ids[block]).cpu().numpy()
             yield unit_rows(rows)
+
+
+def _check(texts: Sequence[str], find_fault: Callable[[str], str | None]) -> None:
+    for text in texts:
+        if fault := find_fault(text):
+            shown = text[:QUOTED_LETTERS] + "..." * (len(text) > QUOTED_LETTERS)
+            raise UnreadableText(f'"{shown}" {fault}; use a few English words')
 
 
 def _load_tower(spec: BackboneSpec) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 
 from crowlib.artifacts.changes import Change, Images, Start
 from crowlib.artifacts.model import Target, write_discovery
+from crowlib.core.defaults import METHOD
 from crowlib.core.devices import resolve_device, resolve_hardware
 from crowlib.core.errors import CrowError
 from crowlib.core.wording import counted
@@ -146,6 +147,8 @@ def _find(
     examples += f" in {counted(len(set(labelled.labels)), 'class')}, and "
     wanted = counted(len(listed.files), "image")
     log.info("Reading %s%s to label...", examples if labelled.files else "", wanted)
+    sides = [labelled, listed] if known is None else [labelled]
+    embedder = embedder.expecting(*(s.files for s in sides if s.features is None))
     source, labels = _encode_source(labelled, embedder)
     target, digests = encode_new(listed, embedder, known)
     check_class_count(options.n_classes, len(target.files), "--classes")
@@ -153,20 +156,25 @@ def _find(
         naming.check_width(target.features)
     if known is not None and known.batches.max() > 1:
         check_width(target.features, known.features.shape[1], "the project has")
-    unmatched: tuple[str, ...] = ()
+    unmatched: list[str] = []
     if labelled.names:
-        source, unmatched = naming.stand_ins(target.features, options.seed)
-        labels = source.files.paths
+        source, labels, unmatched = naming.stand_ins(target.features, options.seed)
     names = sorted(set(labels))
     code_of = {name: code for code, name in enumerate(names)}
     codes = np.array([code_of[label] for label in labels], np.int64)
     log.info("Finding the classes...")
+    helped: list[str] = []
     if names:
         check_width(target.features, source.features.shape[1], "SOURCE has")
+        rows, row_codes = source.features, codes
+        if options.method == METHOD:  # The paper's method stays as it was published.
+            rows, row_codes, helped = naming.strengthened(
+                names, rows, codes, target.features, options.seed
+            )
         fit = fit_method(
             options.method,
-            source.features,
-            codes,
+            rows,
+            row_codes,
             target.features,
             n_classes=options.n_classes,
             seed=options.seed,
@@ -195,7 +203,8 @@ def _find(
         n_left_out=listed.n_left_out,
         layout_warnings=labelled.warnings,
         from_names=bool(labelled.names),
-        unmatched=unmatched,
+        unmatched=tuple(unmatched),
+        helped=tuple(helped),
     )
     return found, digests
 

@@ -27,8 +27,9 @@ class Findings:
     n_left_out : target images that were ignored because they lie in SOURCE or OUT
     layout_warnings : what the user may not expect of how SOURCE's folders were read
     given : SOURCE and TARGET as the user named them, made absolute
-    from_names : whether SOURCE held only names, each of which has one row in ``source``
+    from_names : whether SOURCE held only names; ``source`` then has stand-ins, and no files
     unmatched : those of the names that suit no image
+    helped : the classes with few examples whose names found them another in the target
     vocabulary : the names that `suggested` draws on; None if the backbone reads no text
     """
 
@@ -47,6 +48,7 @@ class Findings:
     given: tuple[Path | None, Path] | None = None
     from_names: bool = False
     unmatched: tuple[str, ...] = ()
+    helped: tuple[str, ...] = ()
     vocabulary: Vocabulary | None = None
 
     @property

@@ -4,18 +4,25 @@ The user's own are read before any image, so that a bad one stops the run at onc
 """
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 
-from crowlib.core.arrays import Floats
+import numpy as np
+
+from crowlib.core.arrays import Floats, Ints
 from crowlib.core.vocabulary import Vocabulary
 from crowlib.data.files import ImageFiles
 from crowlib.data.name_lists import read_names
 from crowlib.features.backbones.registry import require_text
 from crowlib.features.embedder import Embedded, Embedder
 from crowlib.features.names import NameEmbedder
-from crowlib.methods.naming.examples import examples_from_names
+from crowlib.methods.naming.examples import (
+    FEW_EXAMPLES,
+    examples_beside_images,
+    examples_from_names,
+)
 from crowlib.project.intake import check_width
 from crowlib.project.source import Source
 
@@ -28,7 +35,7 @@ class Naming:
 
     Attributes
     ----------
-    classes : the known classes' names, in sorted order
+    classes : the names of a SOURCE that holds nothing else, in sorted order
     offered : the user's list of names to suggest
     """
 
@@ -39,20 +46,37 @@ class Naming:
     def check_width(self, features: Floats) -> None:
         """Refuse given features that cannot be the backbone's."""
         if self.reader:
-            width = len((self.classes or self.offered or self.reader.embed([])).generic)
+            width = len(self.reader.embed([]).generic)
             check_width(features, width, f"{self.reader.spec.name} has")
 
-    def stand_ins(self, target: Floats, seed: int) -> tuple[Embedded, tuple[str, ...]]:
-        """Make a source of one row for each name, and list the names that suit no image."""
+    def stand_ins(
+        self, target: Floats, seed: int
+    ) -> tuple[Embedded, list[str], list[str]]:
+        """Make a source for the names. Return it, its labels and the unmatched names."""
         assert self.classes
         names, examples = (
             self.classes.names,
             examples_from_names(self.classes, target, seed),
         )
-        source = Embedded(
-            ImageFiles(Path(), names, [""] * len(names)), examples.rows, {}
-        )
-        return source, tuple(compress(names, ~examples.found))
+        labels = [names[code] for code in examples.labels]
+        no_files = ImageFiles(Path(), labels, [""] * len(labels))
+        unmatched = list(compress(names, ~examples.found))
+        return Embedded(no_files, examples.rows, {}), labels, unmatched
+
+    def strengthened(
+        self,
+        names: Sequence[str],
+        source: Floats,
+        codes: Ints,
+        target: Floats,
+        seed: int,
+    ) -> tuple[Floats, Ints, list[str]]:
+        """Let names add to the classes with few images. Also list those that did."""
+        if not self.reader or self.classes or np.bincount(codes).min() >= FEW_EXAMPLES:
+            return source, codes, []
+        read = self.reader.embed_readable(names)
+        more = examples_beside_images(read, source, codes, target, seed)
+        return more.rows, more.labels, list(compress(names, more.found))
 
     def to_suggest(self) -> Vocabulary | None:
         if self.offered or not self.reader:

@@ -146,6 +146,8 @@ def _source(found: Findings) -> Iterator[str]:
             f"There are fewer than {FEW_EXAMPLES} examples of {quoted(thin)}. More "
             "examples make a class easier to recognise."
         )
+    if found.helped:
+        yield f"To make up for that, crow also went by the names {quoted(found.helped)}."
     if found.empty_classes:
         yield f"Left out for lack of a readable image: {quoted(found.empty_classes)}."
     spellings = defaultdict(list)

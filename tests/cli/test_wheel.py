@@ -49,6 +49,7 @@ def test_discover(crow, tmp_path):
     draw_source(tmp_path / "source", {"disc": "red", "square": "green"}, per_class=2)
     draw_target(tmp_path / "target", {"red": 3, "green": 3})
     options = "--out", "out", "--classes", "2", "--cache", "cache"
+    options += "--backbone", "dinov2-small"
     run(crow, "discover", "source", "target", *options, cwd=tmp_path)
     rows = read_own_csv(tmp_path / "out/predictions.csv")
     assert [row["label"] for row in rows] == ["square"] * 3 + ["disc"] * 3

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from safetensors.torch import save_file
 from tiny_models import shake, write_tiny_clip, write_tiny_dinov2
 
 from crowlib.core.errors import CrowError
@@ -71,16 +70,6 @@ def test_clip_from_a_folder_with_its_own_configuration(tmp_path, name):
     model, _, transform = open_clip.create_model_and_transforms(folder)
     spec = backbone_spec(name, tmp_path)
     assert_same_forward(spec, model.eval().encode_image, transform)
-
-
-def test_a_bare_clip_checkpoint_gets_openais_architecture(tmp_path):
-    import open_clip
-
-    model, _, transform = open_clip.create_model_and_transforms("ViT-B-16-quickgelu")
-    save_file(model.state_dict(), tmp_path / "clip.safetensors")
-    spec = backbone_spec("clip-vit-b16", tmp_path)
-    assert_same_forward(spec, model.eval().encode_image, transform)
-    (tmp_path / "clip.safetensors").unlink()
 
 
 def test_swag_on_the_real_architecture(tmp_path):

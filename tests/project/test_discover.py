@@ -1,4 +1,4 @@
-"""``crow discover`` and ``crow predict``, with the real default backbone."""
+"""``crow discover`` and ``crow predict``, with the smallest real backbone."""
 
 import csv
 import errno
@@ -27,6 +27,7 @@ KNOWN = {"007": "red", "=1+1": "green", "Novel_1": "blue"}
 SIZES = {"red": 8, "green": 8, "blue": 8, "yellow": 8, "black": 11}
 NAMES = {kind: name for name, kind in KNOWN.items()}
 NAMES |= {"black": "novel_2", "yellow": "novel_3"}
+SMALL = "--backbone", "dinov2-small"
 ODD = os.fsdecode(b"red-caf\xe9, [1].PNG")
 
 
@@ -63,7 +64,7 @@ def out(home, tmp_path):
 
 def command(home, out, *options):
     folders = home / "source", home / "target"
-    return "discover", *folders, "--out", out, *(options or ["--classes", 5])
+    return "discover", *folders, "--out", out, *SMALL, *(options or ["--classes", 5])
 
 
 def labels(path):
@@ -169,7 +170,7 @@ def test_output_and_source_inside_the_target(tmp_path, home):
     draw_target(tmp_path, {"red": 2, "green": 2, "black": 1})
     draw(tmp_path / "out/sorted/a/copy.png", "red", 100)
     options = "--out", tmp_path / "out", "--classes", 3, "--method", "crow"
-    said = succeed("discover", tmp_path / "labelled", tmp_path, *options)
+    said = succeed("discover", tmp_path / "labelled", tmp_path, *SMALL, *options)
     found = labels(tmp_path / "out/predictions.csv")
     assert len(found) == 5
     assert (found["red-100.png"], found["green-100.png"]) == ("a", "A")
@@ -229,6 +230,7 @@ def test_bad_options(home, out, options, cause):
 
 def test_targets_without_images(home, tmp_path):
     arguments = "discover", home / "source", tmp_path, "--out", tmp_path / "out"
+    arguments += SMALL
     assert "holds no images" in fail(*arguments)
     (tmp_path / "a.jpg").touch()
     assert "can be read: a.jpg (empty file)" in fail(*arguments)
@@ -260,7 +262,7 @@ def test_predict_labels_new_images_and_flags_strangers(out, tmp_path):
 def test_a_blank_picture_is_not_labelled_with_confidence(home, out, tmp_path):
     target = shutil.copytree(home / "target", tmp_path / "target")
     Image.new("RGB", (64, 64), "grey").save(target / "blank.png")
-    succeed("discover", home / "source", target, "--out", tmp_path / "new")
+    succeed("discover", home / "source", target, "--out", tmp_path / "new", *SMALL)
     succeed("predict", out, target / "blank.png", "--out", tmp_path / "later.csv")
     for name in ("new/predictions.csv", "later.csv"):
         row = read_own_csv(tmp_path / name)[0]
@@ -269,7 +271,7 @@ def test_a_blank_picture_is_not_labelled_with_confidence(home, out, tmp_path):
 
 def test_no_new_class_has_a_caveat_unless_the_checks_pass(home, tmp_path):
     arguments = "discover", home / "source", home / "target", "--out", tmp_path / "out"
-    said = succeed(*arguments, "--classes", 3)
+    said = succeed(*arguments, *SMALL, "--classes", 3)
     assert "No new class among 44 images, but some may have been missed" in said
     assert "Unsure: " in said
     known = draw_target(tmp_path / "known", {"red": 11, "green": 11, "blue": 11})

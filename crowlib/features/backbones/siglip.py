@@ -5,7 +5,6 @@ Importing open_clip and transformers would take longer than encoding fifty image
 
 import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
@@ -32,7 +31,10 @@ class Checkpoint:
     @classmethod
     def of(cls, spec: BackboneSpec) -> "Checkpoint":
         config = json.loads(siglip_file(spec, OPEN_CLIP_CONFIG).read_bytes())
-        return cls(config["model_cfg"], read_checkpoint(checkpoint(spec)))
+        return cls(
+            config["model_cfg"],
+            read_checkpoint(siglip_file(spec, OPEN_CLIP_CHECKPOINT)),
+        )
 
     @property
     def n_heads(self) -> int:
@@ -104,10 +106,6 @@ class AttentionPool(nn.Module):
         )
         pooled = self.out(vit.attend(*heads).flatten(1)).float()
         return pooled + self.mlp(self.norm(pooled))
-
-
-def checkpoint(spec: BackboneSpec) -> Path:
-    return siglip_file(spec, OPEN_CLIP_CHECKPOINT)
 
 
 def load(spec: BackboneSpec) -> Backbone:

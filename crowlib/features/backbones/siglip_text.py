@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from crowlib.features.backbones import vit
 from crowlib.features.backbones.registry import BackboneSpec
 from crowlib.features.backbones.siglip import Checkpoint
-from crowlib.features.backbones.weights import siglip_file
+from crowlib.features.backbones.weights import TOKENIZER, siglip_file
 
 # The models learned from lower-case text without punctuation.
 CLEANING = str.maketrans(dict.fromkeys(string.punctuation) | {"_": " "})
@@ -88,5 +88,5 @@ def _block(source: Checkpoint, name: str) -> vit.Block:
 
 
 def load_text(spec: BackboneSpec) -> TextTower:
-    tokenizer = Tokenizer.from_file(str(siglip_file(spec, "tokenizer.json")))
+    tokenizer = Tokenizer.from_file(str(siglip_file(spec, TOKENIZER)))
     return TextTower(Checkpoint.of(spec), tokenizer)

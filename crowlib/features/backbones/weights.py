@@ -5,21 +5,33 @@ from importlib import import_module
 from pathlib import Path
 
 from crowlib.core.errors import CrowError, listing
-from crowlib.features.backbones.registry import BackboneSpec
+from crowlib.features.backbones.registry import (
+    OPEN_CLIP_CHECKPOINT,
+    OPEN_CLIP_CONFIG,
+    BackboneSpec,
+)
 
 CHECKPOINT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
+TOKENIZER = "tokenizer.json"
+SIGLIP_FILES = OPEN_CLIP_CONFIG, TOKENIZER, OPEN_CLIP_CHECKPOINT
 
 
 def fetch(spec: BackboneSpec) -> Path:
     """Download whatever is missing, and return the checkpoint."""
-    if spec.family == "dinov2":  # The default backbone's download spares itself torch.
+    if (
+        spec.family == "dinov2"
+    ):  # The default backbones' downloads spare themselves torch.
         return dinov2_files(spec)[1]
+    if spec.family == "siglip":
+        return [siglip_file(spec, name) for name in SIGLIP_FILES][-1]
     return import_module(f"crowlib.features.backbones.{spec.family}").checkpoint(spec)
 
 
 def hub_file(spec: BackboneSpec, repository: str, *names: str) -> Path:
     """Fetch the first of ``names`` that a Hugging Face repository has, if not cached."""
     import huggingface_hub
+
+    from crowlib.features.backbones.hub import download
 
     for name in names:
         cached = huggingface_hub.try_to_load_from_cache(repository, name)
@@ -28,17 +40,21 @@ def hub_file(spec: BackboneSpec, repository: str, *names: str) -> Path:
     try:
         for name in names[:-1]:
             with suppress(huggingface_hub.errors.RemoteEntryNotFoundError):
-                return Path(huggingface_hub.hf_hub_download(repository, name))
-        return Path(huggingface_hub.hf_hub_download(repository, names[-1]))
+                return download(repository, name)
+        return download(repository, names[-1])
     except Exception as error:  # The client passes on its HTTP library's errors.
-        raise download_failed(spec, f"{repository} on Hugging Face", error) from error
+        source = f"{repository} on Hugging Face"
+        raise download_failed(spec, source, error, resumes=True) from error
 
 
-def download_failed(spec: BackboneSpec, source: str, error: Exception) -> CrowError:
+def download_failed(
+    spec: BackboneSpec, source: str, error: Exception, *, resumes: bool = False
+) -> CrowError:
     cause = str(error.__cause__ or error).strip().partition("\n")[0]
     return CrowError(
         f"cannot download the weights of {spec.name} from {source} ({cause}). "
-        "Check the network, or give a folder that holds the weights."
+        f"Check the network and run again{' to resume' * resumes}, or give a folder that "
+        "holds the weights."
     )
 
 

@@ -1,0 +1,152 @@
+"""CLIP and SigLIP against open_clip's own image and text features."""
+
+import json
+import os
+import shutil
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from huggingface_hub import constants
+from safetensors.torch import load_file
+from test_backbones import assert_same_forward
+from tiny_models import tiny_siglip_trunk, write_tiny_siglip
+
+from crowlib.core.errors import CrowError
+from crowlib.data.english import english_names
+from crowlib.features import text
+from crowlib.features.backbones import abridged
+from crowlib.features.backbones.network import load_backbone
+from crowlib.features.backbones.registry import backbone_spec
+from crowlib.features.backbones.weights import fetch
+from crowlib.features.names import NameEmbedder
+from crowlib.features.text import TextEncoder
+
+TEXTS = ["a photo of a mug.", "Crème_Brûlée, 2%"]
+WORDS = ["red", "green", "blue", "disc", "square"]
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    folder = write_tiny_siglip(tmp_path_factory.mktemp("siglip"), WORDS)
+    return backbone_spec("siglip-base", folder)
+
+
+def open_clips_own(spec):
+    """Load a model as open_clip's users do. Return it, its transform and `TEXTS`' rows."""
+    import open_clip
+
+    architecture, tag = spec.model.split(":")
+    model, _, transform = open_clip.create_model_and_transforms(architecture, tag)
+    with torch.no_grad():
+        ids = open_clip.get_tokenizer(architecture)(TEXTS)
+        return model.eval(), transform, model.encode_text(ids, normalize=True).numpy()
+
+
+def test_clip_with_real_weights_from_the_hub_offline_and_a_copy(tmp_path, monkeypatch):
+    spec = backbone_spec("clip-vit-b16")
+    checkpoint = fetch(spec)
+    model, transform, expected = open_clips_own(spec)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert_same_forward(spec, model.encode_image, transform)
+    (tmp_path / checkpoint.name).symlink_to(checkpoint)
+    (tmp_path / "model.safetensors").write_text(
+        "timm's, as in a copy of the repository"
+    )
+    found = TextEncoder(backbone_spec(spec.name, tmp_path), "cpu")(TEXTS)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["siglip-base", "siglip2-base", "clip-vit-l14"])
+@pytest.mark.skipif(
+    "CROW_LARGE_MODELS" not in os.environ, reason="set CROW_LARGE_MODELS=1"
+)
+def test_larger_models_with_real_weights(name):
+    spec = backbone_spec(name)
+    model, transform, expected = open_clips_own(spec)
+    assert_same_forward(spec, model.encode_image, transform)
+    np.testing.assert_allclose(TextEncoder(spec, "cpu")(TEXTS), expected, atol=1e-5)
+
+
+def part_of(spec, model, prefix):
+    tensors = load_file(fetch(spec)).items()
+    model.load_state_dict(
+        {k.removeprefix(prefix): t for k, t in tensors if prefix in k}
+    )
+    return model.eval()
+
+
+def test_siglips_images_from_a_folder(tiny):
+    assert_same_forward(tiny, part_of(tiny, tiny_siglip_trunk(), "visual.trunk."))
+
+
+def test_siglips_tail_trains(tiny):
+    tail = load_backbone(tiny).tail.requires_grad_(True)
+    tail(torch.randn(2, *tiny.token_shape)).square().sum().backward()
+    assert all(weight.grad.any() for weight in tail.parameters() if weight.ndim > 1)
+
+
+@torch.no_grad()
+def test_siglips_texts_from_a_folder(tiny):
+    import open_clip
+
+    config = json.loads((tiny.weights / "open_clip_config.json").read_text())
+    tower = open_clip.model._build_text_tower(192, config["model_cfg"]["text_cfg"])
+    ids = torch.tensor([[5, 8] + [1] * 10])  # "red disc", padded with end marks.
+    expected = torch.nn.functional.normalize(part_of(tiny, tower, "text.")(ids))
+    found = TextEncoder(tiny, "cpu")(["Red_Disc!"])
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("least_cosine", [0.9, 1.1])
+@torch.no_grad()
+def test_a_long_list_is_abridged_only_if_that_is_true_to_the_model(
+    tiny, monkeypatch, least_cosine
+):
+    monkeypatch.setattr(abridged, "PADDING_KEPT", (4,))
+    monkeypatch.setattr(abridged, "LEAST_COSINE", least_cosine)
+    tower = TextEncoder(tiny, "cpu").tower
+    texts = [" ".join(words) for words in product(WORDS, repeat=3)] * 2
+    ids = tower.tokenize([*texts, "red " * 9])
+    run = abridged.abridge(tower, ids)
+    assert (run is tower) == (least_cosine > 1)
+    cosines = torch.cosine_similarity(run(ids), tower(ids))
+    assert cosines.mean() > 0.98
+    assert cosines[-1] == pytest.approx(1)  # The long text was run whole.
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("red " * 11, "is too long"), ("猫", "has no word")]
+)
+def test_a_name_that_cannot_be_read_whole_is_refused(tiny, tmp_path, name, cause):
+    reader = NameEmbedder(tiny, tmp_path)
+    with pytest.raises(CrowError, match=cause):
+        reader.embed(["blue", name])
+    assert not list(tmp_path.rglob("*.h5"))
+    lenient = reader.embed_readable(["blue", name])
+    assert (lenient.embeddings == lenient.generic).all(axis=1).tolist() == [False, True]
+
+
+def test_names_are_read_once_whatever_their_separators(tiny, tmp_path, monkeypatch):
+    first = NameEmbedder(tiny, tmp_path).embed(["red disc", "blue"])
+    monkeypatch.delattr(text, "TextEncoder")
+    again = NameEmbedder(tiny, tmp_path).embed(["blue", "red-disc"])
+    assert np.array_equal(again.embeddings, first.embeddings[::-1])
+
+
+def test_a_siglip_folder_names_what_it_lacks(tiny, tmp_path):
+    shutil.copytree(tiny.weights, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "tokenizer.json").unlink()
+    with pytest.raises(CrowError, match=r"lacks tokenizer\.json; copy it from timm/"):
+        TextEncoder(backbone_spec("siglip-base", tmp_path), "cpu")
+    (tmp_path / "open_clip_model.safetensors").write_text("cut short")
+    with pytest.raises(CrowError, match="cannot read a SigLIP model from"):
+        backbone_spec("siglip-base", tmp_path)
+
+
+def test_the_general_vocabulary_has_common_things_and_no_kinds_of_people():
+    names = set(english_names())
+    assert {"milk", "orange juice", "calculator", "tiger"} <= names
+    assert names.isdisjoint({"scuba diver", "groom", "aspidistra"})
+    assert 3000 < len(names) < 4000
