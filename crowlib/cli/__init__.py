@@ -81,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="crow",
         description="Label new images with your classes, and discover the others.",
-        epilog="Try crow demo, or start with: crow discover LABELLED UNLABELLED --out FOLDER",
+        epilog="Try crow demo, or: crow discover LABELLED UNLABELLED --out FOLDER",
     )
     parser.add_argument("--version", action="version", version=f"crow {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

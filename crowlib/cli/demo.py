@@ -39,7 +39,7 @@ def register(commands: Commands) -> None:
     add(
         "--backbone",
         metavar="B",
-        help=f"siglip-base also suggests names (default: {QUICKEST_BACKBONE}, the quickest)",
+        help=f"siglip-base also suggests names (default: {QUICKEST_BACKBONE})",
     )
     add_server_options(parser)
     add_encoding_options(parser)
