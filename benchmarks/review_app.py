@@ -3,8 +3,9 @@
     python benchmarks/review_app.py FOLDER [IMAGES CLASSES]
 
 The labels are given rather than fitted, and every image is a link to a 1024 by 768 JPEG.
-An action lasts from its key until the page says that it is done. Actions follow one
-another without a pause, so most run while the ones before them are still being learned.
+An action lasts from its key until the page says that it is done. The key is pressed once
+the pictures show, whether or not the actions before it have been learned. The server's CPU
+time is that of all its threads meanwhile.
 """
 
 import argparse
@@ -91,7 +92,10 @@ def make_project(home: Path, n_images: int, n_classes: int) -> Path:
     return folder
 
 
-def time_actions(page: Page, n_classes: int) -> dict[str, list[float]]:
+def time_actions(
+    page: Page, n_classes: int, cpu: Callable[[], float]
+) -> dict[str, list[tuple[float, float]]]:
+    """Return the seconds of each action, and the server's CPU seconds."""
     times = defaultdict(list)
 
     def go(path: str, selector: str) -> None:
@@ -99,10 +103,12 @@ def time_actions(page: Page, n_classes: int) -> dict[str, list[float]]:
         page.wait_for_selector(f"main:not([inert]) {selector}")
 
     def timed(action: str, key: str) -> None:
+        page.wait_for_function(PICTURES_SHOWN)
         page.evaluate(RESET)
+        used = cpu()
         page.keyboard.press(key)
         elapsed = page.wait_for_function("() => window.answered - window.pressed")
-        times[action].append(elapsed.json_value() / 1000)
+        times[action].append((elapsed.json_value() / 1000, cpu() - used))
 
     for turn in range(ROUNDS):
         number = n_classes - 2 * turn
@@ -123,13 +129,6 @@ def time_actions(page: Page, n_classes: int) -> dict[str, list[float]]:
     return times
 
 
-def report(what: str, cpu: Callable[[], float], run: Callable[[], object]) -> None:
-    start, used = time.perf_counter(), cpu()
-    run()
-    seconds, used = time.perf_counter() - start, cpu() - used
-    print(f"{what}: {seconds:.2f} s, with {used:.2f} CPU s in the server")
-
-
 def measure(page: Page, server: psutil.Popen, n_classes: int) -> None:
     def cpu() -> float:
         return sum(server.cpu_times()[:2])
@@ -146,10 +145,15 @@ def measure(page: Page, server: psutil.Popen, n_classes: int) -> None:
         f"first screen: {cards:.2f} s, and with its uncached pictures {pictures:.2f} s; "
         f"{cpu() - used:.2f} CPU s in the server"
     )
-    for action, times in time_actions(page, n_classes).items():
-        print(f"{action}: median {np.median(times):.2f} s, slowest {max(times):.2f} s")
-    saved = ".save-state[data-state=Saved]"
-    report("the last labels and the sheet", cpu, lambda: page.wait_for_selector(saved))
+    for action, times in time_actions(page, n_classes, cpu).items():
+        (median, used), (slowest, _) = np.median(times, axis=0), max(times)
+        print(
+            f"{action}: median {median:.2f} s, slowest {slowest:.2f} s; {used:.2f} CPU s"
+        )
+    start, used = time.perf_counter(), cpu()
+    page.wait_for_selector(".save-state[data-state=Saved]")
+    seconds = time.perf_counter() - start
+    print(f"the last labels and the sheet: {seconds:.1f} s; {cpu() - used:.1f} CPU s")
     print(f"server's memory: {server.memory_info().rss / 2**30:.2f} GiB")
 
 

@@ -59,7 +59,7 @@ def reverse(
 
 
 def _standing(changes: Sequence[Change]) -> dict[int, Change]:
-    """The changes that still count. A discovery repeats all that it keeps of earlier ones."""
+    """The changes that still count. A discovery repeats what it keeps of the past."""
     start = max(number for number, change in enumerate(changes) if change.start)
     undone = {change.undoes for change in changes}
     numbers = (n for n in range(start, len(changes)) if n not in undone)

@@ -2,6 +2,7 @@
 
 import mimetypes
 from dataclasses import is_dataclass
+from pathlib import Path
 from typing import Any
 
 from flask import Flask, render_template, request
@@ -36,13 +37,22 @@ def create_app(project: LiveProject, token: str) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.extensions[EXTENSION] = project
     guard.protect(app, token)
-    app.add_url_rule("/", "page", lambda: render_template("page.html"))
+    app.add_url_rule("/", "page", _page)
     app.register_blueprint(reading.routes, url_prefix=f"/{token}/api")
     app.register_blueprint(actions.routes, url_prefix=f"/{token}/api")
     app.register_blueprint(pictures.routes, url_prefix=f"/{token}/pictures")
     for kind in (CrowError, ValidationError, OSError, MemoryError, HTTPException):
         app.register_error_handler(kind, _refusal)
     return app
+
+
+def _page() -> str:
+    """List the script modules in the page, so that the browser fetches all at once."""
+    static = Path(__file__).with_name("static")
+    modules = sorted(
+        file.relative_to(static).as_posix() for file in static.rglob("*.js")
+    )
+    return render_template("page.html", modules=modules)
 
 
 def _refusal(error: Exception) -> ResponseReturnValue:

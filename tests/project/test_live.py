@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from projects import labels, labels_of, save_features, truth
 
-from crowlib import CrowError, Project
+from crowlib import CrowError
 from crowlib.methods.learning.learner import Learner
 from crowlib.methods.learning.pairs import mingled_pairs
-from crowlib.project.live import browsing, proposals
+from crowlib.project.live import browsing, proposals, publisher
 from crowlib.project.live.project import LiveProject, Outdated
 
 
@@ -92,14 +92,17 @@ def test_a_decision_about_an_older_revision_is_refused(project, screen):
     assert screen.undo_last().summary == "label 1 image"
 
 
-def test_an_edited_sheet_is_taken_in_but_not_while_it_is_being_saved(project, screen):
+def test_an_edited_sheet_is_taken_in_but_not_while_it_is_being_saved(
+    project, screen, monkeypatch
+):
     screen.wait_until(lambda: not screen.live.busy)
+    monkeypatch.setattr(publisher, "SAVING_SECONDS", 600)
     rows = sheet(project)
-    save_sheet(project, rows[:30], seconds_ago=-0.9)
+    save_sheet(project, rows[:30], seconds_ago=0)
     screen.live._follow()
     assert not screen.now.state.confirmed.any()
     rows.loc["dog-0.png", "label"] = "dog"
-    save_sheet(project, rows, seconds_ago=5)
+    save_sheet(project, rows, seconds_ago=700)
     screen.wait_until(lambda: "dog" in screen.now.state.numbers)
     assert screen.now.state.confirmed.sum() == 1
 

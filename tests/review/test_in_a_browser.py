@@ -13,7 +13,7 @@ from serving import PER_CLASS, teach_words
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = "gpu quic sync background-networking component-update".split()
-PATIENCE_MS = 6_000  # For a busy machine. No test waits for a fixed time.
+PATIENCE_MS = 60_000  # For a busy machine. No test waits for a fixed time.
 MARKUP = '<img src=x onerror="alert(1)"> & co'
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")

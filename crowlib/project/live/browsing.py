@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crowlib.artifacts.changes import Change
 from crowlib.core.arrays import Bools, Ints
 from crowlib.core.wording import printable
 from crowlib.methods.learning.posterior import NO_CLASS
@@ -60,11 +61,18 @@ class Example:
 
 @dataclass(frozen=True)
 class Step:
-    """A change, with a few of the images that it answered."""
+    """A change, with a few of the images that it answered.
+
+    Attributes
+    ----------
+    last : whether a plain undo would take it back
+    reversible, reversed : whether it can be undone by itself, and whether it has been
+    """
 
     id: int
     summary: str
     images: list[int]
+    last: bool
     reversible: bool
     reversed: bool
 
@@ -139,27 +147,28 @@ def examples(snapshot: Snapshot, number: int) -> list[Example]:
 
 
 def steps(snapshot: Snapshot) -> list[Step]:
-    """List what has been done since the first discovery, latest first."""
-    changes = snapshot.changes
+    """List what has been done, latest first. A reversal shows only in what it reversed."""
+    changes, numbers = snapshot.changes, _undoable(snapshot)
     reversible = reversal.reversible(changes)
     undone = {change.undoes for change in changes}
-    found = []
-    for number, change in reversed([*enumerate(changes)][1:]):
-        if change.kind not in SILENT:
-            shown = []
-            if number in reversible and change.answers is not None:
-                shown = change.answers[0, :STEP_IMAGES].tolist()
-            summary = printable(change.summary)
-            found.append(
-                Step(number, summary, shown, number in reversible, number in undone)
-            )
-    return found
+    return [
+        Step(
+            id=n,
+            summary=printable(changes[n].summary),
+            images=_answered(changes[n]) if n in reversible else [],
+            last=n == numbers[0],
+            reversible=n in reversible,
+            reversed=n in undone,
+        )
+        for n in numbers
+        if changes[n].undoes is None
+    ]
 
 
 def last_step(snapshot: Snapshot) -> str | None:
     """Say what an undo would take back."""
-    changes = (c for c in reversed(snapshot.changes[1:]) if c.kind not in SILENT)
-    return next((printable(change.summary) for change in changes), None)
+    numbers = _undoable(snapshot)
+    return printable(snapshot.changes[numbers[0]].summary) if numbers else None
 
 
 def spot_check(snapshot: Snapshot) -> SpotCheck | None:
@@ -171,6 +180,16 @@ def spot_check(snapshot: Snapshot) -> SpotCheck | None:
     ]
     accuracy = audit.estimate(snapshot.state) if sample.right else None
     return SpotCheck(waiting, len(sample.shown), sum(sample.right.values()), accuracy)
+
+
+def _undoable(snapshot: Snapshot) -> list[int]:
+    """Number the changes that undo would take back, in turn."""
+    numbers = range(len(snapshot.changes) - 1, 0, -1)
+    return [n for n in numbers if snapshot.changes[n].kind not in SILENT]
+
+
+def _answered(change: Change) -> list[int]:
+    return [] if change.answers is None else change.answers[0, :STEP_IMAGES].tolist()
 
 
 def _unsure(snapshot: Snapshot) -> Bools:

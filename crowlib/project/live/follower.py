@@ -5,11 +5,14 @@ from collections.abc import Callable
 
 
 class Follower:
-    """Runs a job on a thread of its own: when woken, and otherwise every ``period``."""
+    """Runs a job on a thread of its own: soon after it is woken, or else every ``period``.
 
-    def __init__(self, job: Callable[[], None], period: float) -> None:
-        self._job, self._period = job, period
-        self._woken, self._stopping = threading.Event(), False
+    It first lets ``pause`` seconds pass, in which whoever woke it has the machine.
+    """
+
+    def __init__(self, job: Callable[[], None], period: float, pause: float) -> None:
+        self._job, self._period, self._pause = job, period, pause
+        self._woken, self._stopped = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="follower", daemon=True)
 
     def start(self) -> None:
@@ -20,12 +23,13 @@ class Follower:
 
     def stop(self) -> None:
         """Wait for the present run of the job, and start no other."""
-        self._stopping = True
+        self._stopped.set()
         self._woken.set()
         self._thread.join()
 
     def _run(self) -> None:
-        while not self._stopping:
-            self._woken.clear()
-            self._job()
-            self._woken.wait(0 if self._stopping else self._period)
+        while not self._stopped.is_set():
+            self._woken.wait(self._period)
+            if not self._stopped.wait(self._pause):
+                self._woken.clear()
+                self._job()

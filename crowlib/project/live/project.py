@@ -1,9 +1,8 @@
 """`LiveProject`: a `Project` that stores a decision at once, and learns from it later."""
 
 import logging
-import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,16 +12,16 @@ from crowlib.core.atomic import require_writable
 from crowlib.core.errors import CrowError
 from crowlib.features.embedder import cache_folder
 from crowlib.methods.learning.posterior import NO_CLASS
-from crowlib.project import audit, decisions, output, reversal, sheet
+from crowlib.project import audit, decisions, output, reversal
 from crowlib.project.api import Project
 from crowlib.project.live import proposals
 from crowlib.project.live.follower import Follower
 from crowlib.project.live.pictures import Pictures
+from crowlib.project.live.publisher import Publisher
 from crowlib.project.live.snapshot import Snapshot
-from crowlib.project.state import State
 
 WATCH_SECONDS = 1.0  # Between looks for the work of other programs.
-SAVING_SECONDS = 1.0  # A sheet that someone saved less long ago may be half written.
+PAUSE_SECONDS = 0.15  # For the screen to show a decision, before learning begins.
 
 log = logging.getLogger(__name__)
 
@@ -47,16 +46,12 @@ class LiveProject(Project):
     ``revision`` at which it was made, and is in the database when its call returns. The
     other images' labels and ``predictions.csv`` follow on another thread. Images go by
     their rows and classes by their numbers.
-
-    Attributes
-    ----------
-    problem : why the labels or the sheet cannot follow at present, if they cannot
     """
 
     snapshot: Snapshot
-    problem: str | None = None
     _follower: Follower
-    _published: tuple[State, object] | None = None  # The sheet's state and time.
+    _publisher: Publisher
+    _failure: str | None = None
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -65,12 +60,14 @@ class LiveProject(Project):
             self.folder,
             "Decisions are stored there, so copy it to a folder of your own.",
         )
+        self._publisher = Publisher(self._history, self._lock)
         with self._reading() as history:
             if not history.state.encoded:
                 with self._changing():
                     pass
             self._open_edition()
-        self._follower = Follower(self._follow, WATCH_SECONDS)
+            self._publisher.written = history.state
+        self._follower = Follower(self._follow, WATCH_SECONDS, PAUSE_SECONDS)
         self._follower.start()
         try:
             yield
@@ -83,8 +80,12 @@ class LiveProject(Project):
     @property
     def busy(self) -> bool:
         """Whether the labels or the sheet are behind the decisions."""
-        written = self._published and self._published[0] is self.snapshot.state
-        return not (written or self.problem)
+        return not (self._publisher.written is self.snapshot.state or self.problem)
+
+    @property
+    def problem(self) -> str | None:
+        """Why the labels or the sheet cannot follow at present, if they cannot."""
+        return self._failure or self._publisher.problem
 
     def questions(self, n: int, skipped: Sequence[int]) -> list[proposals.Question]:
         snapshot, labeller = self._settled(), self._history.labeller
@@ -227,39 +228,16 @@ class LiveProject(Project):
             with self._lock:
                 self._history.load()
                 self._show()
-            self._write_sheet(self._settled())
-            self.problem = None
-        except (CrowError, OSError, MemoryError) as error:
-            self.problem = str(error) or "out of memory"
-
-    def _write_sheet(self, snapshot: Snapshot) -> None:
-        """Bring ``predictions.csv`` up to date, after taking in any edits that it holds."""
-        state, saved = snapshot.state, self._sheet_time()
-        if (
-            self._published
-            and self._published[0] is state
-            and self._published[1] == saved
-        ):
-            return
-        blocks = []
-        for block in sheet.render_blocks(state, snapshot.belief):
-            if self.snapshot.state is not state:
-                return  # The next run writes a newer one.
-            blocks.append(block)
-        with self._lock:
-            if self._history.publish(state, b"".join(blocks)):
-                self._published = state, self._sheet_time()
-            elif self._history.state is state and self._sheet_is_whole():
-                self._history.refresh()
-            self._show()
-
-    def _sheet_is_whole(self) -> bool:
-        return abs(time.time() - self._sheet_time()) > SAVING_SECONDS
-
-    def _sheet_time(self) -> float:
-        with suppress(FileNotFoundError):
-            return (self.folder / output.PREDICTIONS).stat().st_mtime
-        return 0
+            now = self._settled()
+            state = now.state
+            self._publisher.update(
+                state, now.belief, lambda: self.snapshot.state is state
+            )
+            self._failure = None
+        except (
+            Exception
+        ) as error:  # The thread must live on, and the screen must say why.
+            self._failure = str(error) or type(error).__name__
 
 
 def _name(now: Snapshot, number: int) -> str:

@@ -19,16 +19,16 @@ export function h(selector, ...rest) {
 }
 
 /**
- * Replace an element's children. If one of them has the focus, the control that takes its
- * place gets that.
+ * Replace an element's children. If a control among them has the focus, and one of its kind
+ * takes its place, that gets the focus.
  */
 export function fill(element, ...children) {
   const controls = () => [...element.querySelectorAll("a, button")];
-  const place = element.contains(document.activeElement)
-    ? controls().indexOf(document.activeElement)
-    : -1;
+  const focused = document.activeElement;
+  const place = element.contains(focused) ? controls().indexOf(focused) : -1;
   element.replaceChildren(...flattened(children));
-  if (place >= 0) controls()[place]?.focus({ preventScroll: true });
+  const heir = place >= 0 && controls()[place];
+  if (heir && heir.classList[0] === focused.classList[0]) heir.focus({ preventScroll: true });
   return element;
 }
 

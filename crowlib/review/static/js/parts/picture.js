@@ -11,6 +11,7 @@ export function picture(id, { path = "", kind = "image", size = "small" } = {}) 
   if (kind === "image" && !store.project.has_pictures) return standIn(path);
   const image = h("img.picture", {
     loading: size === "small" && "lazy",
+    fetchpriority: size === "small" && "low", // A decision must not queue behind these.
     decoding: "async",
     draggable: "false",
     alt: path,

@@ -80,8 +80,8 @@ export function questionCard({ images, choices }, { onAnswer, onSkip, signal }) 
 function wording(count, best) {
   if (!count) return "Tick at least one image";
   const hasGuess = best?.named && best.id !== ASIDE;
-  if (!hasGuess) return count === 1 ? "What is this?" : `What are these ${count}?`;
-  return [count === 1 ? "Is this " : `Are these ${count} `, h("b", best.name), "?"];
+  if (!hasGuess) return count === 1 ? "What is this?" : `What do these ${count} show?`;
+  return [count === 1 ? "Is this " : `Are all ${count} `, h("b", best.name), "?"];
 }
 
 function advice(count, best) {

@@ -34,6 +34,7 @@ export async function checkView({ signal }) {
     };
     const card = questionCard({ images, choices }, { onSkip, signal: turn });
     fill(stage, leadIn(check.drawn - waiting.length, check.drawn), card);
+    scrollTo(0, 0);
   }
 
   const update = () => render().catch((error) => fill(stage, failed(error, show)));

@@ -62,7 +62,7 @@ async function askName(id, suggested) {
     text: named ? name : "",
     suggested,
     except: id,
-    hint: "Compare and merge",
+    hint: "Merge…",
   };
   const choice = await pickClass(named ? "Rename this class" : "Name this class", options);
   if (choice !== null) giveName(id, choice);

@@ -24,8 +24,7 @@ export async function historyView({ signal }) {
     const rendering = nextRendering();
     const steps = await get("history");
     if (rendering.aborted) return;
-    const rows = (start, count) =>
-      steps.slice(start, start + count).map((step) => row(step, step === steps[0]));
+    const rows = (start, count) => steps.slice(start, start + count).map(row);
     const addPage = () => {
       list.append(...rows(list.children.length, PAGE));
       return list.children.length < steps.length;
@@ -45,8 +44,8 @@ export async function historyView({ signal }) {
   return h("div.narrow", top, list, rest);
 }
 
-function row(step, isLast) {
-  const takeBack = () => store.saving || (isLast ? undo() : undoStep(step));
+function row(step) {
+  const takeBack = () => store.saving || (step.last ? undo() : undoStep(step));
   const options = { glyph: "undo", kind: "quiet", "aria-label": `Undo: ${step.summary}` };
   return h(
     step.reversed ? "li.reversed" : "li",
@@ -56,6 +55,6 @@ function row(step, isLast) {
       step.images.map((id) => picture(id)),
     ),
     step.reversed && h("span.soft", "Undone"),
-    (isLast || step.reversible) && button("Undo", takeBack, options),
+    (step.last || step.reversible) && button("Undo", takeBack, options),
   );
 }

@@ -71,7 +71,7 @@ function nextSteps() {
           `class/${unnamed[0].id}`,
         ]
       : ["merge", "Compare alike classes", "Merge those that are one", "pairs"],
-    ["question", "Answer questions", "One key each, and crow learns from them", "questions"],
+    ["question", "Answer questions", "One key each, and crow learns", "questions"],
     ready
       ? ["export", "Export the result", "As class folders, or for another tool", "export"]
       : [
@@ -93,7 +93,10 @@ function nextSteps() {
   });
 }
 
+/** Shown until a spot check, or the user's own eyes, have said more. */
 function doubts() {
+  const { check, classes } = store.project;
+  if ((check?.accuracy && !check.waiting.length) || !countUnconfirmed(classes)) return null;
   const reasons = store.project.doubts.map((text) => h("p", text));
   const summary = h(
     "summary",

@@ -31,6 +31,7 @@ export async function questionsView({ signal }) {
       advance();
     };
     fill(stage, questionCard(question, { onAnswer, onSkip, signal: turn }));
+    scrollTo(0, 0);
   }
 
   async function advance() {
