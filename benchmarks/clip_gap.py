@@ -9,7 +9,7 @@ office31-clip-b16/, with a file of features for each domain.
 import argparse
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -26,6 +26,9 @@ from crowlib.evaluation.metrics import (
     discovery_accuracies,
     h_score,
 )
+from crowlib.features.backbones.registry import backbone_spec
+from crowlib.features.text import TextEncoder
+from crowlib.methods.base import Names
 from crowlib.methods.crow import prototypes
 from crowlib.methods.fitting import fit_task
 from crowlib.methods.settings import Settings
@@ -44,8 +47,9 @@ VARIANTS: dict[str, dict[str, Any]] = {
 class Pair:
     """A pair of domains, whose K-means clusters all variants share."""
 
-    def __init__(self, trial: Trial) -> None:
-        self.problem, self.task = trial.problem, trial.task(N_CLASSES)
+    def __init__(self, trial: Trial, names: Names) -> None:
+        self.problem = trial.problem
+        self.task = replace(trial.task(N_CLASSES), names=names)
         self.clusters = kmeans(self.problem.target, N_CLASSES, seed=0, restarts=10)
 
     def crow(
@@ -66,7 +70,11 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     domains, rng = OFFICE_CLIP(parser.parse_args().data), np.random.default_rng(0)
     classes = np.unique(domains[0][0][1]).tolist()
-    pairs = [Pair(Trial(cut(pair, classes, N_SEEN, rng), 0)) for pair in domains]
+    encode = cache(TextEncoder(backbone_spec("clip-vit-b16"), "cpu"))
+    names = Names(
+        classes[:N_SEEN], classes[N_SEEN:], lambda texts: encode(tuple(texts))
+    )
+    pairs = [Pair(Trial(cut(pair, classes, N_SEEN, rng), 0), names) for pair in domains]
 
     def row(name: str, accuracies: Callable[[Pair], tuple[float, float]]) -> None:
         seen, unseen = np.mean([accuracies(pair) for pair in pairs], axis=0)
@@ -79,7 +87,9 @@ def main() -> None:
     row("kmeans", lambda p: clustering_accuracies(p.problem.truth, p.clusters, N_SEEN))
     row("simple", lambda pair: pair.other("simple"))
     row("simple, tuned", lambda pair: pair.other("simple", threshold_scale=0.3))
-    row("crow-plus", lambda pair: pair.other("crow-plus"))
+    row("zero-shot", lambda pair: pair.other("zero-shot"))
+    large = ["benchmark:domainnet"]
+    row("zero-shot, large", lambda pair: pair.other("zero-shot", vocabulary=large))
 
 
 if __name__ == "__main__":

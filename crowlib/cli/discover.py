@@ -122,8 +122,6 @@ def act(options: argparse.Namespace) -> None:
         done = discover(options.source, options.target, out, embedder, choices)
     found = done.found
     say("", f"{summary.headline(found)}.", *summary.outcome(found))
-    if suggested := summary.suggestions(found):
-        say("", *suggested, "")
     for text in summary.doubts(found):
         say(textwrap.fill(f"Unsure: {text}", 88, subsequent_indent=" " * 8))
     for text in summary.cautions(found):
@@ -143,6 +141,8 @@ def act(options: argparse.Namespace) -> None:
         )
     if done.kept:
         say(f"The earlier files may hold your work, so there is a copy in {done.kept}.")
+    if suggested := summary.suggestions(found):
+        say("", *suggested)
     say(
         "",
         f"Look at   {out / output.REPORT}",

@@ -12,3 +12,7 @@ def novel_names(n_novel: int, taken: Iterable[object]) -> list[str]:
     used = {str(name).casefold() for name in taken}
     free = (name for i in count(1) if (name := f"novel_{i}") not in used)
     return list(islice(free, n_novel))
+
+
+def is_novel_name(name: str) -> bool:
+    return name.startswith("novel_") and name.removeprefix("novel_").isdecimal()

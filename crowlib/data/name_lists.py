@@ -9,13 +9,13 @@ from crowlib.data.textfiles import read_lines
 
 
 def read_names(path: Path) -> list[str]:
-    """Read the names, in order. Blank lines and lines that start with # are passed over.
+    """Read the names, in order. Blank lines and comments ("# ...") are passed over.
 
     Two that differ only in letter case or separators would be one to a text encoder.
     """
     first: dict[str, tuple[int, str]] = {}
     for number, line in read_lines(path).items():
-        if line.startswith("#"):
+        if line.startswith("# "):
             continue
         name = unicodedata.normalize("NFC", " ".join(line.split()))
         if not any(map(str.isalnum, name)):

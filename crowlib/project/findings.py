@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
 
 from crowlib.core.arrays import Floats, Ints, group_sums, row_blocks, unit_rows
+from crowlib.core.names import is_novel_name
 from crowlib.core.vocabulary import Vocabulary
 from crowlib.features.embedder import Embedded
 from crowlib.methods.fitting import Fit
@@ -66,13 +68,15 @@ class Findings:
 
     @cached_property
     def suggested(self) -> list[tuple[str, ...]]:
-        """Up to three names for each code, the best first; none for a known class."""
+        """Up to three names for each code, the best first; none if it has a name."""
         if self.vocabulary is None:
             return [()] * len(self.names)
-        known = self.names[: self.n_known]
-        found = suggest(self.target.features, self.fit.labels, self.vocabulary, known)
-        novel = range(self.n_known, len(self.names))
-        return [()] * self.n_known + [found.get(code, ()) for code in novel]
+        named = {*self.names[: self.n_known], *filterfalse(is_novel_name, self.names)}
+        found = suggest(self.target.features, self.fit.labels, self.vocabulary, named)
+        return [
+            () if name in named else found.get(code, ())
+            for code, name in enumerate(self.names)
+        ]
 
     @cached_property
     def source_sizes(self) -> Ints:

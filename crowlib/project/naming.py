@@ -48,16 +48,15 @@ class Naming:
         if self.reader:
             width = len(self.reader.embed([]).generic)
             check_width(features, width, f"{self.reader.spec.name} has")
+            log.info("Taking the features to be those of %s.", self.reader.spec.name)
 
     def stand_ins(
         self, target: Floats, seed: int
     ) -> tuple[Embedded, list[str], list[str]]:
         """Make a source for the names. Return it, its labels and the unmatched names."""
         assert self.classes
-        names, examples = (
-            self.classes.names,
-            examples_from_names(self.classes, target, seed),
-        )
+        names = self.classes.names
+        examples = examples_from_names(self.classes, target, seed)
         labels = [names[code] for code in examples.labels]
         no_files = ImageFiles(Path(), labels, [""] * len(labels))
         unmatched = list(compress(names, ~examples.found))

@@ -7,7 +7,7 @@ import numpy as np
 
 from crowlib.core.copies import first_copies
 from crowlib.core.errors import listing
-from crowlib.core.names import novel_names
+from crowlib.core.names import is_novel_name, novel_names
 from crowlib.core.wording import counted, quoted
 from crowlib.project.findings import Findings
 
@@ -53,18 +53,20 @@ def outcome(found: Findings) -> list[str]:
 
 def suggestions(found: Findings) -> list[str]:
     """A table of the largest new classes and the names that may suit them."""
-    if found.vocabulary is None or not found.n_novel:
+    novel = range(found.n_known, len(found.names))
+    unnamed = [code for code in novel if is_novel_name(found.names[code])]
+    if found.vocabulary is None or not unnamed:
         return []
     if not any(found.suggested):
         return ["No name in the vocabulary suits any of the new classes."]
-    codes = range(found.n_known, len(found.names))[:LISTED_SUGGESTIONS]
+    codes = unnamed[:LISTED_SUGGESTIONS]
     width = max(len(found.names[code]) for code in codes)
     lines = [
         f"  {found.names[code]:<{width}} {counted(int(found.sizes[code]), 'image'):>14}"
         f"  {', '.join(found.suggested[code]) or '(no name suits it)'}"
         for code in codes
     ]
-    if more := found.n_novel - len(codes):
+    if more := len(unnamed) - len(codes):
         lines.append(f"  and {more} more, in the report")
     return ["Suggested names, which are guesses until you accept one:", *lines]
 

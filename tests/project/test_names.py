@@ -80,6 +80,7 @@ def test_new_classes_get_the_names_that_suit_them_and_keep_their_labels(
     project.rename(label, "dog")
     project.add(save_features(home / "later/more.npz", ["gnu"], 12, start=100))
     assert [suggested(project, kind) for kind in ("dog", "gnu")] == [(), ("gnu",)]
+    assert "images dog" not in succeed(*command())  # A second run knows it is named.
 
 
 def test_the_users_vocabulary_takes_the_general_ones_place(home):
@@ -203,3 +204,15 @@ def test_a_released_project_with_a_vocabulary(home):
     project = Project(shutil.copytree(RELEASED / "vocabulary", home / "old"))
     assert suggested(project, "dog") == ("dog",)
     assert "vocabulary/" in succeed("inspect", home / "old/model.h5")
+
+
+@pytest.mark.parametrize(("known", "size"), [("ant", 12), ("ant\nbee", 1), ("hen", 12)])
+def test_one_name_one_image_and_no_name_present(home, known, size):
+    (home / "names.txt").write_text(known)
+    save_features(home / "target.npz", ["ant"] if size == 1 else KINDS[:3], size)
+    said = succeed(
+        "discover", "names.txt", "target.npz", "--out", "found", "--cache", "c"
+    )
+    assert "Taking the features to be those of siglip-base" in said
+    found = labels_of(Project("found"), "ant")
+    assert (found == {"ant"}) == ("ant" in known)
