@@ -170,6 +170,12 @@ def test_naming_by_suggestion_and_by_keyboard_alone(project, visit):
         page.keyboard.press(key)
     told(page, "Labelled 2 images")
     assert set(confirmed(project)) == set(titles(page.locator(".tile"))[1:3])
+    page.evaluate("location.hash = '#/questions'")
+    (last,) = {"dog", "eel", "fox"} - {first, second}
+    expect(page.locator(".choice").first).to_contain_text(f"{last}Suggested name")
+    page.keyboard.press("1")
+    told(page, f"as “{last}”")
+    assert labels_of(project, last) == {last}
 
 
 def test_splitting_merging_and_undoing_any_step(project, visit):

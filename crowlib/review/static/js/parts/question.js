@@ -11,6 +11,8 @@ import { openLightbox } from "./lightbox.js";
 import { pickClass } from "./picker.js";
 import { covers, picture } from "./picture.js";
 
+const MOST_ANSWERS = 4;
+
 /**
  * Ask which class some images are. `images` are their details, and `choices` class numbers of
  * which the first is crow's own. `onAnswer` is called once an answer is stored.
@@ -18,8 +20,9 @@ import { covers, picture } from "./picture.js";
 export function questionCard({ images, choices }, { onAnswer, onSkip, signal }) {
   const ids = images.map(({ id }) => id);
   const chosen = new Set(ids);
-  const offered = choices.map((id) => store.classes.get(id)).filter(Boolean);
-  const [best] = offered;
+  const classes = choices.map((id) => store.classes.get(id)).filter(Boolean);
+  const [best] = classes;
+  const offered = offers(classes);
   const prompt = h("h2", { "aria-live": "polite" }, wording(chosen.size, best));
   let waiting = false;
 
@@ -49,7 +52,7 @@ export function questionCard({ images, choices }, { onAnswer, onSkip, signal }) 
     s: () => waiting || onSkip(),
     x: () => answer(ASIDE),
   };
-  offered.forEach(({ id }, place) => (keys[place + 1] = () => answer(id)));
+  offered.forEach(({ to }, place) => (keys[place + 1] = () => answer(to)));
   if (best?.named) keys.y = keys[1];
   bindKeys(keys, signal);
 
@@ -59,7 +62,7 @@ export function questionCard({ images, choices }, { onAnswer, onSkip, signal }) 
     h("p.soft", advice(images.length, best)),
     h(
       "div.choices",
-      offered.map((entry, place) => choice(entry, place, ids, keys[place + 1])),
+      offered.map((offer, place) => choice(offer, place, ids, keys[place + 1])),
     ),
     h(
       "div.others",
@@ -75,6 +78,24 @@ export function questionCard({ images, choices }, { onAnswer, onSkip, signal }) 
   );
   const subject = images.length > 1 ? group(images, toggle, enlarge) : single(images[0], keys.o);
   return h("div.question", subject, answers);
+}
+
+/** An answer for each class, after one for the name that crow suggests for the first. */
+function offers(classes) {
+  const plain = classes.map((entry) => ({
+    to: entry.id,
+    name: className(entry.id),
+    tag: classTag(entry),
+    entry,
+  }));
+  const [name] = classes[0]?.suggested ?? [];
+  const suggestion = name && {
+    to: name,
+    name,
+    tag: h("span.tag", "Suggested name"),
+    entry: classes[0],
+  };
+  return suggestion ? [suggestion, ...plain.slice(0, MOST_ANSWERS - 1)] : plain;
 }
 
 function wording(count, best) {
@@ -115,12 +136,12 @@ function group(images, toggle, enlarge) {
   return h(`div.subject.group.${images.length > 4 ? "many" : "few"}`, members);
 }
 
-function choice(entry, place, except, onclick) {
+function choice({ name, tag, entry }, place, except, onclick) {
   return h(
     "button.choice",
     { type: "button", "aria-keyshortcuts": place + 1, onclick },
     keyCap(place + 1),
-    h("span.about", h("span.name", className(entry.id)), classTag(entry)),
+    h("span.about", h("span.name", name), tag),
     h("span.strip", covers(entry, 3, { except, exampleFirst: true })),
   );
 }
