@@ -18,7 +18,9 @@ from crowlib.project.history import History
 PER_CLASS = 24
 # Each server is forked from one process that has the slow imports behind it.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["crowlib.review.server", "pytest"])
+PROCESSES.set_forkserver_preload(
+    ["crowlib.cli", "crowlib.review.server", "sklearn.neighbors"]
+)
 
 
 def make_home(home):

@@ -62,9 +62,6 @@ class LiveProject(Project):
         )
         self._publisher = Publisher(self._history, self._lock)
         with self._reading() as history:
-            if not history.state.encoded:
-                with self._changing():
-                    pass
             self._open_edition()
             self._publisher.written = history.state
         self._follower = Follower(self._follow, WATCH_SECONDS, PAUSE_SECONDS)
@@ -209,6 +206,11 @@ class LiveProject(Project):
         self._follower.wake()
 
     def _open_edition(self) -> None:
+        if (
+            not self._history.state.encoded
+        ):  # A folder of version 0.1 gets features now.
+            with self._changing():
+                pass
         cache = cache_folder(self._cache) / "thumbnails"
         pictures = Pictures(self._history.state, self.folder, cache)
         self.snapshot = Snapshot.of(self._history, pictures)
