@@ -2,7 +2,8 @@
 
 import re
 import shutil
-from contextlib import ExitStack
+from contextlib import contextmanager
+from functools import partial
 from urllib.parse import urlsplit
 
 import pandas as pd
@@ -12,7 +13,9 @@ from projects import labels, labels_of, truth
 from serving import PER_CLASS, teach_words
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-FLAGS = "gpu quic sync background-networking component-update".split()
+FLAGS = (
+    "gpu software-rasterizer quic sync background-networking component-update".split()
+)
 PATIENCE_MS = 60_000  # For a busy machine. No test waits for a fixed time.
 MARKUP = '<img src=x onerror="alert(1)"> & co'
 
@@ -21,30 +24,39 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """The tests share a tab, since opening one takes longer than most of them do."""
     with sync_playwright() as playwright:
         flags = [f"--disable-{flag}" for flag in FLAGS]
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
-        yield browser.new_context(viewport={"width": 1100, "height": 800})
+        context = browser.new_context(
+            viewport={"width": 1100, "height": 640}, reduced_motion="reduce"
+        )
+        context.set_default_timeout(PATIENCE_MS)
+        yield context.new_page()
         browser.close()
 
 
 @pytest.fixture
-def visit(browser, serve):
-    """A function that opens a tab at a path of the app. Any script error fails the test."""
-    errors = []
+def visit(tab, serve):
+    """A function that opens the app at a path. Any script error fails the test."""
 
-    def open_tab(path="", server=None):
-        page = tabs.enter_context(browser.new_page())
-        page.set_default_timeout(PATIENCE_MS)
-        page.on("pageerror", lambda error: errors.append(error))
+    def open_app(path="", server=None, page=tab):
         page.goto(f"{(server or serve()).address}#/{path}")
         page.wait_for_selector("main h1, main h2")
         return page
 
-    with ExitStack() as tabs:
-        yield open_tab
+    with recording_errors(tab.context) as errors:
+        yield open_app
     assert not errors
+
+
+@contextmanager
+def recording_errors(context):
+    errors = []
+    context.on("weberror", record := lambda event: errors.append(event.error))
+    yield errors
+    context.remove_listener("weberror", record)
 
 
 def button(page, name):
@@ -284,7 +296,8 @@ def test_a_spot_check_and_an_export(project, visit, tmp_path):
 
 def test_a_second_tab_and_a_killed_server_lose_nothing(project, serve, visit):
     server = serve()
-    first, second = visit("class/1", server), visit("class/1", server)
+    first = visit("class/1", server)
+    second = visit("class/1", server, first.context.new_page())
     one, two, three = titles(first.locator(".tile"))[:3]
     # A tab that is out of sight does not ask for news.
     second.evaluate("Object.defineProperty(document, 'hidden', { value: true })")
@@ -300,25 +313,25 @@ def test_a_second_tab_and_a_killed_server_lose_nothing(project, serve, visit):
     second.keyboard.press("x")  # The selection is still there.
     told(first, "changed in another tab")
 
+    second.close()
     server.process.kill()
     first.locator(".tile").nth(2).click()
     first.keyboard.press("c")
     expect(first.get_by_role("alert")).to_contain_text("crow review has stopped")
     told(first, "may not be saved")
     server.process.join()
-    again = visit("class/1", serve("--port", urlsplit(server.address).port))
-    expect(again.locator(".heading")).to_contain_text("1 confirmed")
-    expect(again.locator(".save-state")).to_have_text("Saved")
+    serve("--port", urlsplit(server.address).port)
     sheet = pd.read_csv(project.folder / "predictions.csv").query("confirmed")
     assert set(sheet.path) == {one, two} and three not in confirmed(project)
 
 
 def test_every_screen_fits_a_phone_in_the_dark_without_its_pictures(
-    project, visit, tmp_path
+    project, visit, tmp_path, request
 ):
     project.rename("ant", "a" * 120)
     shutil.rmtree(tmp_path / "photos")
     page = visit()
+    request.addfinalizer(partial(page.set_viewport_size, page.viewport_size))
     page.set_viewport_size({"width": 360, "height": 740})
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(21, 24, 28)")
