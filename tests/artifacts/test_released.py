@@ -32,6 +32,7 @@ from crowlib.features.tokens import tail_copier
 from crowlib.methods.crow.blocks import stored_name
 from crowlib.methods.crow.matching import Matches
 from crowlib.methods.model import label_images
+from crowlib.project.intake import saved_embedder
 
 V1 = REPOSITORY / "tests/released/v1"
 SEEN = ["007", "ant", "bee"]
@@ -159,3 +160,9 @@ def test_a_stored_novelty_score_gives_what_it_gave():
         np.testing.assert_allclose(novelty, [0.0501, 0.0499, 0.9501, 0.8162], atol=1e-4)
     assert found.labels.tolist() == [0, 1, 2, 2]
     assert found.unfamiliar.tolist() == [False, False, False, True]
+
+
+def test_a_model_still_asks_for_its_precision(tmp_path):
+    saved = read_model(V1.parent / "int8/model.h5").backbone
+    assert saved_embedder(saved, None, tmp_path, "cpu").precision == "int8"
+    assert read_model(V1 / "discovery.h5").backbone.precision == "auto"

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 import requests
-from pictures import fail
+from pictures import draw_source, draw_target, fail, succeed
 from tiny_models import write_tiny_dinov2
 from workflow import REPOSITORY
 
@@ -93,3 +93,15 @@ def test_the_demo_leaves_other_folders_alone(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     assert "holds other files" in fail("demo", "--out", tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_discover_forecasts_only_the_images_that_are_not_cached(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    draw_source(tmp_path / "source", {"disc": "red", "square": "green"})
+    draw_target(tmp_path / "target", {"red": 3, "green": 3})
+    command = "discover source target --out out --cache cache --backbone dinov2-small"
+    arguments = *command.split(), "--weights", write_tiny_dinov2(tmp_path / "w")
+    assert "Encoding 16 new images should take" in succeed(*arguments)
+    assert "should take" not in succeed(*arguments)
+    draw_target(tmp_path / "target", {"red": 4}, start=200)
+    assert "Encoding 4 new images should take" in succeed(*arguments)
