@@ -3,9 +3,9 @@
     python benchmarks/review_app.py FOLDER [IMAGES CLASSES]
 
 The labels are given rather than fitted, and every image is a link to a 1024 by 768 JPEG.
-An action lasts from its key until the page says that it is done. The key is pressed once
-the pictures show, whether or not the actions before it have been learned. The server's CPU
-time is that of all its threads meanwhile.
+An action lasts from its key until the page says that it is done. The first rounds wait until
+crow has learned from the action before, and the others do not. CPU time is that of every
+thread of the server and the browser meanwhile.
 """
 
 import argparse
@@ -15,7 +15,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +33,9 @@ from crowlib.project.history import History
 from crowlib.project.intake import new_images
 from crowlib.project.places import describe_folder
 
-WIDTH, EXAMPLES, ROUNDS, LINKS_PER_FILE = 384, 10, 12, 1000
+WIDTH, EXAMPLES, LINKS_PER_FILE = 384, 10, 1000
+ROUNDS = 5  # Of each kind.
+SAVED = ".save-state[data-state=Saved]"
 FLAGS = "gpu quic sync background-networking component-update".split()
 # These run in the page, so that the times leave out the driver's own delays.
 WATCH = """
@@ -43,6 +45,7 @@ new MutationObserver(() => {
   if (document.querySelector(".toast")) window.answered ??= performance.now();
 }).observe(document, { childList: true, subtree: true });
 """
+FIRST_SCREEN = "() => window.firstScreen"
 RESET = "document.querySelector('.toast')?.remove(); window.answered = undefined"
 PICTURES_SHOWN = """() => [...document.images].every(
   image => image.complete || image.getBoundingClientRect().top > innerHeight
@@ -92,10 +95,17 @@ def make_project(home: Path, n_images: int, n_classes: int) -> Path:
     return folder
 
 
-def time_actions(
-    page: Page, n_classes: int, cpu: Callable[[], float]
-) -> dict[str, list[tuple[float, float]]]:
-    """Return the seconds of each action, and the server's CPU seconds."""
+def cpu() -> float:
+    """Add up the CPU seconds of the server and the browser, without Playwright's own."""
+    total = 0.0
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total += 0 if "node" in child.name() else sum(child.cpu_times()[:2])
+    return total
+
+
+def time_actions(page: Page, numbers: range, *, patient: bool) -> None:
+    """Take each kind of action on each of some classes, and print the medians."""
     times = defaultdict(list)
 
     def go(path: str, selector: str) -> None:
@@ -103,6 +113,8 @@ def time_actions(
         page.wait_for_selector(f"main:not([inert]) {selector}")
 
     def timed(action: str, key: str) -> None:
+        if patient:
+            page.wait_for_selector(SAVED)
         page.wait_for_function(PICTURES_SHOWN)
         page.evaluate(RESET)
         used = cpu()
@@ -110,11 +122,10 @@ def time_actions(
         elapsed = page.wait_for_function("() => window.answered - window.pressed")
         times[action].append((elapsed.json_value() / 1000, cpu() - used))
 
-    for turn in range(ROUNDS):
-        number = n_classes - 2 * turn
+    for number in numbers:
         go(f"class/{number}", f"h1:has-text('novel_{number - 1}')")
         page.keyboard.press("r")
-        page.keyboard.type(f"name {turn}")
+        page.keyboard.type(f"name {number}")
         timed("name a class", "Enter")
         page.keyboard.press("a")
         timed("confirm a whole class", "c")
@@ -123,38 +134,36 @@ def time_actions(
         timed("merge", "m")
         page.wait_for_selector("main:not([inert]) .tile")
     go("questions", ".question")
-    for _ in range(ROUNDS):
+    for _ in numbers:
         page.wait_for_selector(".question")
         timed("answer a question", "1")
-    return times
+    print("With nothing left to learn:" if patient else "While crow is still learning:")
+    for action, pairs in times.items():
+        (median, used), (slowest, _) = np.median(pairs, axis=0), max(pairs)
+        print(f"  {action}: {median:.2f} s, slowest {slowest:.2f} s; {used:.2f} CPU s")
 
 
 def measure(page: Page, server: psutil.Popen, n_classes: int) -> None:
-    def cpu() -> float:
-        return sum(server.cpu_times()[:2])
-
     address = server.stdout.readline().strip()
-    print(f"start: {time.time() - server.create_time():.1f} s, {cpu():.1f} CPU s")
+    seconds, used = time.time() - server.create_time(), sum(server.cpu_times()[:2])
+    print(f"Start: {seconds:.1f} s; {used:.1f} CPU s")
     page.add_init_script(WATCH)
     page.set_default_timeout(120_000)
     used = cpu()
-    page.goto(address)
-    cards = page.wait_for_function("() => window.firstScreen").json_value() / 1000
-    pictures = page.wait_for_function(PICTURES_SHOWN).json_value() / 1000
-    print(
-        f"first screen: {cards:.2f} s, and with its uncached pictures {pictures:.2f} s; "
-        f"{cpu() - used:.2f} CPU s in the server"
-    )
-    for action, times in time_actions(page, n_classes, cpu).items():
-        (median, used), (slowest, _) = np.median(times, axis=0), max(times)
-        print(
-            f"{action}: median {median:.2f} s, slowest {slowest:.2f} s; {used:.2f} CPU s"
-        )
-    start, used = time.perf_counter(), cpu()
-    page.wait_for_selector(".save-state[data-state=Saved]")
-    seconds = time.perf_counter() - start
-    print(f"the last labels and the sheet: {seconds:.1f} s; {cpu() - used:.1f} CPU s")
-    print(f"server's memory: {server.memory_info().rss / 2**30:.2f} GiB")
+    page.goto(address, wait_until="commit")
+    for what, script in (
+        ("First screen", FIRST_SCREEN),
+        ("Its pictures", PICTURES_SHOWN),
+    ):
+        seconds = page.wait_for_function(script).json_value() / 1000
+        print(f"{what}: {seconds:.2f} s; {cpu() - used:.2f} CPU s")
+    numbers = range(n_classes, 0, -2)
+    time_actions(page, numbers[:ROUNDS], patient=True)
+    time_actions(page, numbers[ROUNDS : 2 * ROUNDS], patient=False)
+    start = time.perf_counter()
+    page.wait_for_selector(SAVED)
+    print(f"The last labels and the sheet: {time.perf_counter() - start:.1f} s")
+    print(f"The server's memory: {server.memory_info().rss / 2**30:.2f} GiB")
 
 
 def main() -> None:

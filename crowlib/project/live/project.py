@@ -206,9 +206,7 @@ class LiveProject(Project):
         self._follower.wake()
 
     def _open_edition(self) -> None:
-        if (
-            not self._history.state.encoded
-        ):  # A folder of version 0.1 gets features now.
+        if not self._history.state.encoded:  # As in a folder of version 0.1.
             with self._changing():
                 pass
         cache = cache_folder(self._cache) / "thumbnails"
@@ -236,9 +234,7 @@ class LiveProject(Project):
                 state, now.belief, lambda: self.snapshot.state is state
             )
             self._failure = None
-        except (
-            Exception
-        ) as error:  # The thread must live on, and the screen must say why.
+        except Exception as error:  # The thread lives on, and the screen says why.
             self._failure = str(error) or type(error).__name__
 
 
