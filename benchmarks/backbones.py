@@ -10,7 +10,7 @@ the folders that problems.py names, are not encoded again.
 
 import argparse
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import permutations
@@ -39,7 +39,9 @@ PER_CLASS = {
     "emoji": {"openmoji": 10, "outline": 10, "twemoji": 10},
     "grocery": {"catalogue": 1, "shops-a": 3, "shops-b": 8},
 }
-TIMED_IMAGES = 24
+PROBLEMS = ("office", "emoji", "shops", "shops-coarse", "catalogue")
+SEEDS = 3
+TIMED_IMAGES = 12
 
 
 @dataclass(frozen=True)
@@ -111,21 +113,22 @@ def rows_of(files: ImageFiles, folder: Path, name: str) -> list[int]:
     return [row_of[Path(path).parts[-2:]] for path in files.paths]
 
 
-def accuracy(data: Path, backbones: Sequence[Features], seeds: int) -> None:
-    def scores(features: Features) -> Iterator[float]:
-        for kind in features.problems().values():
-            n_seeds = 1 if len(kind.pairs(data)) > 1 else seeds  # Each pair draws anew.
-            trials = [
-                Trial(p, s) for s in range(n_seeds) for p in kind.problems(data, s)
-            ]
-            yield score(trials, [default_fit(trial).labels for trial in trials])
+def accuracy(
+    data: Path, backbones: Sequence[Features], problems: Sequence[str]
+) -> None:
+    def h_score(kind: Kind) -> float:
+        seeds = range(
+            1 if len(kind.pairs(data)) > 1 else SEEDS
+        )  # Each pair draws anew.
+        trials = [Trial(p, seed) for seed in seeds for p in kind.problems(data, seed)]
+        return score(trials, [default_fit(trial).labels for trial in trials])
 
-    show("", *(name[:11] for name in backbones[0].problems()))
+    show("", *(name[:11] for name in problems))
     for features in backbones:
-        show(features.backbone, *scores(features))
+        show(features.backbone, *(h_score(features.problems()[n]) for n in problems))
 
 
-def cost(data: Path, backbones: Sequence[Features], seeds: int) -> None:
+def cost(data: Path, backbones: Sequence[Features]) -> None:
     """Time the encoding of photographs, decoding included and loading not."""
     from crowlib.features.encoder import Encoder
 
@@ -143,22 +146,24 @@ def cost(data: Path, backbones: Sequence[Features], seeds: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, cost)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("part", choices=parts)
+    add("part", choices=("accuracy", "cost"))
     add("data", type=Path)
     add("--backbones", nargs="+", default=BACKBONES, metavar="NAME")
     add("--whole", action="store_true", help="use every image")
-    add("--seeds", type=int, default=3, help="how many, from 0")
+    add("--problems", nargs="+", choices=PROBLEMS, default=PROBLEMS, metavar="NAME")
     add("--cache", type=Path, help="default: that of the crow command")
     given = parser.parse_args()
     try:
         kept = cache_folder(given.cache)
         backbones = [Features(name, given.whole, kept) for name in given.backbones]
-        parts[given.part](given.data, backbones, given.seeds)
+        if given.part == "cost":
+            cost(given.data, backbones)
+        else:
+            accuracy(given.data, backbones, given.problems)
     except CrowError as error:
         parser.error(str(error))
 

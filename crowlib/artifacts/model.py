@@ -252,7 +252,8 @@ def model_from(path: Path, parts: Mapping[str, Any]) -> Model:
 
 
 def _backbone_from(stored: Mapping[str, Any]) -> Backbone:
-    weights, precision = stored.get("weights"), stored.get("precision") or "auto"
+    weights = stored.get("weights")
+    precision: PrecisionChoice = stored.get("precision") or "auto"
     return Backbone(stored["name"], stored["identity"], weights, precision)
 
 

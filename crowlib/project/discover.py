@@ -9,6 +9,7 @@ import numpy as np
 
 from crowlib.artifacts.changes import Change, Images, Start
 from crowlib.artifacts.model import Target, write_discovery
+from crowlib.core.arrays import Ints
 from crowlib.core.defaults import METHOD
 from crowlib.core.devices import resolve_device, resolve_hardware
 from crowlib.core.errors import CrowError
@@ -147,7 +148,7 @@ def _find(
     examples += f" in {counted(len(set(labelled.labels)), 'class')}, and "
     wanted = counted(len(listed.files), "image")
     log.info("Reading %s%s to label...", examples if labelled.files else "", wanted)
-    sides = [labelled, listed] if known is None else [labelled]
+    sides: list[Source | Listed] = [labelled, listed] if known is None else [labelled]
     embedder = embedder.expecting(*(s.files for s in sides if s.features is None))
     source, labels = _encode_source(labelled, embedder)
     target, digests = encode_new(listed, embedder, known)
@@ -161,7 +162,7 @@ def _find(
         source, labels, unmatched = naming.stand_ins(target.features, options.seed)
     names = sorted(set(labels))
     code_of = {name: code for code, name in enumerate(names)}
-    codes = np.array([code_of[label] for label in labels], np.int64)
+    codes: Ints = np.array([code_of[label] for label in labels], np.int64)
     log.info("Finding the classes...")
     helped: list[str] = []
     if names:

@@ -62,5 +62,7 @@ def check_search(state: State, text: object) -> None:
 def best_matches(features: Floats, query: Floats, n: int) -> Ints:
     """Return the rows most like the query, best first. Unreadable images are zero rows."""
     cosines = features @ query
-    readable = np.flatnonzero(cosines)
-    return readable[np.argsort(-cosines[readable], kind="stable")[:n]]
+    rows = np.flatnonzero(cosines)
+    if 0 < n < len(rows):
+        rows = rows[cosines[rows] >= np.partition(cosines[rows], -n)[-n]]
+    return rows[np.argsort(-cosines[rows], kind="stable")[:n]]

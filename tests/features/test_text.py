@@ -19,7 +19,7 @@ from crowlib.features import text
 from crowlib.features.backbones import abridged
 from crowlib.features.backbones.network import load_backbone
 from crowlib.features.backbones.registry import backbone_spec
-from crowlib.features.backbones.weights import fetch
+from crowlib.features.backbones.weights import fetch, siglip_file
 from crowlib.features.names import NameEmbedder
 from crowlib.features.text import TextEncoder
 
@@ -39,8 +39,11 @@ def open_clips_own(spec):
 
     architecture, tag = spec.model.split(":")
     model, _, transform = open_clip.create_model_and_transforms(architecture, tag)
+    source = architecture
+    if spec.family == "siglip":  # From a folder, transformers asks the hub for nothing.
+        source = f"local-dir:{siglip_file(spec, 'tokenizer_config.json').parent}"
     with torch.no_grad():
-        ids = open_clip.get_tokenizer(architecture)(TEXTS)
+        ids = open_clip.get_tokenizer(source)(TEXTS)
         return model.eval(), transform, model.encode_text(ids, normalize=True).numpy()
 
 
@@ -64,6 +67,7 @@ def test_clip_with_real_weights_from_the_hub_offline_and_a_copy(tmp_path, monkey
 )
 def test_larger_models_with_real_weights(name):
     spec = backbone_spec(name)
+    fetch(spec)
     model, transform, expected = open_clips_own(spec)
     assert_same_forward(spec, model.encode_image, transform)
     np.testing.assert_allclose(TextEncoder(spec, "cpu")(TEXTS), expected, atol=1e-5)

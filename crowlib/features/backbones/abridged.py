@@ -9,7 +9,6 @@ checks them against the whole computation.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import torch
 from torch import Tensor
@@ -65,8 +64,8 @@ def abridge(tower: TextTower, ids: Tensor) -> Callable[[Tensor], Tensor]:
     fitted, checked = sample[1::2], sample[::2]
     means, covariances = _movements(tower, fitted)
     # The first block's keys and values are the same in all padding.
-    order = _most_telling(sum(c / c.trace() for c in covariances[1:]), length)
-    order, truth = list(islice(order, length + max(PADDING_KEPT))), tower(checked)
+    overall = torch.stack([each / each.trace() for each in covariances[1:]]).sum(dim=0)
+    order, truth = list(_most_telling(overall, length)), tower(checked)
     for n_padding in PADDING_KEPT:
         kept = sorted(order[: length + n_padding])
         mixes = [_regression(covariance, kept) for covariance in covariances]

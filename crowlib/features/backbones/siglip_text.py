@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from tokenizers import Tokenizer
@@ -29,13 +30,13 @@ class TextTower(nn.Module):
         self.words = nn.Buffer(source.tensors["text.token_embedding.weight"])
         self.positions = nn.Buffer(source.tensors["text.positional_embedding"])
         names = source.numbered("text.transformer.resblocks")
-        self.blocks = nn.ModuleList(_block(source, name) for name in names)
+        self.blocks: Any = nn.ModuleList(_block(source, name) for name in names)
         self.final = nn.Sequential(
             source.norm("text.ln_final"), source.linear("text.text_projection")
         )
         # SigLIP pads with its end mark, and SigLIP 2, whose mark is <eos>, with <pad>.
         padding = "<pad>" if tokenizer.token_to_id("<eos>") else "</s>"
-        self.padding = tokenizer.token_to_id(padding)
+        self.padding: int = tokenizer.token_to_id(padding)
         tokenizer.enable_padding(length=len(self.positions), pad_id=self.padding)
         tokenizer.enable_truncation(len(self.positions))
         self.tokenizer = tokenizer

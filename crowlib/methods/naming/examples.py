@@ -47,7 +47,7 @@ def examples_from_names(names: Vocabulary, target: Floats, seed: int) -> Example
     leads = _smoothed(rows @ (names.embeddings - names.generic).T, rows)
     cores = _cores(discounted(leads))
     best, drawn = _on_cores(leads, cores), rng.permutation(cores)[:MAX_EXAMPLES]
-    found = best > max(LEAST_LEAD * np.quantile(best, 0.9), 0)
+    found = best > LEAST_LEAD * np.quantile(best, 0.9).clip(0)
     groups = [
         rows[drawn[:, code]] if found[code] else names.embeddings[[code]]
         for code in range(len(found))
