@@ -3,9 +3,9 @@
     python benchmarks/review_app.py FOLDER [IMAGES CLASSES]
 
 The labels are given rather than fitted, and every image is a link to a 1024 by 768 JPEG.
-An action lasts from its key until the page says that it is done. The first rounds wait until
-crow has learned from the action before, and the others do not. CPU time is that of every
-thread of the server and the browser meanwhile.
+An action lasts from its key until the page says that it is done. The first rounds wait
+until crow has learned from the action before, and the others do not. CPU time is that of
+every thread of the server and the browser meanwhile.
 """
 
 import argparse
