@@ -148,8 +148,7 @@ def _find(
     examples += f" in {counted(len(set(labelled.labels)), 'class')}, and "
     wanted = counted(len(listed.files), "image")
     log.info("Reading %s%s to label...", examples if labelled.files else "", wanted)
-    sides: list[Source | Listed] = [labelled, listed] if known is None else [labelled]
-    embedder = embedder.expecting(*(s.files for s in sides if s.features is None))
+    embedder = embedder.expecting(*_to_encode(labelled, listed, known))
     source, labels = _encode_source(labelled, embedder)
     target, digests = encode_new(listed, embedder, known)
     check_class_count(options.n_classes, len(target.files), "--classes")
@@ -167,16 +166,13 @@ def _find(
     helped: list[str] = []
     if names:
         check_width(target.features, source.features.shape[1], "SOURCE has")
-        rows, row_codes = source.features, codes
+        problem = source.features, codes, target.features
         if options.method == METHOD:  # The paper's method stays as it was published.
-            rows, row_codes, helped = naming.strengthened(
-                names, rows, codes, target.features, options.seed
-            )
+            rows, row_codes, helped = naming.strengthened(names, *problem, options.seed)
+            problem = rows, row_codes, target.features
         fit = fit_method(
             options.method,
-            rows,
-            row_codes,
-            target.features,
+            *problem,
             n_classes=options.n_classes,
             seed=options.seed,
             settings=Settings(),
@@ -208,6 +204,16 @@ def _find(
         helped=tuple(helped),
     )
     return found, digests
+
+
+def _to_encode(
+    labelled: Source, listed: Listed, known: Images | None
+) -> list[ImageFiles]:
+    """List the files that may need the backbone, for the forecast of the wait."""
+    had = set() if known is None else set(known.files)
+    new = listed.files.take(n for n, p in enumerate(listed.files.paths) if p not in had)
+    sides = (labelled.files, labelled.features), (new, listed.features)
+    return [files for files, features in sides if features is None]
 
 
 def _encode_source(labelled: Source, embedder: Embedder) -> tuple[Embedded, list[str]]:

@@ -34,9 +34,9 @@ class TextTower(nn.Module):
         self.final = nn.Sequential(
             source.norm("text.ln_final"), source.linear("text.text_projection")
         )
-        # SigLIP pads with its end mark, and SigLIP 2, whose mark is <eos>, with <pad>.
-        padding = "<pad>" if tokenizer.token_to_id("<eos>") else "</s>"
-        self.padding: int = tokenizer.token_to_id(padding)
+        # SigLIP pads with its end mark, and SigLIP 2, whose mark is <eos>, with token 0.
+        second = tokenizer.token_to_id("<eos>") is not None
+        self.padding = 0 if second else tokenizer.encode("").ids[-1]
         tokenizer.enable_padding(length=len(self.positions), pad_id=self.padding)
         tokenizer.enable_truncation(len(self.positions))
         self.tokenizer = tokenizer

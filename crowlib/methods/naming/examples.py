@@ -28,7 +28,7 @@ MAX_EXAMPLES = 12
 LEAST_LEAD, LEAST_OWN_LEAD = 0.25, 0.6
 WORD = re.compile(r"[^\W\d_]{2}")
 LEAST_TELLING = 0.5  # The share of names that must be the best for their own class.
-FEW_EXAMPLES = 3  # A class with as many labelled images gains nothing from its name.
+FEW_EXAMPLES = 3  # A class with as many labelled images is left as it is.
 
 
 @dataclass(frozen=True)
@@ -66,16 +66,14 @@ def examples_beside_images(
     """
     means, rng = unit_rows(group_means(source, labels)), np.random.default_rng(seed)
     rows = sample_target(target, CLASSES_PER_NAME * len(means), rng)
-    directions = np.stack(
-        [names.embeddings - names.generic, means - means.mean(axis=0)]
-    )
-    by_name, by_look = (_smoothed(rows @ each.T, rows) for each in directions)
+    meanings, looks = names.embeddings - names.generic, means - means.mean(axis=0)
+    by_name, by_look = (_smoothed(rows @ each.T, rows) for each in (meanings, looks))
     likeness = by_look - by_look.mean(axis=0)
     likeness = likeness / max(likeness.std(), 1e-6)
     scores = (discounted(by_name) + likeness) / 2
     cores = _cores(scores)
     # If the target lacks a class, its core is another's, or suits the name much less.
-    own_leads = (means * directions[0]).sum(axis=1)
+    own_leads = (means * meanings).sum(axis=1)
     used = _describe(names, means) & (np.bincount(labels) < FEW_EXAMPLES)
     used &= _on_cores(by_name, cores) > LEAST_OWN_LEAD * own_leads
     used &= scores[cores].mean(axis=0).argmax(axis=1) == np.arange(len(means))
