@@ -6,7 +6,13 @@ import signal
 import sys
 import threading
 
-from crowlib.cli.shared import Commands, add_encoding_options, path, showing_progress
+from crowlib.cli.shared import (
+    Commands,
+    add_encoding_options,
+    add_server_options,
+    path,
+    showing_progress,
+)
 
 # Python lets a busy thread run for 5 ms at a time. A request gives way dozens of times,
 # so relabelling would hold it up.
@@ -22,8 +28,7 @@ def register(commands: Commands) -> None:
     )
     add = parser.add_argument
     add("folder", type=path, metavar="DIR", help="the results of crow discover")
-    add("--port", type=_port, default=0, metavar="N", help="(default: any free port)")
-    add("--no-browser", action="store_true", help="only print the address")
+    add_server_options(parser)
     add_encoding_options(parser)
     parser.set_defaults(action=act)
 
@@ -50,12 +55,6 @@ def act(options: argparse.Namespace) -> None:
                 _open_browser(server.address)
             server.run()
     _tell("Stopped. Every decision is saved.")
-
-
-def _port(text: str) -> int:
-    if not (text.isdecimal() and int(text) < 2**16):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 65535")
-    return int(text)
 
 
 def _prepare_process() -> None:
