@@ -18,7 +18,7 @@ from crowlib.data.english import english_names
 from crowlib.features import text
 from crowlib.features.backbones import abridged
 from crowlib.features.backbones.network import load_backbone
-from crowlib.features.backbones.registry import backbone_spec
+from crowlib.features.backbones.registry import backbone_spec, text_spec
 from crowlib.features.backbones.weights import fetch, siglip_file
 from crowlib.features.names import NameEmbedder
 from crowlib.features.text import TextEncoder
@@ -137,6 +137,11 @@ def test_names_are_read_once_whatever_their_separators(tiny, tmp_path, monkeypat
     monkeypatch.delattr(text, "TextEncoder")
     again = NameEmbedder(tiny, tmp_path).embed(["blue", "red-disc"])
     assert np.array_equal(again.embeddings, first.embeddings[::-1])
+
+
+def test_siglip_reads_text_alike_under_its_name_in_open_clip():
+    long_name = backbone_spec("open_clip:ViT-B-16-SigLIP:webli")
+    assert text_spec(long_name) == backbone_spec("siglip-base")
 
 
 def test_a_siglip_folder_names_what_it_lacks(tiny, tmp_path):

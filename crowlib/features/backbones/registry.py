@@ -140,9 +140,9 @@ def require_text(spec: BackboneSpec, purpose: str) -> None:
 
 def text_spec(spec: BackboneSpec) -> BackboneSpec:
     """Give a SigLIP model our quicker text tower, even under its name in open_clip."""
-    for fields in BACKBONES.values():
-        if fields["family"] == "siglip" and fields["model"] == spec.model:
-            return spec if spec.weights else spec.model_copy(update=fields)
+    for name, fields in BACKBONES.items():
+        if (fields["family"], fields["model"]) == ("siglip", spec.model):
+            return spec if spec.weights else backbone_spec(name)
     return spec
 
 
