@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import file_digest
 from pathlib import Path
 
@@ -38,6 +39,19 @@ class Listed:
     features: Floats | None = None
     n_left_out: int = 0
 
+    @cached_property
+    def digests(self) -> list[str]:
+        if self.features is None:
+            return content_digests(self.files.root, self.files.paths)
+        return [xxhash.xxh3_128_hexdigest(row.tobytes()) for row in self.features]
+
+    def to_encode(self, known: Images | None) -> ImageFiles:
+        """List the files that have no features, either given or in the project."""
+        if self.features is not None:
+            return self.files.take([])
+        have = _features_by_digest(known)
+        return self.files.take(r for r, d in enumerate(self.digests) if d not in have)
+
 
 def list_target(path: Path, leave_out: Sequence[Path] = ()) -> Listed:
     if is_npz(path):
@@ -69,25 +83,27 @@ def encode_new(
     listed: Listed, embedder: Embedder | None, known: Images | None
 ) -> tuple[Embedded, list[str]]:
     """Return the readable images and their digests. Known content is not encoded again."""
-    files = listed.files
+    files, digests = listed.files, listed.digests
     if listed.features is not None:
-        digests = [xxhash.xxh3_128_hexdigest(row.tobytes()) for row in listed.features]
         return Embedded(files, listed.features, {}), digests
     assert embedder
-    digests = content_digests(files.root, files.paths)
-    have = {}
-    if known is not None:
-        pairs = zip(known.digests, known.features, strict=True)
-        have = {digest: row for digest, row in pairs if digest and row.any()}
+    have = _features_by_digest(known)
     found = {p: have[d] for p, d in zip(files.paths, digests, strict=True) if d in have}
     skipped: dict[str, str] = {}
-    if new := files.take(row for row, d in enumerate(digests) if d not in have):
+    if new := listed.to_encode(known):
         encoded = embedder.embed(new, may_be_empty=bool(found))
         found |= zip(encoded.files.paths, encoded.features, strict=True)
         skipped = encoded.skipped
     rows = [row for row, path in enumerate(files.paths) if path in found]
     features = np.array([found[files.paths[row]] for row in rows])
     return Embedded(files.take(rows), features, skipped), [digests[row] for row in rows]
+
+
+def _features_by_digest(known: Images | None) -> dict[str, Floats]:
+    if known is None:
+        return {}
+    pairs = zip(known.digests, known.features, strict=True)
+    return {digest: row for digest, row in pairs if digest and row.any()}
 
 
 def content_digests(root: Path, paths: Sequence[str]) -> list[str]:
