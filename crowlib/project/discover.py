@@ -148,7 +148,8 @@ def _find(
     examples += f" in {counted(len(set(labelled.labels)), 'class')}, and "
     wanted = counted(len(listed.files), "image")
     log.info("Reading %s%s to label...", examples if labelled.files else "", wanted)
-    embedder = embedder.expecting(*_to_encode(labelled, listed, known))
+    to_read = [labelled.files] if labelled.features is None else []
+    embedder = embedder.expecting(*to_read, listed.to_encode(known))
     source, labels = _encode_source(labelled, embedder)
     target, digests = encode_new(listed, embedder, known)
     check_class_count(options.n_classes, len(target.files), "--classes")
@@ -204,16 +205,6 @@ def _find(
         helped=tuple(helped),
     )
     return found, digests
-
-
-def _to_encode(
-    labelled: Source, listed: Listed, known: Images | None
-) -> list[ImageFiles]:
-    """List the files that may need the backbone, for the forecast of the wait."""
-    had = set() if known is None else set(known.files)
-    new = listed.files.take(n for n, p in enumerate(listed.files.paths) if p not in had)
-    sides = (labelled.files, labelled.features), (new, listed.features)
-    return [files for files, features in sides if features is None]
 
 
 def _encode_source(labelled: Source, embedder: Embedder) -> tuple[Embedded, list[str]]:
