@@ -10,6 +10,7 @@ from crowlib.experiment.config import DEFAULT_VARIANT, Config, Setup
 from crowlib.experiment.datasets import Dataset, slug
 from crowlib.experiment.splits import Split
 from crowlib.features.backbones.registry import BackboneSpec, backbone_spec
+from crowlib.features.recipe import check_precision
 from crowlib.methods.registry import method_traits
 
 
@@ -126,6 +127,8 @@ def _dataset_cases(
                 f"{dataset.name!r}, whose features are precomputed"
             )
             return
+    if backbone:
+        check_precision(backbone, config.extract.precision)
     splits = next((v.splits for v in config.all_variants if v.name == variant), None)
     pairs = [pair for pair in dataset.pairs if _chosen(pair, only.pairs)]
     for entry in dataset.splits if splits is None else splits.get(dataset.name, []):
