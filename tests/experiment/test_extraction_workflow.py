@@ -13,6 +13,7 @@ from workflow import Workflow
 
 from crowlib.artifacts import features
 from crowlib.artifacts.files import read_origin
+from crowlib.artifacts.model import read_model
 from crowlib.artifacts.stages import read_stage
 from crowlib.core.errors import CrowError
 from crowlib.data.csvfiles import read_own_csv
@@ -107,6 +108,19 @@ def test_blocks_give_a_model_for_crow_predict_and_the_same_past_the_budget(
     recomputed, warned, segments = trained(extract={"token_budget_gb": 0})
     assert (warned, segments) == (True, [])
     assert all(np.array_equal(cached[name], recomputed[name]) for name in cached)
+
+
+def test_int8_reaches_the_features_and_the_model(config, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    config = config | {"extract": {"precision": "int8"}}
+    with pytest.raises(CrowError, match="not for resnet50"):
+        Plan(config | {"backbone": "resnet50", "weights": None})
+    model = "results/models/crow-plus/dinov2-small/t/big/small/2-2/default.h5"
+    Workflow(tmp_path, config | {"methods": ["crow-plus"]}).run(model)
+    made = read_origin(tmp_path / "results/features/dinov2-small/t/big.h5")
+    assert (
+        made["precision"] == read_model(tmp_path / model).backbone.precision == "int8"
+    )
 
 
 @pytest.mark.parametrize(("room", "n_cached"), [(7, 0), (21, 1), (22, 2)])
