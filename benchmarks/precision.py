@@ -13,11 +13,13 @@ from pathlib import Path
 
 import numpy as np
 from accuracy import default_fit, show
+from backbones import rows_of
 from problems import PROBLEMS, Kind, read_domain
 from trials import Trial, score
 
 from crowlib import embed_folder
 from crowlib.core.errors import CrowError
+from crowlib.data.files import find_images
 
 BACKBONE_OF = {
     "grocery-dinov2-small": "dinov2-small",
@@ -38,10 +40,10 @@ def encode_again(data: Path, folder: str, out: Path) -> None:
             images, backbone=BACKBONE_OF[folder], precision="int8", class_level="last"
         )
         exact, labels = read_domain(data / folder, domain)
-        if not np.array_equal(labels, np.array(found.labels)):
-            raise CrowError(f"the rows of {folder} are not in the order of {images}")
-        np.savez(out / folder / f"{domain}.npz", features=found.features, labels=labels)
-        cosines += (exact * found.features).sum(axis=1).tolist()
+        rounded = np.zeros_like(exact)
+        rounded[rows_of(find_images(images), data / folder, domain)] = found.features
+        np.savez(out / folder / f"{domain}.npz", features=rounded, labels=labels)
+        cosines += (exact * rounded).sum(axis=1).tolist()
     print(f"{folder}: mean cosine {np.mean(cosines):.4f}, least {min(cosines):.4f}")
 
 
