@@ -2,7 +2,13 @@
 
 import argparse
 
-from crowlib.cli.shared import Commands, add_encoding_options, path, say
+from crowlib.cli.shared import (
+    Commands,
+    add_encoding_options,
+    encoding_options,
+    path,
+    say,
+)
 from crowlib.core.errors import listing
 from crowlib.core.wording import counted
 
@@ -30,12 +36,7 @@ def act(options: argparse.Namespace) -> None:
     from crowlib.project import output
     from crowlib.project.api import Project
 
-    project = Project(
-        options.folder,
-        weights=options.weights,
-        device=options.device,
-        cache=options.cache,
-    )
+    project = Project(options.folder, **encoding_options(options))
     done = project.add(options.images)
     sheet = options.folder / output.PREDICTIONS
     say(f"Added {counted(len(done.paths), 'image')} to {sheet}.")

@@ -5,13 +5,13 @@ import shlex
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from types import ModuleType
 
 from crowlib.cli import discover, review
 from crowlib.cli.shared import (
     Commands,
     add_encoding_options,
     add_server_options,
+    encoding_options,
     path,
     say,
 )
@@ -51,26 +51,13 @@ def act(options: argparse.Namespace) -> None:
 
     folder = options.out.absolute()
     labelled, unsorted, found = (folder / n for n in ("labelled", "unsorted", "found"))
-    encoding = [
-        f"--{name}={value}"
-        for name in ("weights", "device", "cache")
-        if (value := getattr(options, name))
-    ]
+    encoding = [f"--{k}={v}" for k, v in encoding_options(options).items() if v]
     with redirect_stdout(sys.stderr):  # Standard output is for the page's address.
         if not (labelled.is_dir() and unsorted.is_dir()):
             _draw(labelled, unsorted)
         if options.backbone or not output.has_model(found):
             backbone = f"--backbone={options.backbone or QUICKEST_BACKBONE}"
-            _run(
-                discover,
-                "discover",
-                labelled,
-                unsorted,
-                "--out",
-                found,
-                backbone,
-                *encoding,
-            )
+            _discover(labelled, unsorted, "--out", found, backbone, *encoding)
     review.act(argparse.Namespace(**vars(options), folder=found))
 
 
@@ -88,10 +75,10 @@ def _draw(labelled: Path, unsorted: Path) -> None:
     draw_demo(labelled, unsorted)
 
 
-def _run(command: ModuleType, *words: object) -> None:
-    """Run a subcommand, and show how a user would."""
-    arguments = [*map(str, words)]
+def _discover(*words: object) -> None:
+    """Run ``crow discover``, and show how a user would."""
+    arguments = ["discover", *map(str, words)]
     say(f"$ crow {shlex.join(arguments)}")
     parser = argparse.ArgumentParser(prog="crow")
-    command.register(parser.add_subparsers())
-    command.act(parser.parse_args(arguments))
+    discover.register(parser.add_subparsers())
+    discover.act(parser.parse_args(arguments))

@@ -10,6 +10,7 @@ from crowlib.cli.shared import (
     Commands,
     add_encoding_options,
     add_server_options,
+    encoding_options,
     path,
     showing_progress,
 )
@@ -38,12 +39,7 @@ def act(options: argparse.Namespace) -> None:
     from crowlib.review.server import Server, listen
 
     with listen(options.port) as listener, showing_progress():
-        project = LiveProject(
-            options.folder,
-            weights=options.weights,
-            device=options.device,
-            cache=options.cache,
-        )
+        project = LiveProject(options.folder, **encoding_options(options))
         with project.running():
             server = Server(project, listener)
             _prepare_process()

@@ -2,7 +2,13 @@
 
 import argparse
 
-from crowlib.cli.shared import Commands, add_encoding_options, path, say
+from crowlib.cli.shared import (
+    Commands,
+    add_encoding_options,
+    encoding_options,
+    path,
+    say,
+)
 from crowlib.core.defaults import SEARCH_RESULTS
 
 
@@ -36,11 +42,6 @@ def register(commands: Commands) -> None:
 def act(options: argparse.Namespace) -> None:
     from crowlib.project.api import Project
 
-    project = Project(
-        options.folder,
-        weights=options.weights,
-        device=options.device,
-        cache=options.cache,
-    )
+    project = Project(options.folder, **encoding_options(options))
     for found in project.search(" ".join(options.text), options.number):
         say(found)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from crowlib.core.wording import printable
 
@@ -34,6 +34,11 @@ def add_encoding_options(parser: argparse.ArgumentParser) -> None:
         help="where the backbone runs (default: a GPU if there is one)",
     )
     add_cache_option(parser)
+
+
+def encoding_options(options: argparse.Namespace) -> dict[str, Any]:
+    """Return the values of what `add_encoding_options` added, by name."""
+    return {name: getattr(options, name) for name in ("weights", "device", "cache")}
 
 
 def add_cache_option(parser: argparse.ArgumentParser) -> None:

@@ -69,11 +69,13 @@ class NameEmbedder:
         model = _digest(f"{spec.identity}{NAMES_VERSION}").hex()[:16]
         folder = store / f"{spec.name.replace(':', '-')}-{model}"
         keys = np.array([_digest(text) for text in words], KEY)
-        if len(missing := np.flatnonzero(~look_up(folder, keys).found)):
+        lookup = look_up(folder, keys)
+        if len(missing := np.flatnonzero(~lookup.found)):
             require_writable(folder, "Embedded names are kept there.")
             batches = self.encoder.names([words[row] for row in missing])
             append(folder, _keyed(keys[missing], batches), {"backbone": spec})
-        rows = look_up(folder, keys).read(np.arange(len(keys)))
+            lookup = look_up(folder, keys)
+        rows = lookup.read(np.arange(len(keys)))
         return Vocabulary(list(names), rows[:-1], rows[-1])
 
 

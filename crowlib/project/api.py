@@ -127,9 +127,7 @@ class Project:
         """Return the paths of the unconfirmed images whose answers would teach the most."""
         _check_count(n)
         with self._reading() as history:
-            if not history.state.encoded:
-                with self._changing():
-                    pass
+            self._ensure_encoded()
             rows = history.labeller.ask(history.state, n)
             return history.state.images.paths[rows].tolist()
 
@@ -144,9 +142,7 @@ class Project:
         _check_count(n)
         with self._reading() as history:
             check_search(history.state, text)
-            if not history.state.encoded:
-                with self._changing():
-                    pass
+            self._ensure_encoded()
             state = history.state
         query = self._text_encoder(state)([text])[0]
         return state.images.paths[
@@ -254,9 +250,8 @@ class Project:
             # Export what the person saw in the sheet, not what its edits would change.
             history.refresh(hold=True)
             edits = history.edits
-            if options.shares and not history.state.encoded:
-                with self._changing():  # Duplicates are found by their features.
-                    pass
+            if options.shares:  # Duplicates are found by their features.
+                self._ensure_encoded()
             return export(history, edits, _path(out), options)
 
     @contextmanager
@@ -275,6 +270,12 @@ class Project:
                     journal, upgrade.encode(state, self.folder, self._embedder())
                 )
             yield history, journal
+
+    def _ensure_encoded(self) -> None:
+        """Give a folder of version 0.1 its features. The caller holds the lock."""
+        if not self._history.state.encoded:
+            with self._changing():
+                pass
 
     def _text_encoder(self, state: State) -> "TextEncoder":
         """Load the model once, under a lock of its own so that no other call waits."""

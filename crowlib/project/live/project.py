@@ -206,9 +206,7 @@ class LiveProject(Project):
         self._follower.wake()
 
     def _open_edition(self) -> None:
-        if not self._history.state.encoded:  # As in a folder of version 0.1.
-            with self._changing():
-                pass
+        self._ensure_encoded()
         cache = cache_folder(self._cache) / "thumbnails"
         pictures = Pictures(self._history.state, self.folder, cache)
         self.snapshot = Snapshot.of(self._history, pictures)
