@@ -2,44 +2,55 @@
 
 import csv
 import io
-import math
+import re
 from collections.abc import Iterable, Sequence
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from crowlib.core.atomic import replacing
 from crowlib.core.errors import CrowError
 
-FORMULA_STARTS = ("=", "+", "-", "@")
+# Where a spreadsheet may start a cell. One that splits on semicolons or tabs takes no
+# notice of our quotes, so it also starts one after those and after a line break.
+_CELL_START = r"(?<![^;\t\r\n])"
+# A name's own apostrophes get one more, so that removing one is always right.
+_FORMULA = r"""(?=[ "']*[-=+@\t\r])"""
+NEEDS_GUARD = re.compile(_CELL_START + _FORMULA)
+GUARD = re.compile(f"{_CELL_START}'{_FORMULA}")
+NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+QUOTED = ',;"\t\r\n'
+BLOCK_ROWS = 256
 
 
-def protect(value: object) -> object:
-    """Format a cell: booleans in lower case, NaN as nothing, formulas as text."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float) and math.isnan(value):
-        return ""
-    if isinstance(value, str) and value.startswith(FORMULA_STARTS):
-        return f"'{value}"
-    return value
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    """Turn rows of one length into lines of a CSV file. A header is a row like any other.
 
+    Booleans are in lower case, None and NaN are empty, and formulas are guarded.
 
-def unprotect(cell: str) -> str:
-    """Remove the apostrophe that `protect` added."""
-    return cell[1:] if cell[:1] == "'" and cell[1:2] in FORMULA_STARTS else cell
+    >>> csv_bytes([("=1", -1, True), ("a;@b", None, "NA")])
+    b'\\'=1,-1,true\\n"a;\\'@b",,NA\\n'
+    """
+    remaining, blocks = iter(rows), []
+    while block := list(islice(remaining, BLOCK_ROWS)):
+        columns = map(_column, zip(*block, strict=True))
+        lines = (",".join(cells) or '""' for cells in zip(*columns, strict=True))
+        blocks.append(("\n".join(lines) + "\n").encode(errors="surrogateescape"))
+    return b"".join(blocks)
 
 
 def write_csv(
     path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]
 ) -> None:
-    with (
-        replacing(path) as temporary,
-        temporary.open(
-            "w", newline="", encoding="utf-8", errors="surrogateescape"
-        ) as file,
-    ):
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(protect, columns))
-        writer.writerows(map(protect, row) for row in rows)
+    with replacing(path) as temporary:
+        temporary.write_bytes(csv_bytes(chain([columns], rows)))
+
+
+def unprotect(cell: str) -> str:
+    """Remove the apostrophes that `csv_bytes` added."""
+    return GUARD.sub("", cell) if "'" in cell else cell
 
 
 def read_own_csv(path: Path) -> list[dict[str, str]]:
@@ -48,6 +59,32 @@ def read_own_csv(path: Path) -> list[dict[str, str]]:
     if "\0" in text:  # A zeroed block can join two rows into one that looks whole.
         raise CrowError(f"{path} is damaged: it has zero bytes in place of text")
     return [
-        {column: unprotect(cell) for column, cell in row.items()}
+        {unprotect(column): unprotect(cell) for column, cell in row.items()}
         for row in csv.DictReader(io.StringIO(text, newline=""))
     ]
+
+
+def _column(values: Sequence[Any]) -> Sequence[str]:
+    """Most columns need no care, which one look at all their text shows."""
+    texts = [value if type(value) is str else _text(value) for value in values]
+    whole = "".join(texts)
+    starts = {text[:1] for text in texts}
+    if starts.isdisjoint("-=+@ '") and not any(mark in whole for mark in QUOTED):
+        return texts
+    return [_cell(text) for text in texts]
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    return "" if value is None or value != value else str(value)
+
+
+def _cell(text: str) -> str:
+    if NUMBER.fullmatch(text):
+        return text
+    text = NEEDS_GUARD.sub("'", text)
+    # Before Python 3.13, csv.writer leaves a carriage return unquoted.
+    if any(mark in text for mark in QUOTED):
+        return '"' + text.replace('"', '""') + '"'
+    return text

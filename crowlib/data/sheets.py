@@ -166,7 +166,9 @@ def _rows(
         if "".join(pair).strip() and not repeats_header and not is_comment:
             named = zip(layout.header, cells, strict=False)
             others = {
-                name: cell for name, cell in named if name and name not in columns
+                name: unprotect(cell)
+                for name, cell in named
+                if name and name not in columns
             }
             yield Row(pair[0], pair[1], place, others)
 

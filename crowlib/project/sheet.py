@@ -4,10 +4,8 @@ A spreadsheet can save a copy that it opened several changes ago. So each row ha
 of what crow wrote in it, and only a row that disagrees with its own stamp is an edit.
 """
 
-import csv
-import io
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,7 +14,7 @@ import numpy as np
 from crowlib.artifacts.changes import UNANSWERED
 from crowlib.core.arrays import Ints, row_blocks
 from crowlib.core.errors import CrowError
-from crowlib.data.csvfiles import protect
+from crowlib.data.csvfiles import csv_bytes
 from crowlib.data.sheets import Row
 from crowlib.methods.learning.learner import Belief
 from crowlib.project.corrections import Spellings, class_for, loose_label, read_rows
@@ -56,32 +54,26 @@ def render(state: State, belief: Belief) -> bytes:
 def render_blocks(state: State, belief: Belief) -> Iterator[bytes]:
     """Yield the file a little at a time, so that other threads are not kept waiting."""
     images, words = state.images, np.array(["false", "true"], object)
-    names = np.array([protect(entry.name) for entry in state.classes], object)
+    names = np.array([entry.name for entry in state.classes], object)
     stamps = np.array([_stamp(entry.name) for entry in state.classes], object)
     is_copy = state.originals != np.arange(len(images))
-    yield _lines([COLUMNS])
+    yield csv_bytes([COLUMNS])
     for block in row_blocks(len(images), BLOCK_ROWS):
         labels = belief.labels[block]
         confirmed = (state.answers[block] != UNANSWERED).astype(int)
         originals = np.where(is_copy[block], images.paths[state.originals[block]], "")
         columns = (
-            map(protect, images.paths[block]),
+            images.paths[block],
             names[labels],
             words[state.novel[labels].astype(int)],
             [f"{value:.4f}" for value in belief.confidence[block].tolist()],
             [f"{value:.6f}" for value in images.novelty[block].tolist()],
             words[confirmed],
             images.batches[block].tolist(),
-            map(protect, originals),
+            originals,
             np.array(["u", "c"], object)[confirmed] + stamps[labels],
         )
-        yield _lines(zip(*columns, strict=True))
-
-
-def _lines(rows: Iterable[Iterable[object]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue().encode(errors="surrogateescape")
+        yield csv_bytes(zip(*columns, strict=True))
 
 
 def read_edits(file: Path, state: State, labels: Ints, *, stamped: bool) -> Edits:

@@ -1,7 +1,5 @@
 """Where each format puts the images, and the files that describe them."""
 
-import csv
-import io
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 from xml.sax.saxutils import quoteattr
 
-from crowlib.data.csvfiles import protect
+from crowlib.data.csvfiles import csv_bytes
 from crowlib.project.export.naming import folder_names
 
 MANIFEST = "manifest.csv"
@@ -61,11 +59,8 @@ def _manifest(items: list[Item]) -> Layout:
         ("path", "label", "confirmed", "confidence", "split")
     ]
     rows += [(str(i.file), i.label, i.confirmed, i.confidence, i.side) for i in items]
-    text, width = io.StringIO(), 5 if items[0].side else 4
-    csv.writer(text, lineterminator="\n").writerows(
-        map(protect, r[:width]) for r in rows
-    )
-    return Layout(texts={MANIFEST: text.getvalue()})
+    text = csv_bytes(row[: 5 if items[0].side else 4] for row in rows)
+    return Layout(texts={MANIFEST: text.decode(errors="surrogateescape")})
 
 
 def _hugging_face(items: list[Item]) -> Layout:
