@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from crowlib.core import limits
 from crowlib.core.arrays import Floats, Ints
 from crowlib.core.errors import CrowError, UnsureWarning
 from crowlib.core.feature_tables import COLUMN_ATTRIBUTES, check_columns, unit_features
@@ -55,6 +56,7 @@ class _Discoverer(BaseEstimator):
         labels = _checked_labels(source_labels, len(source))
         check_class_count(self.n_classes, len(target), "n_classes")
         classes, codes = np.unique(labels, return_inverse=True)
+        limits.CLASSES.check(len(classes), "source_labels")
         fit = fit_method(
             self._method,
             source,

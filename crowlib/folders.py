@@ -11,7 +11,7 @@ from crowlib.core.defaults import BACKBONE
 from crowlib.core.devices import Device, PrecisionChoice
 from crowlib.core.errors import CrowError, unknown
 from crowlib.data.class_folders import ClassLevel, checked_level, read_class_folders
-from crowlib.data.files import require_images
+from crowlib.data.files import describe_ignored, require_images
 from crowlib.features.backbones.registry import backbone_spec
 from crowlib.features.embedder import Embedder, cache_folder
 
@@ -25,7 +25,8 @@ class FolderFeatures:
     features : array of shape (n, d), float32 unit rows
     paths : one per row, relative to the folder, sorted
     labels : one per row; its class folder's name, or None outside any
-    skipped : each image that could not be read, and the reason
+    skipped : each image that could not be read and each ignored folder of images, with
+        a final slash, and the reason
     """
 
     features: Floats
@@ -66,6 +67,8 @@ def embed_folder(
     files = require_images(found.files)
     for warning in found.warnings("set class_level to"):
         warnings.warn(warning, stacklevel=2)
+    if files.ignored:
+        warnings.warn(describe_ignored(files.ignored), stacklevel=2)
     embedded = Embedder(spec, cache_folder(cache), device, precision).embed(files)
     label_of = dict(zip(files.paths, found.labels, strict=True))
     labels = [label_of[path] for path in embedded.files.paths]

@@ -33,6 +33,7 @@ def register(commands: Commands) -> None:
 
 
 def act(options: argparse.Namespace) -> None:
+    from crowlib.data.files import count_files, describe_ignored
     from crowlib.project import output
     from crowlib.project.api import Project
 
@@ -54,6 +55,8 @@ def act(options: argparse.Namespace) -> None:
         say(
             f"Passed over {counted(done.n_present, 'image')} that the project has already."
         )
-    if done.skipped:
-        reasons = (f"{name} ({why})" for name, why in done.skipped.items())
-        say(f"Skipped {counted(len(done.skipped), 'file')}: {listing(reasons)}.")
+    if ignored := describe_ignored(done.skipped):
+        say(ignored)
+    if n_files := count_files(done.skipped):
+        reasons = (f"{p} ({why})" for p, why in done.skipped.items() if p[-1] != "/")
+        say(f"Skipped {counted(n_files, 'file')}: {listing(reasons)}.")

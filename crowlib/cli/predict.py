@@ -38,6 +38,7 @@ def register(commands: Commands) -> None:
 
 
 def act(options: argparse.Namespace) -> None:
+    from crowlib.data.files import count_files, describe_ignored
     from crowlib.features.embedder import cache_folder
     from crowlib.project.predict import predict
 
@@ -58,5 +59,7 @@ def act(options: argparse.Namespace) -> None:
     )
     if done.rough_novelty:
         say("This model is from an earlier version, so its novelty is only rough.")
-    if done.skipped:
-        say(f"Skipped {counted(len(done.skipped), 'file')}; see {done.skipped_file}.")
+    if ignored := describe_ignored(done.skipped):
+        say(ignored)
+    if n_files := count_files(done.skipped):
+        say(f"Skipped {counted(n_files, 'file')}; see {done.skipped_file}.")

@@ -1,11 +1,13 @@
 """Array types, and the few operations that every step shares."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from crowlib.core import limits
 from crowlib.core.errors import CrowError
 
 Floats = NDArray[np.floating[Any]]
@@ -25,6 +27,16 @@ def unit_rows(rows: ArrayLike) -> Floats:
     return rows / np.maximum(lengths, 1e-12)[:, None]
 
 
+def check_size(shape: tuple[int, ...], name: str) -> None:
+    """Refuse features past the limits, before they take any memory."""
+    if len(shape) == 2:
+        limits.ROWS.check(shape[0], name)
+        limits.FEATURE_WIDTH.check(
+            shape[1], name, "give a row for each image, or reduce them with PCA"
+        )
+    limits.ARRAY_BYTES.check(4 * math.prod(shape), name)
+
+
 def checked_features(features: ArrayLike, name: str) -> Floats:
     """Turn a user's features into unit rows, or say what is wrong with them."""
     rows = np.asarray(features)
@@ -33,8 +45,9 @@ def checked_features(features: ArrayLike, name: str) -> Floats:
             f"{name} must be a non-empty 2D array of numbers, one row per image; "
             f"got shape {rows.shape} and type {rows.dtype}"
         )
+    check_size(rows.shape, name)
     result = np.empty(rows.shape, np.float32)
-    for block in row_blocks(len(rows)):
+    for block in row_blocks(len(rows), 2**22 // rows.shape[1]):
         values = rows[block].astype(np.float64)
         largest = np.abs(values).max(axis=1, keepdims=True)
         for bad, fault in (

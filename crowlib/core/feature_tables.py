@@ -7,7 +7,7 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from crowlib.core.arrays import Floats, checked_features
+from crowlib.core.arrays import Floats, check_size, checked_features
 from crowlib.core.errors import CrowError
 
 COLUMN_ATTRIBUTES = ("feature_names_in_", "_columns")
@@ -15,6 +15,7 @@ COLUMN_ATTRIBUTES = ("feature_names_in_", "_columns")
 
 def unit_features(features: Any, name: str) -> Floats:
     """Convert features as scikit-learn does, and scale them to unit rows."""
+    check_size(tuple(getattr(features, "shape", ())), name)
     if isinstance(features, np.matrix) or hasattr(features, "sparse"):
         features = np.asarray(features)  # scikit-learn refuses some of these.
     try:

@@ -1,6 +1,7 @@
 """Read the labels of a Hugging Face image folder, a FiftyOne set or Label Studio tasks."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,10 @@ from urllib.parse import parse_qs, urlsplit
 
 from crowlib.core.errors import CrowError
 from crowlib.data.class_folders import SPLIT
-from crowlib.data.files import find_images, is_hidden
+from crowlib.data.files import find_images
 from crowlib.data.sheets import Row
 from crowlib.data.textfiles import read_lines, read_text
+from crowlib.data.walking import is_hidden
 
 # Each file of labels, and the subfolders that may lie beside it. Any other subfolder may
 # be a class folder, and those come first.
@@ -21,6 +23,8 @@ INDEXES: dict[str, set[str]] = {
     "labels.json": {"data"},
     "tasks.json": {"images"},
 }
+# JSON's escapes can spell what no file's name or UTF-8 text holds.
+IMPOSSIBLE = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 
 
 def find_indexes(folder: Path) -> list[Path]:
@@ -37,7 +41,7 @@ def read_annotations(path: Path) -> list[Row]:
     try:
         if path.suffix.lower() == ".jsonl":
             return list(_hugging_face(path))
-        tree = _parsed(read_text(path), str(path))
+        tree = _parsed(read_text(path, long_lines=True), str(path))
         return list(
             (_label_studio if isinstance(tree, list) else _fiftyone)(path, tree)
         )
@@ -74,11 +78,15 @@ def _row(path: Any, label: Any, place: str) -> Row:
         raise CrowError(
             f"{place} needs a path and one class, but has {path!r}, {label!r}"
         )
+    if IMPOSSIBLE.search(f"{path}{label}"):
+        raise CrowError(
+            f"{place}: {path!r} or {label!r} has a character that is no text"
+        )
     return Row(path, "" if label is None else str(label), place)
 
 
 def _hugging_face(path: Path) -> Iterator[Row]:
-    for number, line in read_lines(path).items():
+    for number, line in read_lines(path):
         entry = _parsed(line, place := f"{path}, line {number}")
         yield _row(entry["file_name"], entry["label"], place)
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from crowlib.core.errors import CrowError, listing
 from crowlib.core.wording import counted
-from crowlib.data.files import ImageFiles, may_be_readable, scan, without_folders
+from crowlib.data.files import ImageFiles, may_be_readable, scan
 
 ClassLevel = int | Literal["last"]
 Chain = tuple[str, ...]  # The folders around an image, from the outermost.
@@ -100,8 +100,7 @@ def read_class_folders(
     ``level`` counts folders from 1, without those that only wrap others: ``images``, or
     ``train`` and ``test``. An image that lies less deep takes its own folder.
     """
-    everything, subfolders = scan(folder)
-    files = without_folders(everything, leave_out)
+    files, subfolders = scan(folder, leave_out)
     parents = [path.rpartition("/")[0] for path in files.paths]
     chains = {parent: _chain(parent) for parent in set(parents)}
     pairs = zip(files.paths, parents, strict=True)
@@ -121,9 +120,8 @@ def read_class_folders(
             f"{folder} has {counted(deepest, 'level')} of class folders, so it has no "
             f"class level {level}"
         )
-    others = {other.resolve() for other in leave_out}
     empty = _empty(subfolders, set(chains.values()))
-    empty_chains = [_chain(path) for path in empty if files.root / path not in others]
+    empty_chains = [_chain(path) for path in empty]
     chosen = {c: unwrapped(c, level or 1) for c in [*chains.values(), *empty_chains]}
     names = _names(set(chosen.values()) - {()})
     label_in = {parent: names.get(chosen[chain]) for parent, chain in chains.items()}

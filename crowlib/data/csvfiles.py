@@ -1,7 +1,6 @@
 """CSV files whose text a spreadsheet will not run as a formula."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from crowlib.core.atomic import replacing
-from crowlib.core.errors import CrowError
+from crowlib.data.textfiles import lines_of, read_text
 
 # Where a spreadsheet may start a cell. One that splits on semicolons or tabs takes no
 # notice of our quotes, so it also starts one after those and after a line break.
@@ -55,12 +54,10 @@ def unprotect(cell: str) -> str:
 
 def read_own_csv(path: Path) -> list[dict[str, str]]:
     """Read the rows of a file that `write_csv` wrote, all as text."""
-    text = path.read_bytes().decode(errors="surrogateescape")
-    if "\0" in text:  # A zeroed block can join two rows into one that looks whole.
-        raise CrowError(f"{path} is damaged: it has zero bytes in place of text")
+    text = read_text(path, errors="surrogateescape")
     return [
         {unprotect(column): unprotect(cell) for column, cell in row.items()}
-        for row in csv.DictReader(io.StringIO(text, newline=""))
+        for row in csv.DictReader(lines_of(text))
     ]
 
 

@@ -2,36 +2,15 @@
 
 import hashlib
 import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
-from crowlib.core.errors import CrowError
-from crowlib.data.formats import (
-    OTHER_SUFFIXES,
-    SIGNATURE_BYTES,
-    UNREAD_SUFFIXES,
-    format_of,
-    names_an_image,
-    suffix_of,
-)
-
-# Folders that archivers, drives, storage systems and photo editors add. They hold
-# copies, thumbnails or deleted files.
-SYSTEM_FOLDERS = re.compile(
-    r"__MACOSX|__pycache__|System Volume Information|lost\+found|found\.\d{3}"
-    r"|\$Recycle\.Bin|RECYCLER|[@#]Recycle(\.bin)?|Network Trash Folder|Temporary Items"
-    r"|[#~@]snapshots?|~snapshtable|@Recently-Snapshot|@sharesnap|@GMT-[\d.-]+"
-    r"|@eaDir|@__thumb|@Transcode|@tmp|.*\.lrdata|CaptureOne",
-    re.IGNORECASE,
-)
-# In a photo library, all but the originals are derived from them.
-PHOTO_LIBRARY = re.compile(
-    r".*\.(photos?library|migratedphotolibrary|aplibrary|cocatalog)|iPhoto Library",
-    re.IGNORECASE,
-)
-ORIGINALS = ("originals", "masters")
+from crowlib.core.errors import CrowError, listing
+from crowlib.core.wording import counted
+from crowlib.data.formats import UNREAD_SUFFIXES, suffix_of
+from crowlib.data.walking import walk
 
 
 @dataclass(frozen=True)
@@ -42,28 +21,25 @@ class ImageFiles:
     ----------
     paths : relative to ``root`` (or absolute), with forward slashes
     stamps : one per path; it changes whenever the file is written or replaced
+    ignored : each folder of images that a scan passed over, with a final slash, and why
     """
 
     root: Path
     paths: list[str]
     stamps: list[str]
+    ignored: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.paths)
 
     def take(self, rows: Iterable[int]) -> "ImageFiles":
         rows = list(rows)
-        return ImageFiles(
-            self.root, [self.paths[i] for i in rows], [self.stamps[i] for i in rows]
-        )
+        paths, stamps = [self.paths[i] for i in rows], [self.stamps[i] for i in rows]
+        return replace(self, paths=paths, stamps=stamps)
 
     def digest(self) -> str:
         text = "\0".join([str(self.root), *self.paths, *self.stamps])
         return hashlib.sha256(os.fsencode(text)).hexdigest()[:20]
-
-
-def is_hidden(name: str) -> bool:
-    return name.startswith(".") or bool(SYSTEM_FOLDERS.fullmatch(name))
 
 
 def may_be_readable(path: str) -> bool:
@@ -88,61 +64,14 @@ def find_images(root: Path) -> ImageFiles:
     return scan(root)[0]
 
 
-def scan(root: Path) -> tuple[ImageFiles, list[str]]:
-    """Return what `find_images` does, and the paths of all visible subfolders."""
+def scan(root: Path, leave_out: Collection[Path] = ()) -> tuple[ImageFiles, list[str]]:
+    """Return what `find_images` does, and the subfolders. It enters no ``leave_out``."""
     if not root.is_dir():
         fault = "is not a folder" if root.exists() else "does not exist"
         raise CrowError(f"{root} {fault}")
-    folders: list[str] = []
-    paths = sorted(_walk(str(root), "", frozenset(), folders))
-    return stamp_files(root, paths), folders
-
-
-def _walk(
-    folder: str, prefix: str, ancestors: frozenset[str], folders: list[str]
-) -> Iterator[str]:
-    real = Path(os.path.realpath(folder))
-    if str(real) in ancestors:  # A link back to a folder above.
-        return
-    try:
-        entries = [entry for entry in os.scandir(folder) if entry.name[0] != "."]
-    except OSError as error:
-        if not prefix:
-            raise CrowError(
-                f"cannot read the folder {folder}: {error.strerror}"
-            ) from error
-        yield prefix
-        return
-    if PHOTO_LIBRARY.fullmatch(real.name):
-        entries = [entry for entry in entries if entry.name.lower() in ORIGINALS]
-    for entry in entries:
-        path = prefix + entry.name
-        if not _is_folder(entry):
-            if names_an_image(entry.name) or _starts_like_an_image(entry):
-                yield path
-        elif not is_hidden(entry.name):
-            folders.append(path)
-            yield from _walk(entry.path, f"{path}/", ancestors | {str(real)}, folders)
-
-
-def _starts_like_an_image(entry: os.DirEntry[str]) -> bool:
-    suffix = suffix_of(entry.name)
-    if suffix in OTHER_SUFFIXES or entry.name.endswith("~"):
-        return False
-    try:
-        if not entry.is_file():  # Opening a pipe would wait for ever.
-            return False
-        with Path(entry.path).open("rb", buffering=0) as file:
-            return format_of(file.read(SIGNATURE_BYTES)) is not None
-    except OSError:
-        return not suffix  # It may be an image, so it must not vanish.
-
-
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    try:
-        return entry.is_dir()
-    except OSError:  # A link that leads to itself, or to a place that we may not see.
-        return False
+    tree = walk(root, leave_out)
+    files = stamp_files(root, sorted(tree.images))
+    return replace(files, ignored=dict(sorted(tree.ignored.items()))), tree.folders
 
 
 def _stamp(path: str) -> str:
@@ -158,14 +87,65 @@ def require_images(files: ImageFiles) -> ImageFiles:
     if not files:
         raise CrowError(
             f"{files.root} holds no images. crow looks in all its subfolders for JPEG, "
-            "PNG, WebP, TIFF, HEIC and other image files, except hidden ones."
+            "PNG, WebP, TIFF, HEIC and other image files, except hidden ones. "
+            f"{describe_ignored(files.ignored)}".strip()
         )
     return files
 
 
-def without_folders(files: ImageFiles, folders: Sequence[Path]) -> ImageFiles:
-    """Drop what lies in any of the folders that is strictly inside the files' root."""
-    inner = [f.resolve() for f in folders if files.root in f.resolve().parents]
-    prefixes = tuple(f"{f.relative_to(files.root).as_posix()}/" for f in inner)
-    paths = enumerate(files.paths)
-    return files.take(row for row, path in paths if not path.startswith(prefixes))
+def describe_ignored(skipped: Mapping[str, str]) -> str:
+    """Name the folders among skipped paths in a sentence, if there are any."""
+    folders = [f"{path} ({why})" for path, why in skipped.items() if path.endswith("/")]
+    if not folders:
+        return ""
+    return f"Ignored {counted(len(folders), 'folder')}: {listing(folders, 5)}."
+
+
+def count_files(skipped: Iterable[str]) -> int:
+    """Count the skipped paths that `describe_ignored` does not name."""
+    return sum(not path.endswith("/") for path in skipped)
+
+
+def without(files: ImageFiles, leave_out: Iterable[Path | str]) -> ImageFiles:
+    """Drop the images whose real paths are among, or inside, the given files and folders.
+
+    What stands for all the images was asked for, and stays: a folder that is the root or
+    holds it, and single files that leave no other.
+    """
+    whole = {str(folder) for folder in (files.root, *files.root.parents)}
+    if not (barred := set(_real_paths(Path(), leave_out)) - whole):
+        return files
+
+    @cache
+    def is_inside(folder: str) -> bool:
+        return any(str(p) in barred for p in (Path(folder), *Path(folder).parents))
+
+    def outside(paths: Iterable[str]) -> dict[int, str]:
+        places = enumerate(_real_paths(files.root, paths))
+        return {i: real for i, real in places if not is_inside(os.path.split(real)[0])}
+
+    rest, folders = outside(files.paths), [*files.ignored.items()]
+    rows = [row for row, real in rest.items() if real not in barred] or list(rest)
+    others = outside(files.ignored).items()
+    ignored = dict(folders[row] for row, real in others if real not in barred)
+    return replace(files.take(rows), ignored=ignored)
+
+
+def example_places(
+    root: Path, examples: Iterable[str], classes: Collection[str]
+) -> set[Path]:
+    """Widen a sample of a source's images to the class folders that they lie in, if any."""
+    names = set(classes)
+    return {
+        root / next((p for p in Path(path).parents if p.name in names), path)
+        for path in examples
+    }
+
+
+def _real_paths(root: Path, paths: Iterable[Path | str]) -> Iterator[str]:
+    """Do what `os.path.realpath` does, but follow the way to each folder only once."""
+    real_folder = cache(lambda folder: os.path.realpath(root / folder).rstrip(os.sep))
+    for folder, name in map(os.path.split, paths):
+        path = f"{real_folder(folder)}{os.sep}{name}"
+        unsettled = name in ("", ".", "..") or os.path.islink(path)  # noqa: PTH114
+        yield os.path.realpath(path) if unsettled else path

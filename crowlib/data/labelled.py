@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from crowlib.core import limits
 from crowlib.core.errors import CrowError, listing
 from crowlib.data.class_folders import ClassLevel, class_name, read_class_folders
-from crowlib.data.files import ImageFiles, may_be_readable
+from crowlib.data.files import ImageFiles, describe_ignored, may_be_readable
 from crowlib.data.listfiles import read_list_file
 
 
@@ -40,6 +41,7 @@ def list_domain(
     if list_file.is_file():
         others = [root / f"{name}.txt" for name in domains if name != domain]
         files, labels = read_list_file(list_file, order, others)
+        limits.CLASSES.check(len(set(labels)), list_file)
         return Labelled(files, [class_name(label) for label in labels])
     if not root.is_dir():
         raise CrowError(f"the root folder {root} does not exist")
@@ -48,12 +50,15 @@ def list_domain(
             f"domain {domain!r} is missing: there is neither a folder "
             f"{root / domain} nor a list {list_file}"
         )
-    return _read_folders(root / domain, level)
+    return _read_folders(root / domain, [root / name for name in domains], level)
 
 
-def _read_folders(folder: Path, level: ClassLevel | None) -> Labelled:
+def _read_folders(
+    folder: Path, domains: list[Path], level: ClassLevel | None
+) -> Labelled:
     """Refuse an image without a class, and leave out a class without an image."""
-    found = read_class_folders(folder, level=level)
+    found = read_class_folders(folder, domains, level)
+    ignored = describe_ignored(found.files.ignored)
     if loose := [path for path in found.loose if may_be_readable(path)]:
         raise CrowError(
             f"{folder} has images outside any class folder: {listing(loose, 3)}. "
@@ -64,7 +69,9 @@ def _read_folders(folder: Path, level: ClassLevel | None) -> Labelled:
     left_out = [path for path, label in pairs if label not in filled]
     unread = f"crow cannot read {listing(left_out, 3)}"
     if not filled:
-        raise CrowError(f"{folder} has no images" + f": {unread}" * bool(left_out))
+        causes = f": {unread}" * bool(left_out) + f". {ignored}" * bool(ignored)
+        raise CrowError(f"{folder} has no images{causes}")
+    limits.CLASSES.check(len(filled), folder)
     warnings = [*found.warnings("set the data set's class_level to")]
     if empty := sorted(set(found.classes) - filled):
         warnings.append(
@@ -72,5 +79,7 @@ def _read_folders(folder: Path, level: ClassLevel | None) -> Labelled:
         )
     if left_out:
         warnings.append(f"in {folder}, {unread}")
+    if ignored:
+        warnings.append(f"{folder}: {ignored}")
     kept = {row: label for row, (_, label) in enumerate(pairs) if label in filled}
     return Labelled(found.files.take(kept), [*map(str, kept.values())], tuple(warnings))

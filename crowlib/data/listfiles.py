@@ -42,7 +42,7 @@ def read_list_file(
 
 def _parse(path: Path) -> Entries:
     entries = []
-    for number, line in read_lines(path).items():
+    for number, line in read_lines(path):
         if not (entry := re.fullmatch(r"(.*\S)\s+([0-9]{1,18})", line)):
             raise CrowError(
                 f"{path}, line {number}: expected an image path, a space and a class "

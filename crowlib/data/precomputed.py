@@ -1,13 +1,17 @@
 """Domains given as ``.npz`` files of features and labels."""
 
+import io
+import math
 import zipfile
 import zlib
 from pathlib import Path
 from tokenize import TokenError
 
 import numpy as np
+from numpy.lib import format as npy
 
-from crowlib.core.arrays import Floats, checked_features
+from crowlib.core import limits
+from crowlib.core.arrays import Floats, check_size, checked_features
 from crowlib.core.errors import CrowError, listing
 from crowlib.data.class_folders import class_name
 from crowlib.data.files import ImageFiles, stamp_files
@@ -21,12 +25,15 @@ UNREADABLE = (
     TokenError,
     zipfile.BadZipFile,
     zlib.error,
+    ValueError,
 )
+HEADER_BYTES = 2**14
 
 
 def list_npz(path: Path) -> Labelled:
     """Read the labels, with the ``paths`` or else row numbers as the image names."""
     labels = [class_name(label) for label in _texts(path, "labels")]
+    limits.CLASSES.check(len(set(labels)), path)
     paths = _texts(path, "paths", default=np.arange(len(labels)))
     if len(paths) != len(labels):
         raise CrowError(f"{path} has {len(labels)} labels but {len(paths)} paths")
@@ -74,16 +81,40 @@ def _array(path: Path, name: str, default: np.ndarray | None = None) -> np.ndarr
     if not path.is_file():
         raise CrowError(f"the feature file {path} does not exist")
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-            names = arrays.files
-            found = arrays[name] if name in names else default
+        with zipfile.ZipFile(path) as archive:
+            members = {
+                member.removesuffix(".npy"): member for member in archive.namelist()
+            }
+            if name in members:
+                with archive.open(members[name]) as file:
+                    _check_header(file.read(HEADER_BYTES), name, path)
+                    file.seek(0)
+                    return npy.read_array(file)
+    except CrowError:
+        raise
     except UNREADABLE as error:
         raise CrowError(f"{path} is not a readable .npz file: {error}") from error
-    except ValueError as error:
+    if default is None:
+        raise CrowError(f"{path} has no array {name!r}, only {listing(members)}")
+    return default
+
+
+def _check_header(start: bytes, name: str, path: Path) -> None:
+    """NumPy takes as much memory as a header asks for, whatever follows it."""
+    header, what = io.BytesIO(start), f"{name} in {path}"
+    first = npy.read_magic(header) == (1, 0)
+    read = npy.read_array_header_1_0 if first else npy.read_array_header_2_0
+    shape, _, dtype = read(header)
+    if dtype.hasobject:
         raise CrowError(
-            f"cannot read {name} in {path} ({error}). Python objects are not loaded; "
-            "save text as np.array(values, dtype=str)"
-        ) from error
-    if found is None:
-        raise CrowError(f"{path} has no array {name!r}, only {listing(names)}")
-    return found
+            f"cannot read {what}. Python objects are not loaded; save text as "
+            "np.array(values, dtype=str)"
+        )
+    check_size(shape, what)
+    limits.ROWS.check(shape[0] if shape else 0, what)
+    limits.NAME_LENGTH.check(dtype.itemsize // (4 if dtype.kind == "U" else 1), what)
+    n_bytes = math.prod(shape) * max(dtype.itemsize, 4)  # As float32, at least.
+    limits.ARRAY_BYTES.check(n_bytes, what)
+    if n_bytes > limits.SMALL_ARRAY_BYTES:
+        advice = "the file is cut short, or must be saved without compression"
+        limits.UNPACKING.check(math.ceil(n_bytes / path.stat().st_size), what, advice)

@@ -1,7 +1,6 @@
 """Read two columns from a CSV file, as people type it and spreadsheets save it."""
 
 import csv
-import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -9,8 +8,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from crowlib.core import limits
 from crowlib.core.errors import CrowError
 from crowlib.data.csvfiles import unprotect
+from crowlib.data.textfiles import SAVE_AS_UTF8, lines_of, read_text
 
 SEPARATORS = ",;\t|"
 # What other tools call a column, such as Hugging Face's metadata.csv.
@@ -18,11 +19,7 @@ OTHER_HEADINGS = {
     "path": r"(file|image|img)[ _]?(name|path)?",
     "label": r"(class|category)([ _]?name)?",
 }
-# Zero bytes that cannot be the padding of a value, which some exports leave.
-ZEROED = re.compile(r'\0{16}|\0[^\0,;\t|"\r\n ]')
 HEADER_SEARCH_ROWS = 50
-MAX_BYTES = 1_000_000_000
-SAVE_AS_UTF8 = 'in a spreadsheet, save it as "CSV UTF-8"'
 
 
 @dataclass(frozen=True)
@@ -54,16 +51,12 @@ def read_pairs(
     With ``is_key``, the header may be left out of a file that has just these two
     columns and whose first cell passes that test. For one column, name it twice.
     """
-    text = _read_text(path)
+    # File names need not be UTF-8, and a path must keep their bytes.
+    text = read_text(path, errors="surrogateescape")
     layout = _find_header(text, columns) or _find_bare_rows(text, columns, is_key)
     if layout is None:
         raise _no_header(path, text, columns)
-    if zeroed := ZEROED.search(text):
-        line = len(re.findall("\r\n?|\n", text[: zeroed.start()])) + 1
-        raise CrowError(
-            f"{path}, line {line}: the file is damaged, with zero bytes in place of "
-            "text; restore it from a copy, or repair that line"
-        )
+    limits.COLUMNS.check(len(layout.header), path)
     for column in columns:
         if layout.header.count(column) > 1:
             raise CrowError(
@@ -75,7 +68,7 @@ def read_pairs(
 
 def typed_label(row: Row) -> str:
     """Turn a row's value into a class name, normalising its spaces and accents."""
-    label = " ".join(check_text(row.value, row).replace("\0", "").split())
+    label = " ".join(check_text(row.value, row).split())
     if any(unicodedata.category(letter) == "Cc" for letter in label):
         raise CrowError(f"{row.place}: {label!r} contains a control character")
     return unicodedata.normalize("NFC", label)
@@ -88,18 +81,9 @@ def check_text(cell: str, row: Row) -> str:
     return cell.strip()
 
 
-def _read_text(path: Path) -> str:
-    if not path.exists():
-        raise CrowError(f"{path} does not exist")
-    if path.stat().st_size > MAX_BYTES:
-        raise CrowError(f"{path} is larger than the limit of 1 GB for a CSV file")
-    # File names need not be UTF-8, and a path must keep their bytes.
-    return path.read_bytes().decode("utf-8-sig", errors="surrogateescape")
-
-
 def _first_records(text: str, separator: str) -> list[list[str]]:
     """Line by line, so that a stray quote in a title cannot swallow the header."""
-    lines = islice(io.StringIO(text[:100_000], newline=""), HEADER_SEARCH_ROWS)
+    lines = islice(lines_of(text), HEADER_SEARCH_ROWS)
     return [next(csv.reader([line], delimiter=separator)) for line in lines]
 
 
@@ -137,8 +121,6 @@ def _is_padded(cells: list[str]) -> bool:
 
 
 def _no_header(path: Path, text: str, columns: tuple[str, str]) -> CrowError:
-    if "\0" in text:
-        return CrowError(f"{path} is not UTF-8 text; {SAVE_AS_UTF8}")
     lines = text.strip()[:200].splitlines()
     found = f"it starts with {lines[0]!r}" if lines else "it is empty"
     names = " and ".join(map(repr, dict.fromkeys(columns)))
@@ -155,6 +137,7 @@ def _rows(
     indices = [layout.header.index(column) for column in columns]
     for line, cells in _records(path, text, layout):
         place = f"{path}, line {line}"
+        limits.COLUMNS.check(len(cells), place)
         if len(cells) > len(layout.header) and "".join(cells[width:]).strip():
             raise CrowError(
                 f"{place} has {len(cells)} values where {width} were expected; put "
@@ -176,7 +159,7 @@ def _rows(
 def _records(path: Path, text: str, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
     """Return each record after the header, with the line on which it starts."""
     reader = csv.reader(
-        islice(io.StringIO(text, newline=""), layout.start, None),
+        islice(lines_of(text), layout.start, None),
         delimiter=layout.separator,
         skipinitialspace=layout.padded,
         strict=True,

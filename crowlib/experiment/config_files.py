@@ -9,11 +9,14 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from crowlib.core import limits
 from crowlib.core.errors import CrowError
 from crowlib.data.textfiles import read_text
 
@@ -34,7 +37,12 @@ class _Unquoted:
     value: Any
 
 
+# Not ruamel.yaml's base loader: it leaves null as text, merges no << and limits no alias.
 class _Loader(yaml.SafeLoader):
+    def construct_document(self, node: yaml.Node) -> Any:
+        limits.CONFIG_BYTES.check(_full_size(node), "with its aliases written out, it")
+        return super().construct_document(node)
+
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
             value = super().construct_object(node, deep)
@@ -60,9 +68,23 @@ class _Loader(yaml.SafeLoader):
         return node
 
 
+def _full_size(document: yaml.Node) -> int:
+    """Count a document's characters, and an alias as all that it stands for."""
+
+    @cache
+    def size(node: yaml.Node) -> int:
+        if isinstance(node, yaml.ScalarNode):
+            return 1 + len(node.value)
+        is_mapping = isinstance(node, yaml.MappingNode)
+        return 1 + sum(map(size, chain(*node.value) if is_mapping else node.value))
+
+    return size(document)
+
+
 def read_config_file(path: Path) -> dict[str, Any]:
     """Return a file's settings, or say what is wrong with it and on which line."""
-    text = read_text(path)
+    text = read_text(path, limits.CONFIG_BYTES, long_lines=True)
+    text = re.sub("\r\n?", "\n", text)
     try:
         values = _resolved(_parse(text), as_text=False)
     except CrowError as error:

@@ -12,6 +12,7 @@ import numpy as np
 
 from crowlib.artifacts import manifests
 from crowlib.artifacts.files import read_origin
+from crowlib.core import limits
 from crowlib.core.errors import CrowError, listing, unknown
 from crowlib.data.benchmarks import BENCHMARKS, Benchmark
 from crowlib.data.class_folders import class_name
@@ -151,7 +152,11 @@ class Dataset:
         given = self.entry.class_order
         if given is None:
             return list(self.benchmark.classes) if self.benchmark else None
-        lines = read_lines(given).values() if isinstance(given, Path) else given
+        lines = (
+            dict(read_lines(given, limits.NAMES_BYTES)).values()
+            if isinstance(given, Path)
+            else given
+        )
         names = [class_name(line) for line in lines]
         require_distinct(names, f"the names in class_order of {self.name!r}")
         return names

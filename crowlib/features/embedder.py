@@ -64,7 +64,8 @@ class Embedder:
             raise CrowError(
                 f"no image in {files.root} can be read: {listing(reasons, 3)}"
             )
-        return Embedded(files.take(encoded.rows), encoded.features, encoded.skipped)
+        skipped = encoded.skipped | files.ignored
+        return Embedded(files.take(encoded.rows), encoded.features, skipped)
 
 
 def default_cache() -> Path:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from crowlib.core import limits
 from crowlib.core.arrays import Floats, Ints
 from crowlib.core.errors import CrowError
 from crowlib.methods.base import Domain, Result, Task
@@ -52,6 +53,7 @@ def check_class_count(n_classes: object, n_images: int, name: str) -> None:
             f"{n_images}, the number of target images. It counts all the classes in "
             "the target, known and new; leave it out to have it estimated."
         )
+    limits.CLASSES.check(int(n_classes), name)  # type: ignore[call-overload]
 
 
 def count_classes(

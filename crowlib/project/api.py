@@ -23,7 +23,7 @@ from crowlib.project.export.run import Exported, export
 from crowlib.project.export.selection import parse_options
 from crowlib.project.history import History
 from crowlib.project.intake import encode_new, list_target, saved_embedder, saved_spec
-from crowlib.project.places import find_folder, locate
+from crowlib.project.places import find_folder, locate, locate_source
 from crowlib.project.state import State
 from crowlib.project.text import best_matches, check_search, reads_text, suggestions
 
@@ -185,9 +185,12 @@ class Project:
     def add(self, images: Place) -> Added:
         """Label a further folder, CSV list or ``.npz`` file, and find its new classes."""
         path = _path(images)
-        listed = list_target(path, [self.folder])
         with self._reading() as history:
-            known = history.state.images
+            known, source = (
+                history.state.images,
+                locate_source(history.state, self.folder),
+            )
+        listed = list_target(path, [self.folder, *source])
         embedder = self._embedder() if listed.features is None else None
         found, digests = encode_new(
             listed, embedder, known

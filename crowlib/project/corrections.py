@@ -98,7 +98,7 @@ def _refuse_chain(old: str, renamed: dict[str, str], row: Row) -> None:
 
 
 def _is_filled(row: Row) -> bool:
-    return bool(row.value.replace("\0", "").strip())
+    return bool(row.value.strip())
 
 
 def class_for(row: Row, classes: Spellings, respelt: dict[str, str]) -> str:

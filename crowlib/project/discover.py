@@ -1,6 +1,7 @@
 """From labelled images and unlabelled ones to a project, a report and a model."""
 
 import logging
+import posixpath
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -74,7 +75,7 @@ def discover(
     labelled = Source(ImageFiles(Path(), [], []), [], {})
     if source:
         labelled = read_source(source, (target, out), options.class_level)
-    listed = list_target(target, (source, out) if source else (out,))
+    listed = list_target(target, [source or out, out, *labelled.images])
     check_class_count(options.n_classes, len(listed.files), "--classes")
     resolve_hardware(embedder.device, embedder.precision)
     # Given features are a backbone's only if it is to read texts for them.
@@ -184,7 +185,7 @@ def _find(
         fit = group_images(target.features, options.n_classes, options.seed)
     # Source paths are given in full, which tells them from the target's relative ones.
     unused = labelled.unlabelled | source.skipped
-    skipped = {(source.files.root / p).as_posix(): why for p, why in unused.items()}
+    skipped = {posixpath.join(source.files.root, p): why for p, why in unused.items()}
     found = Findings(
         source=source,
         source_labels=codes,

@@ -19,7 +19,7 @@ from crowlib.data.files import (
     find_images,
     require_images,
     stamp_files,
-    without_folders,
+    without,
 )
 from crowlib.data.formats import names_an_image
 from crowlib.data.precomputed import read_unlabelled_npz
@@ -53,7 +53,8 @@ class Listed:
         return self.files.take(r for r, d in enumerate(self.digests) if d not in have)
 
 
-def list_target(path: Path, leave_out: Sequence[Path] = ()) -> Listed:
+def list_target(path: Path, leave_out: Sequence[Path | str] = ()) -> Listed:
+    """A folder goes without the folders and files in ``leave_out``; a list is whole."""
     if is_npz(path):
         paths, features = read_unlabelled_npz(path)
         if len(set(paths)) < len(paths) or not all(map(str.strip, paths)):
@@ -64,7 +65,7 @@ def list_target(path: Path, leave_out: Sequence[Path] = ()) -> Listed:
         return Listed(ImageFiles(root, paths, [""] * len(paths)), features)
     if not path.is_file():
         everything = find_images(path)
-        files = require_images(without_folders(everything, leave_out))
+        files = require_images(without(everything, leave_out))
         return Listed(files, None, len(everything) - len(files))
     if names_an_image(path.name):
         raise CrowError(
@@ -89,11 +90,11 @@ def encode_new(
     assert embedder
     have = _features_by_digest(known)
     found = {p: have[d] for p, d in zip(files.paths, digests, strict=True) if d in have}
-    skipped: dict[str, str] = {}
+    skipped = dict(files.ignored)
     if new := listed.to_encode(known):
         encoded = embedder.embed(new, may_be_empty=bool(found))
         found |= zip(encoded.files.paths, encoded.features, strict=True)
-        skipped = encoded.skipped
+        skipped |= encoded.skipped
     rows = [row for row, path in enumerate(files.paths) if path in found]
     features = np.array([found[files.paths[row]] for row in rows])
     return Embedded(files.take(rows), features, skipped), [digests[row] for row in rows]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from crowlib.data.files import example_places
 from crowlib.project import output
 from crowlib.project.state import State
 
@@ -26,6 +27,14 @@ def find_folder(
     if project.name.startswith(output.EARLIER):
         places.append(project.parent / relative)
     return next((place.resolve() for place in places if holds_any(place, files)), None)
+
+
+def locate_source(state: State, project: Path) -> set[Path]:
+    """Find SOURCE's class folders, or else those of its images that the project names."""
+    start = state.start
+    files = start.example_files
+    root = find_folder(project, start.source_folder, files) if files else None
+    return example_places(root, files, start.model.classes) if root else set()
 
 
 def holds_any(folder: Path, files: Sequence[str]) -> bool:

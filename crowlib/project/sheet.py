@@ -124,7 +124,7 @@ def _stamp(label: str) -> str:
 
 
 def _is_ticked(row: Row) -> bool:
-    cell = row.others.get("confirmed", "").replace("\0", "").strip()
+    cell = row.others.get("confirmed", "").strip()
     if cell.casefold() not in YES | NO:
         raise CrowError(f"{row.place}: confirmed must be true or false, not {cell!r}")
     return cell.casefold() in YES

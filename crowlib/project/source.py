@@ -1,23 +1,22 @@
 """A user's known classes: class folders, a list of images, features, or names."""
 
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from crowlib.core import limits
 from crowlib.core.arrays import Floats
 from crowlib.core.errors import CrowError
 from crowlib.data.annotations import find_indexes, read_annotations
 from crowlib.data.class_folders import ClassLevel, read_class_folders
-from crowlib.data.files import ImageFiles, stamp_files
+from crowlib.data.files import ImageFiles, describe_ignored, stamp_files
 from crowlib.data.formats import names_an_image
-from crowlib.data.name_lists import read_names
+from crowlib.data.name_lists import is_name_list, read_names
 from crowlib.data.precomputed import list_npz, read_npz_features
 from crowlib.data.sheets import Row, check_text, read_pairs, typed_label
 from crowlib.data.spelling import Speller
 
 LAYOUT = "one folder per class, such as cat/1.jpg and dog/2.jpg"
-PATH_HEADING = re.compile(r'\bpath"? *[,;|\t]|[,;|\t] *"?path\b', re.IGNORECASE)
 NO_CLASS = "not inside a class folder"
 
 
@@ -42,6 +41,12 @@ class Source:
     features: Floats | None = None
     names: tuple[str, ...] = ()
 
+    @property
+    def images(self) -> list[str]:
+        """Where the labelled images are, for the target to leave them out."""
+        paths = self.files.paths if self.features is None else []
+        return [os.path.join(self.files.root, path) for path in paths]  # noqa: PTH118
+
 
 def read_source(
     path: Path, leave_out: tuple[Path, ...] = (), level: ClassLevel | None = None
@@ -55,7 +60,8 @@ def read_source(
     if level:
         raise CrowError(f"--class-level chooses among folders, but {path} is a list")
     if is_name_list(path):
-        return Source(ImageFiles(Path(), [], []), [], {}, names=tuple(read_names(path)))
+        names = tuple(read_names(path, limits.CLASSES))
+        return Source(ImageFiles(Path(), [], []), [], {}, names=names)
     if is_npz(path):
         listed = list_npz(path)
         if not all(map(str.strip, listed.labels)):
@@ -70,15 +76,6 @@ def is_npz(path: Path) -> bool:
     return path.suffix.lower() == ".npz" and not path.is_dir()
 
 
-def is_name_list(path: Path) -> bool:
-    """Tell a ``.txt`` file of class names from one that lists images and their labels."""
-    if path.suffix.lower() != ".txt" or not path.is_file():
-        return False
-    text = path.read_bytes().decode("utf-8-sig", errors="replace")
-    files = (word for word in re.split(r'[\s,;|"]+', text) if "." in word)
-    return not (PATH_HEADING.search(text) or any(map(names_an_image, files)))
-
-
 def _read_folders(
     root: Path, leave_out: tuple[Path, ...], level: ClassLevel | None
 ) -> Source:
@@ -88,12 +85,13 @@ def _read_folders(
         held = "images, but no class folders" if found.files else "no images"
         raise CrowError(
             f"{root} holds {held}. SOURCE must hold {LAYOUT}, or be a CSV file with "
-            "the columns path and label."
+            f"the columns path and label. {describe_ignored(files.ignored)}".strip()
         )
+    limits.CLASSES.check(len(set(labels)), root)
     unlabelled = {
         path: "the folder cannot be read" if path.endswith("/") else NO_CLASS
         for path in found.loose
-    }
+    } | files.ignored
     warnings = tuple(found.warnings("use --class-level"))
     return Source(files, labels, unlabelled, tuple(found.classes), warnings)
 
@@ -105,13 +103,16 @@ def _read_lists(path: Path, lists: list[Path]) -> Source:
         Speller(),
     )
     labels: dict[str, str] = {}
-    blank = []
+    blank, classes = [], set()
     for folder, row in ((f.absolute().parent, row) for f in lists for row in _rows(f)):
         name = (folder.relative_to(root) / on_disk(folder, row, speller)).as_posix()
         label = typed_label(row)
         if not label:
             blank.append(name)
-        elif labels.setdefault(name, label) != label:
+            continue
+        classes.add(label)
+        limits.CLASSES.check(len(classes), path)
+        if labels.setdefault(name, label) != label:
             raise CrowError(
                 f"{row.place}: {name} is labelled {label!r} here and "
                 f"{labels[name]!r} above; an image can have only one label"
@@ -141,7 +142,7 @@ def require_listed(files: ImageFiles, listing: Path) -> ImageFiles:
 
 def on_disk(root: Path, row: Row, speller: Speller) -> str:
     """The spelling of a typed path under which the file exists, if there is one."""
-    if not row.key.strip() or "\0" in row.key:
+    if not row.key.strip():
         raise CrowError(f"{row.place}: the label {row.value!r} has no path")
     tidy = row.key.strip().replace("\\", "/")
     # os.path, because pathlib raises for an unknown ~user.

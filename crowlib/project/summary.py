@@ -9,6 +9,7 @@ from crowlib.core.copies import first_copies
 from crowlib.core.errors import listing
 from crowlib.core.names import is_novel_name, novel_names
 from crowlib.core.wording import counted, quoted
+from crowlib.data.files import count_files, describe_ignored
 from crowlib.project.findings import Findings
 
 FEW_EXAMPLES = 3
@@ -176,13 +177,15 @@ def _copies_with_two_labels(found: Findings) -> list[str]:
 
 
 def _files(found: Findings) -> Iterator[str]:
-    if found.skipped:
+    if ignored := describe_ignored(found.skipped):
+        yield ignored
+    if n_files := count_files(found.skipped):
         yield (
-            f"{counted(len(found.skipped), 'file')} had to be skipped; skipped.csv "
+            f"{counted(n_files, 'file')} had to be skipped; skipped.csv "
             "gives the reasons."
         )
     if found.n_left_out:
         yield (
-            f"The target leaves out {counted(found.n_left_out, 'image')} in the source "
-            "folder or the output folder, which lies inside it."
+            f"The target leaves out {counted(found.n_left_out, 'image')} of SOURCE or "
+            "of crow's own output, which it holds or links to."
         )

@@ -11,6 +11,7 @@ import random
 import pytest
 
 from crowlib.core.errors import CrowError
+from crowlib.data.csvfiles import unprotect
 from crowlib.data.labelled import list_domain
 from crowlib.data.sheets import read_pairs
 from crowlib.experiment.config import Config, validated
@@ -127,4 +128,5 @@ def test_whatever_a_spreadsheet_saves_is_read_back(tmp_path):
         csv.writer(text, **style).writerows([("path", "label"), *rows])
         (tmp_path / "a.csv").write_bytes(text.getvalue().encode())
         found = read_pairs(tmp_path / "a.csv", ("path", "label"))
-        assert [(row.key, row.value) for row in found] == rows
+        unguarded = [tuple(map(unprotect, row)) for row in rows]
+        assert [(row.key, row.value) for row in found] == unguarded

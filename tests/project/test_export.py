@@ -102,7 +102,7 @@ def test_a_spreadsheet_round_trip_changes_nothing(run):
     [
         ("novel_2,owl\n", {"f.jpg": "owl"}),
         ("\ufeffOld;New\r\n\r\nNovel_2; owl\r\n", {"f.jpg": "owl"}),
-        ("old,new\nnovel_2,barn\xa0owl\0\n", {"f.jpg": "barn owl"}),
+        ("old,new\nnovel_2,barn\xa0owl \n", {"f.jpg": "barn owl"}),
         ("old,new\nNA,Na\n", {"d.jpg": "Na"}),
         ("old,new\nnovel_2,na\n", {"f.jpg": "NA"}),
         ("old,new\nNA,007\n7,NA\n", {"a.jpg": "NA", "d.jpg": "007"}),

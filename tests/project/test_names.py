@@ -17,10 +17,9 @@ from crowlib import Project
 from crowlib.core.arrays import unit_rows
 from crowlib.core.defaults import DISCOVER_BACKBONE
 from crowlib.core.errors import CrowError
-from crowlib.data.name_lists import read_names
+from crowlib.data.name_lists import is_name_list, read_names
 from crowlib.features import names, text
 from crowlib.project.backbone import choose_backbone
-from crowlib.project.source import is_name_list
 
 RELEASED = REPOSITORY / "tests/released"
 

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from crowlib.core.errors import CrowError, unknown
 from crowlib.core.validation import StrictModel
-from crowlib.data.files import is_hidden, stamp_files
+from crowlib.data.files import stamp_files
+from crowlib.data.walking import is_hidden
 
 Colour = tuple[float, float, float]
 

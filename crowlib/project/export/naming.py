@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import PurePosixPath
 
-from crowlib.data.files import is_hidden
+from crowlib.data.walking import is_hidden
 
 MAX_NAME_BYTES = 200
 FORBIDDEN = re.compile(

@@ -16,7 +16,7 @@ from xxhash import xxh3_128_hexdigest
 from crowlib.artifacts.exports import Record
 from crowlib.core.atomic import replacing
 from crowlib.core.errors import CrowError, listing
-from crowlib.data.files import is_hidden
+from crowlib.data.walking import is_hidden
 from crowlib.project.export.formats import Layout
 from crowlib.project.export.naming import numbered
 from crowlib.project.intake import content_digests
