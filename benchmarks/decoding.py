@@ -2,8 +2,7 @@
 
     python benchmarks/decoding.py [FOLDER...]
 
-Without a folder it generates JPEG files. It also counts the files whose pixels are
-exactly Pillow's, since those keep the features that version 0.1 gave them.
+Without a folder it generates JPEG files.
 """
 
 import argparse
@@ -17,7 +16,6 @@ from PIL import Image, ImageOps
 
 from crowlib.data.files import find_images
 from crowlib.data.images import load_image
-from crowlib.features.carry_over import decodes_as_before
 
 SIDE = 448  # As for DINOv2.
 
@@ -39,12 +37,11 @@ def seconds(decode: Callable[[Path, int], Image.Image], paths: list[Path]) -> fl
 def compare(folder: Path, count: int) -> None:
     names = find_images(folder).paths
     paths = [folder / name for name in names[:: -(-len(names) // count)]]
-    n_same = sum(decodes_as_before(path, SIDE) for path in paths)
     # In turns, so that a change in the machine's load falls on both alike.
     parts = [paths[start : start + 20] for start in range(0, len(paths), 20)]
     times = [(seconds(load_image, part), seconds(with_pillow, part)) for part in parts]
     ratio = sum(ours for ours, _ in times) / sum(plain for _, plain in times)
-    print(f"{folder}: {n_same} of {len(paths)} identical, {ratio:.2f} of Pillow's time")
+    print(f"{folder}: {len(paths)} files in {ratio:.2f} of Pillow's time")
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """`embed_folder`: turn a folder of images into features for the estimators."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,8 +12,10 @@ from crowlib.core.defaults import BACKBONE
 from crowlib.core.devices import Device, PrecisionChoice
 from crowlib.core.errors import CrowError, unknown
 from crowlib.data.class_folders import ClassLevel, checked_level, read_class_folders
-from crowlib.data.files import describe_ignored, require_images
+from crowlib.data.decoding.scales import Scales, own_kinds
+from crowlib.data.files import ImageFiles, describe_ignored, find_images, require_images
 from crowlib.features.backbones.registry import backbone_spec
+from crowlib.features.deep import fix_scales
 from crowlib.features.embedder import Embedder, cache_folder
 
 
@@ -44,6 +47,7 @@ def embed_folder(
     cache: str | PathLike[str] | None = None,
     class_level: ClassLevel | None = None,
     precision: PrecisionChoice = "auto",
+    scale_from: Sequence[str | PathLike[str]] = (),
 ) -> FolderFeatures:
     """Encode every image under a folder, for `crowlib.CROW` or `crowlib.CROWPlus`.
 
@@ -56,6 +60,8 @@ def embed_folder(
     class_level : which of nested folders give the labels: 1 for the top ones, 2 for those
         inside them, and so on, or "last". By default 1, with a warning if there are more.
     precision : "auto", "float32", "bfloat16", "float16" or "int8"
+    scale_from : the folders whose 16-bit, signed and float images share their scales.
+        Give the same ones, such as ``[source, target]``, in every call for one estimator.
     """
     if device not in ("auto", "cpu", "cuda"):
         raise CrowError(f"device is {device!r}, but must be 'auto', 'cpu' or 'cuda'")
@@ -69,9 +75,28 @@ def embed_folder(
         warnings.warn(warning, stacklevel=2)
     if files.ignored:
         warnings.warn(describe_ignored(files.ignored), stacklevel=2)
-    embedded = Embedder(spec, cache_folder(cache), device, precision).embed(files)
+    kept = cache_folder(cache)
+    scales = _shared_scales(files, scale_from, kept)
+    embedded = Embedder(spec, kept, device, precision, scales).embed(files)
     label_of = dict(zip(files.paths, found.labels, strict=True))
     labels = [label_of[path] for path in embedded.files.paths]
     return FolderFeatures(
         embedded.features, embedded.files.paths, labels, embedded.skipped
     )
+
+
+def _shared_scales(
+    files: ImageFiles, folders: Sequence[str | PathLike[str]], cache: Path
+) -> Scales:
+    if isinstance(folders, str | PathLike):
+        raise CrowError(f"scale_from must be a list of folders, such as [{folders!r}]")
+    if folders:
+        return fix_scales([find_images(Path(f).expanduser()) for f in folders], cache)
+    if own_kinds(scales := fix_scales([files], cache), {}):
+        warnings.warn(
+            f"the scale of the 16-bit, signed or float images in {files.root} comes from "
+            "that folder alone, so their features cannot be compared with another's; "
+            "give every call the same scale_from=[source, target]",
+            stacklevel=3,
+        )
+    return scales

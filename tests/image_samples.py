@@ -29,6 +29,18 @@ def ranging(black, white, dtype, picture=GREY):
     return (values if np.dtype(dtype).kind == "f" else values.round()).astype(dtype)
 
 
+def write_frames(folder, level, scenes, size=(48, 64), dtype="u2"):
+    """Thermal frames from ``level`` to 500 above it. A scene is the same at any level."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for scene in scenes:
+        patches = np.random.default_rng(scene).integers(0, 501, (8, 8))
+        patches[0, :2] = 0, 500
+        values = level + np.kron(patches, np.ones((size[0] // 8, size[1] // 8)))
+        suffix = "png" if dtype == "u2" else "tif"
+        Image.fromarray(values.astype(dtype)).save(folder / f"{scene}.{suffix}")
+    return folder
+
+
 def difference(path, expected, min_side=None):
     """The mean difference in levels between a decoded file and an image or an array."""
     if isinstance(expected, np.ndarray):

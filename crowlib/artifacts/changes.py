@@ -15,6 +15,7 @@ from crowlib.artifacts.journal import Tree
 from crowlib.artifacts.model import Model, model_from, model_parts
 from crowlib.core.arrays import Bools, Floats, Ints
 from crowlib.core.errors import CrowError
+from crowlib.data.decoding.scales import Scales
 
 UNANSWERED = -1
 LEFT_OUT = -2  # Its row was deleted from predictions.csv, which teaches nothing.
@@ -120,6 +121,7 @@ class Change:
     held : whether answers that have not yet taught the other images must go on waiting
     apart : two classes that a person has seen side by side, and found to differ
     undoes : the number of the earlier change that this one reverses
+    scales : the model's scales of deep images, with those that a batch has added
     """
 
     kind: str
@@ -135,6 +137,7 @@ class Change:
     held: bool = False
     apart: list[int] | None = None
     undoes: int | None = None
+    scales: Scales | None = None
 
 
 TEXTS = ("paths", "files", "digests")
@@ -170,6 +173,8 @@ def change_from(path: Path, tree: Tree) -> Change:
     if start := tree["start"]:
         stored = {name: part for name, part in start["model"].items() if part}
         parts["start"] = Start(**start | {"model": model_from(path, stored)})
+    if scales := tree.get("scales"):
+        parts["scales"] = {kind: tuple(scale) for kind, scale in scales.items()}
     if tree["images"]:
         parts["images"] = Images(**_with_arrays(tree["images"]))
     return Change(**parts)

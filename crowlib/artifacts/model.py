@@ -24,6 +24,7 @@ from crowlib.core.errors import CrowError, listing
 from crowlib.core.novelty import NoveltyScorer
 from crowlib.core.outliers import OutlierDetector
 from crowlib.core.vocabulary import Vocabulary
+from crowlib.data.decoding.scales import Scales, parse_scales
 
 # The members of a model's group that its checksum covers.
 PARTS = (
@@ -44,13 +45,15 @@ class Backbone:
     """What made a model's features, and so must make those of any further image.
 
     ``identity`` stands for the weights and preprocessing. ``precision`` is the one that
-    was asked for.
+    was asked for. ``scales`` are those of deep images; a model from before they were
+    shared has None, and scales each image alone.
     """
 
     name: str
     identity: str
     weights: str | None = None
     precision: PrecisionChoice = "auto"
+    scales: Scales | None = None
 
 
 @dataclass(frozen=True)
@@ -217,6 +220,7 @@ def model_parts(model: Model) -> dict[str, Any]:
             "identity": backbone.identity,
             "weights": backbone.weights,
             "precision": None if backbone.precision == "auto" else backbone.precision,
+            "scales": None if backbone.scales is None else json.dumps(backbone.scales),
         }
     return parts
 
@@ -254,7 +258,8 @@ def model_from(path: Path, parts: Mapping[str, Any]) -> Model:
 def _backbone_from(stored: Mapping[str, Any]) -> Backbone:
     weights = stored.get("weights")
     precision: PrecisionChoice = stored.get("precision") or "auto"
-    return Backbone(stored["name"], stored["identity"], weights, precision)
+    scales = parse_scales(stored.get("scales"))
+    return Backbone(stored["name"], stored["identity"], weights, precision, scales)
 
 
 @contextmanager

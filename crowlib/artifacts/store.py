@@ -3,15 +3,15 @@
 A store is a folder of segments. Each segment is written once, under a random name, so
 writers need no lock, and an interruption loses only the segment being filled.
 
-A segment is verified before any of its arrays is used. Those of version 0.1 have no seal,
-and came from an earlier decoder, so they are consulted last and marked.
+A segment is verified before any of its arrays is used.
 """
 
+import errno
 import logging
 import os
 import secrets
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,8 +21,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crowlib.artifacts import seal
-from crowlib.artifacts.files import DamagedArtifact, creating, is_sealed, reading
+from crowlib.artifacts.files import DamagedArtifact, creating, reading
 from crowlib.core.arrays import Bools, Floats, Ints
+from crowlib.core.errors import CrowError
 
 Keys = NDArray[np.bytes_]
 
@@ -42,7 +43,6 @@ class Segment:
     offset: int
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
-    sealed: bool
 
     def array(self) -> Floats:
         # Unlike h5py, a mapping reads rows in any order and holds no file open after.
@@ -61,11 +61,6 @@ class Lookup:
     def found(self) -> Bools:
         return self.owners >= 0
 
-    @property
-    def sealed(self) -> Bools:
-        """Mark the keys that were found in a sealed segment."""
-        return np.array([*(s.sealed for s in self.segments), False])[self.owners]
-
     def read(self, rows: Ints) -> Floats:
         """Return the arrays of keys that were found, in any order and with repeats."""
         owners, positions = self.owners[rows], self.positions[rows]
@@ -78,7 +73,7 @@ class Lookup:
         return result
 
 
-def look_up(folder: Path, keys: Keys, *, sealed_only: bool = False) -> Lookup:
+def look_up(folder: Path, keys: Keys) -> Lookup:
     """Find keys in a store. A damaged segment is removed, to be encoded again."""
     distinct, inverse = np.unique(keys, return_inverse=True)
     owners, positions = np.full((2, len(distinct)), -1)
@@ -89,12 +84,12 @@ def look_up(folder: Path, keys: Keys, *, sealed_only: bool = False) -> Lookup:
         new = np.flatnonzero((distinct[places] == held) & (owners[places] < 0))
         return places[new], new
 
-    for path, listed in _listed_segments(folder, sealed_only):
+    for path in segment_files(folder):
         if (owners >= 0).all():
             break
-        if listed is not None and not len(wanted(listed)[0]):
-            continue
         try:
+            if not len(wanted(_listed_keys(path))[0]):
+                continue
             segment, held = _open_segment(path)
         except DamagedArtifact as error:
             log.warning("%s; its images will be encoded again", error)
@@ -113,29 +108,23 @@ def segment_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("*.h5") if not path.name.startswith("."))
 
 
-def _listed_segments(
-    folder: Path, sealed_only: bool
-) -> Iterator[tuple[Path, Keys | None]]:
-    """Yield each segment with its keys, unchecked, if its seal says where they lie.
+def _listed_keys(path: Path) -> Keys:
+    """Read a segment's keys, unchecked, from where its seal says that they lie.
 
     That spares reading the whole of a segment that holds nothing of interest.
     """
-    unsealed = []
-    for path in segment_files(folder):
-        try:
-            with path.open("rb") as file:
-                if seal.predates_seals(file):
-                    unsealed.append(path)
-                    continue
-                start, count = seal.read_notes(file)["keys"]
-                file.seek(start)
-                data = file.read(min(count * KEY.itemsize, path.stat().st_size))
-            listed = np.frombuffer(data, KEY, count)
-        except (OSError, ValueError, KeyError, TypeError):
-            listed = None  # Opening the segment will name the fault.
-        yield path, listed
-    if not sealed_only:
-        yield from ((path, None) for path in unsealed)
+    try:
+        with path.open("rb") as file:
+            start, count = seal.read_notes(file)["keys"]
+            file.seek(start)
+            data = file.read(min(count * KEY.itemsize, path.stat().st_size))
+        return np.frombuffer(data, KEY, count)
+    except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+        raise DamagedArtifact(path, "is damaged or outdated") from error
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # That is a seek to a damaged offset.
+            raise DamagedArtifact(path, "is damaged") from error
+        raise CrowError(f"cannot read {path}: {error.strerror}") from error
 
 
 def _open_segment(path: Path) -> tuple[Segment, Keys]:
@@ -144,7 +133,7 @@ def _open_segment(path: Path) -> tuple[Segment, Keys]:
         if keys.dtype != KEY or keys.shape != values.shape[:1]:
             raise DamagedArtifact(path, "is damaged")
         place = values.id.get_offset(), values.shape, values.dtype
-        return Segment(path, *place, is_sealed(path)), keys
+        return Segment(path, *place), keys
 
 
 def append(

@@ -64,20 +64,14 @@ def _port(text: str) -> int:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """Print a project's steps, and how long encoding will take, to standard error."""
-    logs = [
-        logging.getLogger(f"crowlib.{name}")
-        for name in ("project", "features.forecast")
-    ]
-    handler = logging.StreamHandler()
-    for log in logs:
-        log.setLevel(logging.INFO)
-        log.addHandler(handler)
+    """Print a project's steps to standard error."""
+    log, handler = logging.getLogger("crowlib.project"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
     try:
         yield
     finally:
-        for log in logs:
-            log.removeHandler(handler)
+        log.removeHandler(handler)
 
 
 def say(*lines: str) -> None:

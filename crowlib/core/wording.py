@@ -18,15 +18,6 @@ def in_bytes(size: int) -> str:
     return f"{size / 1e6:.1f} MB" if size < 1e9 else f"{size / 1e9:,.1f} GB"
 
 
-def roughly(seconds: float) -> str:
-    """``under a minute``, ``about 14 minutes``, ``about 3 hours``."""
-    if seconds < 55:
-        return "under a minute"
-    if (minutes := round(seconds / 60)) < 120:
-        return f"about {counted(minutes, 'minute')}"
-    return f"about {counted(round(minutes / 60), 'hour')}"
-
-
 def quoted(names: Iterable[str]) -> str:
     return listing(f'"{name}"' for name in names)
 

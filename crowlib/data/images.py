@@ -2,35 +2,75 @@
 
 import errno
 import os
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
 from PIL import Image
 
 from crowlib.core.memory import lacks_memory
+from crowlib.core.wording import in_bytes
 from crowlib.data.decoding import jpeg, others, png, tiff
 from crowlib.data.decoding.colour import in_srgb
-from crowlib.data.decoding.frames import Frames, UnreadableImage, is_plain
+from crowlib.data.decoding.frames import Frames, Header, UnreadableImage, is_plain
 from crowlib.data.decoding.opacity import flattened, is_clear
+from crowlib.data.decoding.scales import Extent, Scales
 from crowlib.data.formats import SIGNATURE_BYTES, UNREAD_SUFFIXES, format_of, suffix_of
 
-__all__ = ["UnreadableImage", "load_image"]
+__all__ = ["UnreadableImage", "is_oversized", "load_image", "measure", "scale_key"]
 
 MAX_FRAMES = 50  # How far to look for a frame or a page that is not empty.
+# What a file may hold besides its pictures: notes, depth maps, a motion photo's video.
+MAX_EXTRA_BYTES = 100_000_000
+MAX_FILE_BYTES = 1_000_000_000  # But for TIFF and PSD files, which are read in parts.
 
 
-def load_image(path: Path, min_side: int | None = None) -> Image.Image:
+def load_image(
+    path: Path, min_side: int | None = None, scales: Scales | None = None
+) -> Image.Image:
     """Decode a file, or raise `UnreadableImage`.
 
     With ``min_side``, a large picture may come at a reduced scale whose sides are at
-    least that long. That is much faster, and changes the pixels slightly.
+    least that long. That is much faster, and changes the pixels slightly. A deep image
+    takes its scale from ``scales``, and is scaled alone if they have none for it.
 
     A lack of memory is no fault of the file's, and raises `MemoryError`.
     """
+    with _explained(path), closing(_frames(path, min_side, scales)) as frames:
+        return _first_picture(frames, min_side)
+
+
+def measure(path: Path) -> Extent | None:
+    """Return a deep image's extent. Of most others, only the header is read."""
+    return load_image(path, 1).info["extent"] if _may_be_deep(path) else None
+
+
+def scale_key(path: Path, scales: Scales | None) -> str:
+    """Return what the scales add to the key of a file's thumbnail; mostly nothing."""
+    return f"\0{sorted(scales.items())}" if scales and _may_be_deep(path) else ""
+
+
+def is_oversized(path: Path) -> bool:
+    """Tell whether a file is past the limit on bytes, and so must not be read through."""
     try:
-        with closing(_frames(path, min_side)) as frames:
-            return _first_picture(frames, min_side)
+        _check_size(path, _kind(path))
+    except (UnreadableImage, OSError):
+        return os.path.isfile(path) and path.stat().st_size > MAX_EXTRA_BYTES  # noqa: PTH113
+    return False
+
+
+def _may_be_deep(path: Path) -> bool:
+    with _explained(path):
+        kind = _kind(path)
+    header = _header(path, kind)
+    return header is None or header.may_be_deep
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except UnreadableImage:
         raise
     except Exception as error:  # Decoders raise many kinds on damaged files.
@@ -46,8 +86,41 @@ def load_image(path: Path, min_side: int | None = None) -> Image.Image:
         raise UnreadableImage(f"cannot be decoded: {error}") from error
 
 
-def _frames(path: Path, min_side: int | None) -> Frames:
-    """Choose a decoder by the file's content, since extensions are often wrong."""
+def _frames(path: Path, min_side: int | None, scales: Scales | None) -> Frames:
+    _check_size(path, kind := _kind(path))
+    if kind == "JPEG":
+        return jpeg.frames(path, min_side, scales)
+    if kind == "TIFF":
+        return tiff.frames(path, scales)
+    return (
+        png.frames(path, scales) if kind == "PNG" else others.frames(path, kind, scales)
+    )
+
+
+def _header(path: Path, kind: str) -> Header | None:
+    """Return None for a damaged header. Decoding names the fault, or gets past it."""
+    family = {"JPEG": jpeg, "PNG": png, "TIFF": tiff}.get(kind)
+    with suppress(UnreadableImage), _explained(path):
+        return family.read_header(path) if family else others.read_header(path, kind)
+    return None
+
+
+def _check_size(path: Path, kind: str) -> None:
+    if (size := path.stat().st_size) <= MAX_EXTRA_BYTES:
+        return
+    header = _header(path, kind)
+    limit = MAX_EXTRA_BYTES + (header.n_bytes if header else 0)
+    if kind not in ("TIFF", "PSD"):
+        limit = min(limit, MAX_FILE_BYTES)
+    if size > limit:
+        raise UnreadableImage(
+            f"has {in_bytes(size)}, more than the limit of {in_bytes(limit)} for this "
+            f"{kind} picture"
+        )
+
+
+def _kind(path: Path) -> str:
+    """Name the format by the file's content, since extensions are often wrong."""
     if path.is_dir():
         try:
             os.scandir(path).close()  # A scan lists a folder only if this fails.
@@ -66,11 +139,9 @@ def _frames(path: Path, min_side: int | None) -> Frames:
         unread = UNREAD_SUFFIXES[".dcm"]
     if unread:  # Most RAW files are TIFF files whose only readable page is a preview.
         raise UnreadableImage.of_kind(unread)
-    if kind == "JPEG":
-        return jpeg.frames(path, min_side)
-    if kind == "TIFF":
-        return tiff.frames(path)
-    return png.frames(path) if kind == "PNG" else others.frames(path, kind)
+    if not (kind := kind or others.UNSIGNED.get(suffix_of(path.name))):
+        raise UnreadableImage("not an image in a known format")
+    return kind
 
 
 def _first_picture(frames: Frames, min_side: int | None) -> Image.Image:
@@ -78,6 +149,7 @@ def _first_picture(frames: Frames, min_side: int | None) -> Image.Image:
     plain = hidden = None
     for frame in islice(frames, MAX_FRAMES):
         picture = flattened(in_srgb(frame, min_side))
+        picture.info["extent"] = frame.info.get("extent")
         if is_clear(frame):
             hidden = hidden or (None if is_plain(picture) else picture)
         elif is_plain(picture):

@@ -1,22 +1,22 @@
 """Encode images through the user's cache, for the command and the Python API."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Self
 
 from platformdirs import user_cache_path
 
-from crowlib.artifacts.store import look_up
 from crowlib.core.arrays import Floats
 from crowlib.core.atomic import require_writable
-from crowlib.core.devices import Device, PrecisionChoice, resolve_hardware
+from crowlib.core.devices import Device, PrecisionChoice
 from crowlib.core.errors import CrowError, listing
+from crowlib.data.decoding.scales import Scales, extended
 from crowlib.data.files import ImageFiles
+from crowlib.features import deep
 from crowlib.features.backbones.registry import BackboneSpec
-from crowlib.features.extraction import encode_files
-from crowlib.features.forecast import Forecast
-from crowlib.features.recipe import Recipe, check_precision, file_keys
+from crowlib.features.extraction import Encoded, encode_files
+from crowlib.features.recipe import check_precision
 from crowlib.features.settings import Extract
 
 
@@ -27,29 +27,37 @@ class Embedded:
     files: ImageFiles
     features: Floats
     skipped: dict[str, str]
+    scales: Scales | None = None
 
 
 @dataclass(frozen=True)
 class Embedder:
+    """``scales`` are those of deep images so far. None scales each image alone."""
+
     spec: BackboneSpec
     cache: Path
     device: Device = "auto"
     precision: PrecisionChoice = "auto"
-    forecast: Forecast | None = None
+    scales: Scales | None = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_precision(self.spec, self.precision)
 
-    def expecting(self, *lists: ImageFiles) -> Self:
-        """Return an embedder that will say how long all these files should take."""
-        _, precision = resolve_hardware(self.device, self.precision)
-        store = Recipe(backbone=self.spec, precision=precision).folder(
-            self.cache / "features"
-        )
-        n_new = sum((~look_up(store, file_keys(files)).found).sum() for files in lists)
-        return replace(self, forecast=Forecast(int(n_new)))
+    def prepared(self, *lists: ImageFiles) -> Self:
+        """Fix the scales from all the lists, and encode them into the cache in one go."""
+        _, scales = self._encode(deep.joined(lists))
+        return replace(self, scales=scales)
 
-    def embed(self, files: ImageFiles, *, may_be_empty: bool = False) -> Embedded:
+    def _encode(
+        self, files: ImageFiles, warn: bool = False
+    ) -> tuple[Encoded, Scales | None]:
+        scales = self.scales
+        if scales is not None:
+            extents = deep.survey(files, self.cache)
+            scales = extended(scales, extents.values())
+            files = deep.stamped(files, extents, scales)
+            if warn:
+                deep.warn_of_misfits(files, extents, self.scales or {}, scales)
         store, settings = self.cache / "features", Extract(precision=self.precision)
         encoded = encode_files(
             files,
@@ -57,15 +65,20 @@ class Embedder:
             store,
             device=self.device,
             settings=settings,
-            forecast=self.forecast,
+            scales=scales,
         )
+        return encoded, scales
+
+    def embed(self, files: ImageFiles, *, may_be_empty: bool = False) -> Embedded:
+        """A kind of deep image that has no scale yet gets one from these files."""
+        encoded, scales = self._encode(files, warn=True)
         if not len(encoded.rows) and not may_be_empty:
             reasons = (f"{path} ({why})" for path, why in encoded.skipped.items())
             raise CrowError(
                 f"no image in {files.root} can be read: {listing(reasons, 3)}"
             )
         skipped = encoded.skipped | files.ignored
-        return Embedded(files.take(encoded.rows), encoded.features, skipped)
+        return Embedded(files.take(encoded.rows), encoded.features, skipped, scales)
 
 
 def default_cache() -> Path:

@@ -18,6 +18,7 @@ from crowlib.core.arrays import Floats
 from crowlib.core.devices import count_threads
 from crowlib.core.errors import CrowError
 from crowlib.core.memory import as_memory_error
+from crowlib.data.decoding.scales import Scales
 from crowlib.data.images import UnreadableImage
 from crowlib.features.backbones.network import load_backbone, mixed_precision
 from crowlib.features.pixels import Pixels, read_pixels
@@ -75,12 +76,14 @@ class Encoder:
             )
         self.batch_size = 1  # So that no image's rounding depends on another.
 
-    def encode(self, paths: Sequence[Path], view: str | None) -> Iterator[Batch]:
+    def encode(
+        self, paths: Sequence[Path], view: str | None, scales: Scales | None = None
+    ) -> Iterator[Batch]:
         """Encode files in order, holding only a few batches in memory."""
 
         def read(path: Path) -> Pixels | str:
             try:
-                return read_pixels(path, self.preprocess, view)
+                return read_pixels(path, self.preprocess, view, scales)
             except UnreadableImage as error:
                 return str(error)
 

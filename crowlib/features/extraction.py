@@ -16,11 +16,10 @@ from crowlib.core.arrays import Floats, Ints, row_blocks
 from crowlib.core.atomic import require_writable
 from crowlib.core.devices import Device, resolve_hardware
 from crowlib.core.errors import CrowError, unknown
+from crowlib.data.decoding.scales import Scales
 from crowlib.data.files import ImageFiles
 from crowlib.data.images import UnreadableImage, load_image
 from crowlib.features.backbones.registry import BackboneSpec
-from crowlib.features.carry_over import still_valid
-from crowlib.features.forecast import Forecast
 from crowlib.features.recipe import VIEWS, Recipe, file_keys
 from crowlib.features.settings import Extract
 
@@ -79,16 +78,17 @@ def encode_files(
     device: Device = "auto",
     settings: Extract = DEFAULTS,
     view: str | None = None,
-    forecast: Forecast | None = None,
+    scales: Scales | None = None,
 ) -> Encoded:
-    """Return the features of the files, or of an augmented ``view`` of them."""
+    """Return the features of the files, or of an augmented ``view`` of them.
+
+    With ``scales``, the files must come from `deep.stamped`.
+    """
     if view not in (None, *VIEWS):
         raise unknown("view", str(view), VIEWS)
     device, precision = resolve_hardware(device, settings.precision)
-    recipe = Recipe(backbone=spec, precision=precision, view=view)
-    return fill_store(
-        files, recipe, recipe.folder(store), device, settings.batch_size, forecast
-    )
+    recipe = Recipe(backbone=spec, precision=precision, view=view, scales=scales)
+    return fill_store(files, recipe, recipe.folder(store), device, settings.batch_size)
 
 
 def fill_store(
@@ -97,24 +97,20 @@ def fill_store(
     folder: Path,
     device: str,
     batch_size: int | None,
-    forecast: Forecast | None = None,
 ) -> Encoded:
     """Encode the files that the store in ``folder`` lacks."""
     keys = file_keys(files)
-    lookup = look_up(folder, keys, sealed_only=recipe.output == "tokens")
-    if (lookup.found & ~lookup.sealed).any():
-        append(folder, still_valid(files, keys, lookup, recipe), dict(recipe))
-        lookup = look_up(folder, keys, sealed_only=True)
+    lookup = look_up(folder, keys)
     skipped: dict[str, str] = {}
     missing = _from_first_readable(files, np.flatnonzero(~lookup.found), skipped)
     n_encoded = 0
     if len(missing):
         require_writable(folder, "Encoded images are kept there.")
         batches = _encode(files.take(missing), recipe, device, batch_size, skipped)
-        if forecast:
-            batches = forecast.watch(batches)
-        n_encoded = append(folder, batches, dict(recipe))
-        lookup = look_up(folder, keys, sealed_only=True)
+        n_encoded = append(
+            folder, batches, recipe.model_dump(mode="json", exclude={"scales"})
+        )
+        lookup = look_up(folder, keys)
     log.info("encoded %d of %d images in %s", n_encoded, len(files), recipe.precision)
     return Encoded(np.flatnonzero(lookup.found), skipped, n_encoded, recipe, lookup)
 
@@ -146,10 +142,10 @@ def _encode(
 
     encoder = Encoder(recipe, device, batch_size)
     keys, paths = file_keys(files), [files.root / path for path in files.paths]
-    title = " ".join(filter(None, [files.root.name, recipe.view, recipe.output]))
+    title = " ".join(filter(None, ["Encoding", files.root.name, recipe.view]))
     interval = 0.1 if sys.stderr.isatty() else 10  # Spare a log file.
     with tqdm(desc=title, total=len(files), unit="image", mininterval=interval) as bar:
-        for batch in encoder.encode(paths, recipe.view):
+        for batch in encoder.encode(paths, recipe.view, recipe.scales):
             skipped |= {files.paths[row]: why for row, why in batch.skipped.items()}
             bar.update(len(batch.rows) + len(batch.skipped))
             if batch.rows:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from crowlib.core.arrays import Ints
+from crowlib.data.decoding.scales import Scales
 from crowlib.data.images import load_image
 from crowlib.features.backbones.registry import Preprocess
 
@@ -17,9 +18,14 @@ MAX_ASPECT = 2.4
 MARGIN_LEVELS = 8  # A margin is plain if it varies by no more than this.
 
 
-def read_pixels(path: Path, preprocess: Preprocess, view: str | None = None) -> Pixels:
+def read_pixels(
+    path: Path,
+    preprocess: Preprocess,
+    view: str | None = None,
+    scales: Scales | None = None,
+) -> Pixels:
     """Decode an image to shape (crop, crop, 3), or raise `UnreadableImage`."""
-    image = load_image(path, decoding_side(preprocess))
+    image = load_image(path, decoding_side(preprocess), scales)
     if is_panorama(image):
         image = squeezed(image, decoding_side(preprocess))
     if view is None:

@@ -13,6 +13,7 @@ from crowlib.artifacts.store import Keys
 from crowlib.core.devices import Precision, PrecisionChoice
 from crowlib.core.errors import CrowError
 from crowlib.core.validation import StrictModel
+from crowlib.data.decoding.scales import Scales
 from crowlib.data.files import ImageFiles
 from crowlib.features.backbones.registry import BackboneSpec
 
@@ -22,17 +23,24 @@ VIEWS = ("weak", "weak2", "strong")
 
 
 class Recipe(StrictModel):
-    """How images are encoded: to the prefix's tokens, or all the way to features."""
+    """How images are encoded: to the prefix's tokens, or all the way to features.
+
+    ``scales`` concern deep images alone, so they go into those files' keys, by
+    `deep.stamped`, and not into the folder's name. None scales each image alone.
+    """
 
     backbone: BackboneSpec
     precision: Precision
     view: str | None = None
     output: Literal["features", "tokens"] = "features"
+    scales: Scales | None = None
     version: int = ENCODING_VERSION
 
     def folder(self, store: Path) -> Path:
         """Return this recipe's own part of a store."""
-        text = self.backbone.identity + self.model_dump_json(exclude={"backbone"})
+        text = self.backbone.identity + self.model_dump_json(
+            exclude={"backbone", "scales"}
+        )
         digest = hashlib.sha256(text.encode()).hexdigest()[:16]
         name = self.backbone.name.replace(":", "-")
         return store / f"{name}-{self.view or 'clean'}-{digest}"

@@ -71,7 +71,7 @@ def _drop_stale(source: TokenSource) -> int:
         if other != source.store and other.is_dir():
             shutil.rmtree(other)
     keys = np.unique(file_keys(source.files))
-    lookup = look_up(source.store, keys, sealed_only=True)
+    lookup = look_up(source.store, keys)
     used = np.bincount(lookup.owners[lookup.found], minlength=len(lookup.segments))
     kept = {
         segment.path: segment.shape[0]

@@ -39,7 +39,7 @@ def open_tokens(path: Path, device: str) -> Reader:
 
 
 def token_reader(source: TokenSource, device: str) -> Reader:
-    lookup = look_up(source.store, file_keys(source.files), sealed_only=True)
+    lookup = look_up(source.store, file_keys(source.files))
     if not lookup.found.all():
         log.warning(
             "the tokens of %s are not cached, so the prefix is recomputed at every "
@@ -83,8 +83,9 @@ def recomputing_reader(files: ImageFiles, recipe: Recipe, device: str) -> Reader
         # A caller's default device would take the checkpoint and the pinned pixels too.
         with nullcontext() if device == "cpu" else torch.device("cpu"):
             # All domains and views of a job share one copy of the prefix.
-            encoder = _prefix(recipe.model_copy(update={"view": None}), device)
-            batches = list(encoder.encode(paths, recipe.view))
+            shared = recipe.model_copy(update={"view": None, "scales": None})
+            encoder = _prefix(shared, device)
+            batches = list(encoder.encode(paths, recipe.view, recipe.scales))
         for batch in batches:
             for position, reason in batch.skipped.items():
                 raise no_longer_readable(paths[position], reason)

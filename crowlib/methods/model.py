@@ -11,6 +11,7 @@ from crowlib.core.arrays import Bools, Floats, Ints, row_blocks
 from crowlib.core.devices import Device, PrecisionChoice, resolve_hardware
 from crowlib.core.novelty import NOVEL, NoveltyScorer
 from crowlib.core.outliers import fit_outlier_detector
+from crowlib.data.decoding.scales import Scales
 from crowlib.data.files import ImageFiles
 from crowlib.features.backbones.registry import BackboneSpec
 from crowlib.features.recipe import Recipe
@@ -46,6 +47,7 @@ def build_model(
     predicted: Ints,
     backbone: BackboneSpec | None,
     precision: PrecisionChoice = "auto",
+    scales: Scales | None = None,
     tail: Mapping[str, Floats] | None = None,
 ) -> Model:
     """Add to a classifier what is needed to use it on new images.
@@ -56,7 +58,7 @@ def build_model(
     stored = None
     if backbone:
         weights = str(backbone.weights) if backbone.weights else None
-        stored = Backbone(backbone.name, backbone.identity, weights, precision)
+        stored = Backbone(backbone.name, backbone.identity, weights, precision, scales)
     if not len(source):  # The images were only grouped.
         source, labels = target, predicted
     outliers = fit_outlier_detector(source, labels, target, predicted)
@@ -86,7 +88,12 @@ def _known_probability(classifier: Classifier, features: Floats) -> Floats:
 
 
 def finetuned_features(
-    model: Model, spec: BackboneSpec, files: ImageFiles, frozen: Floats, device: Device
+    model: Model,
+    spec: BackboneSpec,
+    files: ImageFiles,
+    frozen: Floats,
+    device: Device,
+    scales: Scales | None,
 ) -> Floats:
     """Encode images with a model's trained tail. ``frozen`` are their plain features."""
     from crowlib.features.tokens import recomputing_reader, tail_copier
@@ -94,6 +101,6 @@ def finetuned_features(
 
     assert model.backbone
     device, precision = resolve_hardware(device, model.backbone.precision)
-    recipe = Recipe(backbone=spec, precision=precision, output="tokens")
+    recipe = Recipe(backbone=spec, precision=precision, output="tokens", scales=scales)
     images = Domain(frozen, recomputing_reader(files, recipe, device))
     return tuned_features(model.tail, images, tail_copier(recipe, device))

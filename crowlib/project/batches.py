@@ -70,6 +70,8 @@ def add_batch(
     change = Change(
         "add", f"add {counted(len(fresh), 'image')}", None, folders, updates=[update]
     )
+    if found.scales and found.scales != state.scales:
+        change = replace(change, scales=found.scales)
     n_duplicates = 0
     if fresh:
         features = found.features[fresh]

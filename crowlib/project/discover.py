@@ -86,9 +86,10 @@ def discover(
     with output.staging(out) as stage, ExitStack() as finish:
         history, fresh = History(out), not output.has_model(out)
         history.load()
-        embedder = _with_saved_precision(embedder, history)
+        embedder = _as_saved(embedder, history)
         known = _reusable(history, embedder if encodes else None)
         naming = read_naming(labelled, options.vocabulary, embedder)
+        embedder = _prepare(labelled, listed, known, embedder)
         found, digests = _find(labelled, listed, known, embedder, naming, options)
         found = replace(
             found,
@@ -111,9 +112,10 @@ def discover(
         return Discovered(found, int(history.state.confirmed.sum()), kept)
 
 
-def _with_saved_precision(embedder: Embedder, history: History) -> Embedder:
-    """A project keeps its precision, unless another is named or its backbone changes."""
+def _as_saved(embedder: Embedder, history: History) -> Embedder:
+    """Keep the scales, and the precision unless it is named or the backbone changes."""
     saved = history.state.start.model.backbone if history.changes else None
+    embedder = replace(embedder, scales=saved.scales) if saved else embedder
     if saved and embedder.precision == "auto" and saved.name == embedder.spec.name:
         return replace(embedder, precision=saved.precision)
     return embedder
@@ -136,6 +138,18 @@ def _reusable(history: History, embedder: Embedder | None) -> Images | None:
     return None
 
 
+def _prepare(
+    labelled: Source, listed: Listed, known: Images | None, embedder: Embedder
+) -> Embedder:
+    """Encode all new images into the cache, with deep ones on the returned scales."""
+    examples = counted(len(labelled.files), "image")
+    examples += f" in {counted(len(set(labelled.labels)), 'class')}, and "
+    wanted = counted(len(listed.files), "image")
+    log.info("Reading %s%s to label...", examples if labelled.files else "", wanted)
+    to_read = [labelled.files] if labelled.features is None else []
+    return embedder.prepared(*to_read, listed.to_encode(known))
+
+
 def _find(
     labelled: Source,
     listed: Listed,
@@ -145,12 +159,6 @@ def _find(
     options: Options,
 ) -> tuple[Findings, list[str]]:
     """Return the findings, which name only the known classes, and the target's digests."""
-    examples = counted(len(labelled.files), "image")
-    examples += f" in {counted(len(set(labelled.labels)), 'class')}, and "
-    wanted = counted(len(listed.files), "image")
-    log.info("Reading %s%s to label...", examples if labelled.files else "", wanted)
-    to_read = [labelled.files] if labelled.features is None else []
-    embedder = embedder.expecting(*to_read, listed.to_encode(known))
     source, labels = _encode_source(labelled, embedder)
     target, digests = encode_new(listed, embedder, known)
     check_class_count(options.n_classes, len(target.files), "--classes")
@@ -240,6 +248,7 @@ def _restart(
         predicted=fit.labels,
         backbone=embedder.spec if found.backbone else None,
         precision=embedder.precision,
+        scales=embedder.scales,
     )
     model = replace(model, vocabulary=found.vocabulary)
     said = label_images(model, target.features)

@@ -22,6 +22,7 @@ from crowlib.data.files import (
     without,
 )
 from crowlib.data.formats import names_an_image
+from crowlib.data.images import is_oversized
 from crowlib.data.precomputed import read_unlabelled_npz
 from crowlib.data.sheets import read_pairs
 from crowlib.data.spelling import Speller
@@ -90,14 +91,15 @@ def encode_new(
     assert embedder
     have = _features_by_digest(known)
     found = {p: have[d] for p, d in zip(files.paths, digests, strict=True) if d in have}
-    skipped = dict(files.ignored)
+    skipped, scales = dict(files.ignored), embedder.scales
     if new := listed.to_encode(known):
         encoded = embedder.embed(new, may_be_empty=bool(found))
         found |= zip(encoded.files.paths, encoded.features, strict=True)
-        skipped |= encoded.skipped
+        skipped, scales = skipped | encoded.skipped, encoded.scales
     rows = [row for row, path in enumerate(files.paths) if path in found]
     features = np.array([found[files.paths[row]] for row in rows])
-    return Embedded(files.take(rows), features, skipped), [digests[row] for row in rows]
+    embedded = Embedded(files.take(rows), features, skipped, scales)
+    return embedded, [digests[row] for row in rows]
 
 
 def _features_by_digest(known: Images | None) -> dict[str, Floats]:
@@ -111,7 +113,7 @@ def content_digests(root: Path, paths: Sequence[str]) -> list[str]:
     """Identify each file by its bytes. One that cannot be read gets an empty digest."""
 
     def digest(path: Path) -> str:
-        if not is_file(path):
+        if not is_file(path) or is_oversized(path):
             return ""
         try:
             with path.open("rb") as file:
@@ -162,7 +164,7 @@ def saved_embedder(
     """Encode further images exactly as a model's own were."""
     spec = saved_spec(saved, weights)
     assert saved
-    return Embedder(spec, cache, device, saved.precision)
+    return Embedder(spec, cache, device, saved.precision, saved.scales)
 
 
 def saved_spec(saved: Backbone | None, weights: Path | None) -> BackboneSpec:

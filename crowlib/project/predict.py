@@ -133,7 +133,9 @@ def _encode(
     spec, embedded = embedder.spec, embedder.embed(_find(images))
     features = frozen = embedded.features
     if model.tail and frozen.shape[1] == model.outliers.centres.shape[1]:
-        features = finetuned_features(model, spec, embedded.files, frozen, device)
+        features = finetuned_features(
+            model, spec, embedded.files, frozen, device, embedded.scales
+        )
     return _Rows(embedded.files.paths, frozen, features, embedded.skipped)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from crowlib.artifacts.changes import UNANSWERED, Change, Class, Images, Start
 from crowlib.core.arrays import Bools, Ints
 from crowlib.core.errors import CrowError, unknown
+from crowlib.data.decoding.scales import Scales
 from crowlib.methods.learning.posterior import NO_CLASS, Evidence
 
 
@@ -55,6 +56,11 @@ class State:
     def encoded(self) -> bool:
         """False for a folder of version 0.1, until its features are needed."""
         return self.images.features.shape[1] > 0
+
+    @property
+    def scales(self) -> Scales | None:
+        backbone = self.start.model.backbone
+        return backbone.scales if backbone else None
 
     @property
     def confirmed(self) -> Bools:
@@ -137,6 +143,11 @@ def applied(state: State | None, change: Change) -> State:
         state = replace(state, folders=folders, classes=listed)
         if change.images is not None:
             state = _with_images(state, change.images)
+    if change.scales and (made := state.start.model).backbone:
+        backbone = replace(made.backbone, scales=change.scales)
+        state = replace(
+            state, start=replace(state.start, model=replace(made, backbone=backbone))
+        )
     for update in change.updates:
         state = replace(state, images=_updated(state.images, **update))
     if change.originals is not None:

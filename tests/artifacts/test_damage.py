@@ -89,21 +89,17 @@ def test_a_file_of_version_0_1_gives_its_numbers_or_is_refused(tmp_path, name, r
     assert n_refused >= 25
 
 
-@pytest.mark.parametrize("sealed", [True, False])
-def test_a_store_gives_the_right_rows_or_none(tmp_path, sealed):
+def test_a_store_gives_the_right_rows_or_none(tmp_path):
     with h5py.File(V1 / "store/segment.h5") as file:
         keys, values = file["keys"][()], file["values"][()]
-    if sealed:
-        append(tmp_path, [(keys, values)], {})
-    else:
-        shutil.copy(V1 / "store/segment.h5", tmp_path)
+    append(tmp_path, [(keys, values)], {})
     (path,), n_dropped = tmp_path.iterdir(), 0
     for _ in damaging(path, 50):
         lookup = look_up(tmp_path, keys)
         n_dropped += not lookup.found.all()
         if len(rows := np.flatnonzero(lookup.found)):
             np.testing.assert_array_equal(lookup.read(rows), values[rows])
-    assert n_dropped >= (50 if sealed else 25)
+    assert n_dropped >= 50
 
 
 def test_a_damaged_thumbnail_is_made_again(tmp_path):
@@ -137,7 +133,7 @@ def test_the_released_sealed_segment_still_opens():
         keys, values = file["keys"][()], file["values"][()]
     path = RELEASED / "sealed/segment.h5"
     assert "verified: every byte" in succeed("inspect", path)
-    lookup = look_up(path.parent, keys, sealed_only=True)
+    lookup = look_up(path.parent, keys)
     np.testing.assert_array_equal(lookup.read(np.arange(len(keys))), values)
 
 

@@ -69,7 +69,7 @@ def test_features_still_meet_their_labels():
 def test_the_store_is_still_found_by_recipe_and_file(tmp_path):
     recipe = Recipe(backbone=backbone_spec("dinov2-small"), precision="float32")
     assert recipe.folder(Path()).name == "dinov2-small-clean-9f4b3072751de2c0"
-    store = shutil.copytree(V1 / "store", tmp_path / "store")
+    store = shutil.copytree(V1.parent / "sealed", tmp_path / "store")
     lookup = look_up(store, file_keys(manifests.read_files(V1 / "manifest.h5")))
     np.testing.assert_array_equal(
         lookup.read(np.flatnonzero(lookup.found)),

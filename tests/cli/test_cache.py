@@ -24,7 +24,7 @@ def embed(tmp_path):
 def test_pruning_spares_what_was_used_lately_and_what_is_not_crows(tmp_path, embed):
     cache = tmp_path / "cache"
     embed("used"), embed("idle")
-    used, idle = sorted(cache.rglob("*.h5"))
+    used, idle = sorted(cache.glob("features/*/*.h5"))
     foreign = used.with_name("thesis.h5").parents[1] / "mine/thesis.h5"
     foreign.parent.mkdir()
     foreign.write_text("mine")
@@ -35,9 +35,9 @@ def test_pruning_spares_what_was_used_lately_and_what_is_not_crows(tmp_path, emb
     assert f"{size} features of dinov2-small, last used 40 days ago" in shown
     embed("used")
     succeed("cache", "--cache", cache, "--prune")
-    assert sorted(cache.rglob("*.h5")) == [used, foreign]
+    assert sorted(cache.glob("features/*/*.h5")) == [used, foreign]
     assert "holds 0 kB" in succeed("cache", "--cache", cache, "--prune", "0")
-    assert list(cache.rglob("*.h5")) == [foreign]
+    assert list(cache.glob("features/*/*.h5")) == [foreign]
     assert len(embed("used").features) == 2
 
 

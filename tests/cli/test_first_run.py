@@ -1,18 +1,14 @@
 """What a newcomer sees: a quiet ``make``, and how long the wait will be."""
 
-import logging
 import subprocess
 import sys
 
-import pytest
 import requests
 from pictures import draw_source, draw_target, fail, succeed
 from tiny_models import write_tiny_dinov2
 from workflow import REPOSITORY
 
 import crowlib
-from crowlib.core.wording import roughly
-from crowlib.features.forecast import Forecast
 
 
 def quietly(folder, script):
@@ -39,23 +35,6 @@ def test_a_failure_shows_the_log(tmp_path):
     done = quietly(tmp_path, "echo the cause >&2; exit 3")
     assert done.returncode == 3
     assert done.stderr == "the cause\nThat failed. The whole log is in logs/a.log\n"
-
-
-def test_the_forecast_leaves_out_loading_and_is_given_once(caplog):
-    times = iter([100, 101, 102, 500, 501, 502, 503])  # Two goes, at an image a second.
-    forecast = Forecast(600, clock=lambda: next(times))
-    with caplog.at_level(logging.INFO, "crowlib.features.forecast"):
-        for n_batches in 3, 4:
-            assert len([*forecast.watch([(["key"], None)] * n_batches)]) == n_batches
-    assert caplog.messages == ["Encoding 600 new images should take about 10 minutes."]
-
-
-@pytest.mark.parametrize(
-    ("seconds", "words"),
-    [(20, "under a minute"), (70, "about 1 minute"), (10_000, "about 3 hours")],
-)
-def test_rough_times(seconds, words):
-    assert roughly(seconds) == words
 
 
 def test_the_demo_discovers_the_emoji_and_serves_them(tmp_path):
@@ -95,13 +74,13 @@ def test_the_demo_leaves_other_folders_alone(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 
-def test_discover_forecasts_only_the_images_that_are_not_cached(tmp_path, monkeypatch):
+def test_one_bar_counts_all_the_images_that_are_not_cached(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     draw_source(tmp_path / "source", {"disc": "red", "square": "green"})
     draw_target(tmp_path / "target", {"red": 3, "green": 3})
     command = "discover source target --out out --cache cache --backbone dinov2-small"
     arguments = *command.split(), "--weights", write_tiny_dinov2(tmp_path / "w")
-    assert "Encoding 16 new images should take" in succeed(*arguments)
-    assert "should take" not in succeed(*arguments)
+    assert "16/16" in succeed(*arguments)
+    assert "Encoding" not in succeed(*arguments)
     draw_target(tmp_path / "target", {"red": 4}, start=200)
-    assert "Encoding 4 new images should take" in succeed(*arguments)
+    assert " 4/4 " in succeed(*arguments)

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 import torch
 from damage import unseal
-from image_samples import drawing, encoded, in_wide_gamut, ranging
 from PIL import Image
 from tiny_models import write_pictures, write_tiny_clip, write_tiny_dinov2
 
@@ -17,10 +16,10 @@ from crowlib.artifacts import store as segments
 from crowlib.artifacts.features import write_features
 from crowlib.core.errors import CrowError
 from crowlib.data.files import find_images, stamp_files
-from crowlib.features import carry_over, encoder
+from crowlib.features import encoder
 from crowlib.features.backbones.registry import backbone_spec
 from crowlib.features.extraction import encode_files
-from crowlib.features.recipe import Recipe, file_keys
+from crowlib.features.recipe import Recipe
 from crowlib.features.settings import Extract
 from crowlib.features.text import text_encoder
 from crowlib.features.views import OPERATIONS, VIEWS
@@ -154,36 +153,11 @@ def test_a_damaged_segment_costs_only_its_images(encode, tmp_path, monkeypatch):
     np.testing.assert_array_equal(repaired.features, expected)
 
 
-def test_a_store_of_version_0_1_serves_the_files_that_decode_as_before(
-    encode, images, tmp_path, monkeypatch
-):
-    wide, profile = in_wide_gamut()
-    photograph = encoded(drawing().resize((1000, 900)), "JPEG")
-    (images / "a/same.jpg").write_bytes(photograph)
-    drawing((0, 0, 0, 0), "RGBA").save(images / "a/same.png")
-    wide.save(images / "a/wide.jpg", icc_profile=profile)
-    Image.fromarray(ranging(7000, 7510, "u2")).save(images / "a/thermal.png")
-    drawing().resize((400, 64)).save(images / "a/panorama.png")
-    (images / "a/half.jpg").write_bytes(photograph[:9000] + b"\xff\xd9")
-    fresh, files = encode(store="fresh"), find_images(images)
-    marked = np.eye(32, dtype=np.float32)[: len(files)]
-    folder = fresh.recipe.folder(tmp_path / "store")
-    segments.append(folder, [(file_keys(files), marked)], {})
-    unseal(*folder.iterdir())
-
-    found = encode()
-    assert (found.n_encoded, [*found.skipped]) == (3, ["a/half.jpg"])
-    for row, features, expected in zip(
-        found.rows, found.features, fresh.features, strict=True
-    ):
-        changed = files.paths[row] in ("a/wide.jpg", "a/thermal.png", "a/panorama.png")
-        np.testing.assert_allclose(
-            features, expected if changed else marked[row], atol=1e-5
-        )
-    monkeypatch.setattr(carry_over, "decodes_as_before", None)  # No second comparison.
-    np.testing.assert_array_equal(
-        encode(files.take(found.rows)).features, found.features
-    )
+def test_a_segment_without_a_seal_is_encoded_again(encode, tmp_path):
+    encode()
+    unseal(*(tmp_path / "store").glob("*/*.h5"))
+    assert encode().n_encoded == 12
+    assert len([*(tmp_path / "store").glob("*/*.h5")]) == 1
 
 
 def test_writers_share_a_store_and_a_key_keeps_its_first_value(tmp_path, monkeypatch):

@@ -61,7 +61,8 @@ def test_embed_folder_reads_the_same_way(command, weights, tmp_path):
     grey[-3:, -3:] = 255
     Image.fromarray(grey).save("source/val/warm/red/x.png")
     Image.fromarray(ranging(7000, 7510, "u2", grey)).save("source/val/warm/red/y.png")
-    found = crowlib.embed_folder("source", class_level="last", **options)
+    options |= {"class_level": "last", "scale_from": ["source"]}
+    found = crowlib.embed_folder("source", **options)
     assert set(found.labels) == {"red", "green", "blue"}
     np.testing.assert_allclose(found.features[-1], found.features[-2], atol=1e-3)
 

@@ -5,7 +5,7 @@ A frame may still have a palette, transparency, CMYK inks or a colour profile.
 
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -26,6 +26,16 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+
+
+class Header(NamedTuple):
+    """What a file says of itself, before any pixel is decoded.
+
+    ``n_bytes`` is the most that pictures of its size can take up in its format.
+    """
+
+    n_bytes: int
+    may_be_deep: bool
 
 
 class UnreadableImage(CrowError):

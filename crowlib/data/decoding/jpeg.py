@@ -5,6 +5,7 @@ decoder, libjpeg-turbo, and passes on its warnings.
 """
 
 import io
+import re
 from pathlib import Path
 
 import imagecodecs
@@ -15,14 +16,20 @@ from PIL.JpegImagePlugin import JpegImageFile
 from crowlib.data.decoding.frames import (
     MAX_PIXELS,
     Frames,
+    Header,
     UnreadableImage,
     decoding,
     described_by,
 )
 from crowlib.data.decoding.levels import from_samples
+from crowlib.data.decoding.scales import Scales
 
 # A JPEG can be decoded at a reduced scale, so it may be larger than other images.
 MAX_JPEG_PIXELS = 4 * MAX_PIXELS
+USUAL_HEADER_BYTES = 2**17
+MAX_HEADER_BYTES = 2**25
+# The start of a frame with such samples. A rare false match costs only a decoding.
+TWELVE_BITS = re.compile(rb"\xff[\xc1-\xc3\xc9-\xcb]\0[\x0b\x11]\x0c")
 END_MARKER = b"\xff\xd9"
 # libjpeg's warnings that mean lost pixels. Its others are about harmless oddities.
 LOSSES = ("premature end", "bad huffman code", "bad arithmetic code", "instead of rst")
@@ -32,7 +39,18 @@ LAYOUTS = {"L": ("GRAY", "L"), "RGB": ("RGBX", "RGBX"), "CMYK": ("CMYK", "CMYK;I
 FILLING = {"L": 128, "RGB": (128, 128, 128), "CMYK": (127, 127, 127, 127)}
 
 
-def frames(path: Path, min_side: int | None) -> Frames:
+def read_header(path: Path) -> Header:
+    with path.open("rb") as file:
+        start = file.read(USUAL_HEADER_BYTES)
+        try:
+            height, width, *_ = simplejpeg.decode_jpeg_header(start, strict=False)
+        except ValueError:
+            start += file.read(MAX_HEADER_BYTES)
+            height, width, *_ = simplejpeg.decode_jpeg_header(start, strict=False)
+    return Header(2 * height * width, bool(TWELVE_BITS.search(start)))
+
+
+def frames(path: Path, min_side: int | None, scales: Scales | None) -> Frames:
     data = path.read_bytes()
     if data.endswith(bytes(64)):  # A download that stopped in a file of its full size.
         data = data.rstrip(b"\0")
@@ -42,7 +60,7 @@ def frames(path: Path, min_side: int | None) -> Frames:
     except SyntaxError as error:
         if "12-bit" not in str(error):
             raise
-        yield _twelve_bit(data)
+        yield _twelve_bit(data, scales)
         return
     n_pixels = header.width * header.height
     with decoding(n_pixels, MAX_JPEG_PIXELS):
@@ -73,10 +91,10 @@ def _checked_pixels(data: bytes, header: JpegImageFile) -> Image.Image:
     return header
 
 
-def _twelve_bit(data: bytes) -> Image.Image:
+def _twelve_bit(data: bytes, scales: Scales | None) -> Image.Image:
     height, width, *_ = simplejpeg.decode_jpeg_header(data)
     with decoding(height * width):
         values = imagecodecs.jpeg8_decode(data)
     if (values[-1, -1] == 2048).all():  # The grey filling, at this depth.
         raise UnreadableImage(INCOMPLETE)
-    return from_samples(values, bits=12)
+    return from_samples(values, scales=scales, bits=12)

@@ -1,8 +1,7 @@
 """From samples of any depth and range to the 256 levels of a picture.
 
-A 16-bit or float file seldom says which values are black and white. A usual scale is
-kept if the picture fills enough of it, and otherwise the picture's own range is
-stretched. docs/sorting/images.md states the rules for users.
+A 16-bit or float file seldom says which values are black and white. This measures the
+range that a frame uses, and applies the scale that `scales` chooses from such ranges.
 """
 
 import math
@@ -12,16 +11,22 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from crowlib.core.arrays import row_blocks
+from crowlib.data.decoding.scales import (
+    OVERSHOOT,
+    SENSOR_WHITES,
+    Extent,
+    Scale,
+    Scales,
+    declared_white,
+    fitting_scale,
+)
 
 Levels = NDArray[np.uint8]
-Scale = tuple[float, float]
 
-SENSOR_WHITES = (255, 1023, 4095, 16383, 65535)
 USUAL_NO_DATA = (-9999, -99999)
 HUGE = 1e30  # From here on, a float is a stand-in such as 3.4e38 and no measurement.
 SAMPLE_SIDE = 1024
 OUTLIER_PERCENT = 0.5
-OVERSHOOT = 0.05
 FILL_GAP = 5  # A fill value lies this many times the picture's range away from it.
 
 
@@ -29,29 +34,37 @@ def from_samples(
     values: np.ndarray,
     alpha: np.ndarray | None = None,
     *,
+    scales: Scales | None = None,
     bits: int | None = None,
+    stored_as: str | None = None,
     no_data: float | None = None,
     inverted: bool = False,
     premultiplied: bool = False,
 ) -> Image.Image:
-    """Make an 8-bit image of grey or RGB samples.
+    """Make an 8-bit image of grey or RGB samples. ``info["extent"]`` is set if deep.
 
     Parameters
     ----------
     values : array of shape (height, width) or (height, width, bands)
         A second or fourth band is alpha.
+    scales : the shared scales; a kind of frame that they lack is scaled alone
     bits : the depth that the file declares, if it is less than the array's
+    stored_as : the file's sample type, if its decoder gave a wider one
     no_data : the value that the file declares as missing
     inverted : whether the lowest value is white
     """
     values = np.atleast_3d(values)
     if values.shape[2] in (2, 4):
         values, alpha = values[..., :-1], values[..., -1]
-    if values.dtype == np.uint8 and bits in (None, 8):
-        levels = values
-    elif (scale := find_scale(values, bits, no_data, alpha)) is None:
-        return Image.new("LA", values.shape[1::-1])
-    else:
+    levels, extent = values, None
+    if values.dtype != np.uint8 or bits not in (None, 8):
+        scale, used = _alone(values, bits, no_data, alpha)
+        if scale is None:
+            return Image.new("LA", values.shape[1::-1])
+        if used:
+            size = "{1}x{0}x{2}".format(*sorted(values.shape[:2]), values.shape[2])
+            extent = Extent(f"{size} {stored_as or _sample_type(values, bits)}", *used)
+            scale = (scales or {}).get(extent.kind, scale)
         levels = _scaled(values, scale, no_data)
     if inverted:
         levels = 255 - levels
@@ -60,6 +73,7 @@ def from_samples(
     mode = ("L", "LA", "RGB", "RGBA")[levels.shape[2] - 1]
     stored = mode.replace("A", "a") if premultiplied else mode
     image = Image.frombytes(stored, levels.shape[1::-1], np.ascontiguousarray(levels))
+    image.info["extent"] = extent
     return image.convert(mode) if stored != mode else image
 
 
@@ -73,53 +87,36 @@ def on_fixed_scale(values: np.ndarray) -> Levels:
     return _scaled(values, (0, white), None)
 
 
-def find_scale(
+def _sample_type(values: np.ndarray, bits: int | None) -> str:
+    family = {"f": "float", "i": "int"}.get(values.dtype.kind, "uint")
+    return f"{family}{bits or (1 if values.dtype == bool else 8 * values.itemsize)}"
+
+
+def _alone(
     values: np.ndarray,
-    bits: int | None = None,
-    no_data: float | None = None,
-    alpha: np.ndarray | None = None,
-) -> Scale | None:
-    """Choose the values that become black and white; None if no pixel has a value."""
-    is_float = values.dtype.kind == "f"
-    bits = bits or (1 if values.dtype == bool else 8 * values.itemsize)
-    declared = 1 if is_float else 2 ** (bits - (values.dtype.kind == "i")) - 1
-    if bits < 8:
-        return 0, declared
+    bits: int | None,
+    no_data: float | None,
+    alpha: np.ndarray | None,
+) -> tuple[Scale | None, Scale | None]:
+    """Return the scale that suits this picture, and its range if it may share another.
+
+    There is no scale if no pixel has a value.
+    """
+    sample_type = _sample_type(values, bits)
+    declared = declared_white(sample_type)
+    if values.dtype == bool or (bits or 8) < 8:
+        return (0, declared), None
     step = math.ceil(math.sqrt(values[..., 0].size) / SAMPLE_SIDE)
     sample = _measurements(values[::step, ::step], no_data)
     if alpha is not None and (shown := alpha[::step, ::step] > 0).any():
         sample[~shown] = np.nan
     if not len(known := sample[~np.isnan(sample)]):
-        return None
-    sixteen_bits = (
-        not is_float and bits >= 16 and 0 <= known.min() < known.max() < 2**16
-    )
+        return None, None
+    sixteen_bits = declared >= 2**15 - 1 and 0 <= known.min() < known.max() < 2**16
     if sixteen_bits and not (known % 257).any():
-        return 0, 65535  # An 8-bit picture that was saved with 16 bits.
-    return _fitting_scale(*_own_range(sample, known), declared, is_float)
-
-
-def _fitting_scale(low: float, high: float, declared: int, is_float: bool) -> Scale:
-    """Keep the first usual scale that holds the range and is filled well enough."""
-
-    def share(black: float, white: float) -> float:
-        slack = OVERSHOOT * (white - black) if is_float else 0
-        inside = black - slack <= low and high <= white + slack
-        return (high - low) / (white - black) if inside else -1
-
-    if high >= 255 and math.log2(high + 1).is_integer() and share(0, high) >= 1 / 2:
-        return 0, high  # A sensor that saturates at this depth.
-    if share(0, declared) >= 1 / 4:
-        return 0, declared
-    for white in SENSOR_WHITES:
-        if share(0, white) >= 1 / 2 and high >= 2 / 3 * white:
-            return 0, white
-    if share(*(signed := (-1 if is_float else -declared - 1, declared))) >= 2 / 3:
-        return signed
-    if low < high:
-        return low, high
-    # One plain colour has no range to stretch.
-    return 0, next((w for w in (declared, *SENSOR_WHITES) if high <= w), high)
+        return (0, 65535), None  # An 8-bit picture that was saved with 16 bits.
+    used = _own_range(sample, known)
+    return fitting_scale(*used, sample_type), used
 
 
 def _own_range(sample: np.ndarray, known: np.ndarray) -> Scale:

@@ -12,6 +12,7 @@ from pillow_heif import register_heif_opener
 from crowlib.data.decoding.frames import (
     MAX_PIXELS,
     Frames,
+    Header,
     UnreadableImage,
     decoding,
     described_by,
@@ -19,7 +20,7 @@ from crowlib.data.decoding.frames import (
     upright,
 )
 from crowlib.data.decoding.levels import from_samples
-from crowlib.data.formats import suffix_of
+from crowlib.data.decoding.scales import Scales
 
 # Pillow is always told which decoders to try, because some start outside programs.
 # These formats have no signature to speak of, and go by their extension.
@@ -32,28 +33,41 @@ register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-def frames(path: Path, kind: str | None) -> Frames:
+def read_header(path: Path, kind: str) -> Header:
+    if kind in ("WEBP", "HEIF"):  # Their decoders read a whole file to tell its size.
+        return Header(0, False)
+    if kind == "JXL":
+        with path.open("rb") as file:
+            return Header(8 * _jxl_pixels(file.read(2**24)), True)
+    with _open(path, kind) as image:
+        per_pixel = {"PSD": 256, "PPM": 18}.get(kind, 8)  # Layers; numbers as text.
+        is_deep = kind == "JPEG2000" or (kind == "PPM" and image.tile[0][0] != "raw")
+        is_deep |= image.mode.startswith(("I", "F"))
+        return Header(per_pixel * image.width * image.height, is_deep)
+
+
+def frames(path: Path, kind: str, scales: Scales | None) -> Frames:
     if kind == "JXL":
         data = path.read_bytes()
         with decoding(_jxl_pixels(data)):
             values = imagecodecs.jpegxl_decode(data, index=0)
-        yield from_samples(values)
+        yield from_samples(values, scales=scales)
         return
-    if not (kind := kind or UNSIGNED.get(suffix_of(path.name))):
-        raise UnreadableImage("not an image in a known format")
     with _open(path, kind) as image:
         if (deep := _deep_colour(path, image)) is not None:
-            yield described_by(image, from_samples(deep))
+            yield described_by(image, from_samples(deep, scales=scales))
         else:
-            yield from pillow_frames(image)
+            yield from pillow_frames(image, scales)
 
 
-def pillow_frames(image: Image.Image) -> Frames:
+def pillow_frames(image: Image.Image, scales: Scales | None) -> Frames:
     for frame in ImageSequence.Iterator(image) if image.format in ANIMATED else [image]:
         with decoding(frame.width * frame.height):
             frame.load()
         if frame.mode.startswith(("I", "F")):
-            yield described_by(frame, from_samples(np.asarray(frame)))
+            widened = "uint16" if (frame.format, frame.mode) == ("PPM", "I") else None
+            levels = from_samples(np.asarray(frame), scales=scales, stored_as=widened)
+            yield described_by(frame, levels)
         else:  # A copy, since the next frame is drawn over this one.
             yield upright(frame.copy(), exif_orientation(frame))
 

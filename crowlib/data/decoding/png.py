@@ -9,23 +9,30 @@ import imagecodecs
 from PIL import PngImagePlugin
 
 from crowlib.data.decoding import others
-from crowlib.data.decoding.frames import Frames, decoding, described_by
+from crowlib.data.decoding.frames import Frames, Header, decoding, described_by
 from crowlib.data.decoding.levels import from_samples
+from crowlib.data.decoding.scales import Scales
 
 DEPTH_OFFSET = 24
 # Pillow refuses a whole file for a colour profile or a comment of more than 1 MB.
 PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, 32 * 2**20)
 
 
-def frames(path: Path) -> Frames:
+def read_header(path: Path) -> Header:
+    with path.open("rb") as file:
+        width, height, depth = struct.unpack(">16xIIB", file.read(DEPTH_OFFSET + 1))
+    return Header(width * height * max(depth, 8) // 2, depth == 16)
+
+
+def frames(path: Path, scales: Scales | None) -> Frames:
     data = _without_broken_notes(path.read_bytes())
     image = PngImagePlugin.PngImageFile(io.BytesIO(data))
     if data[DEPTH_OFFSET] != 16:
-        yield from others.pillow_frames(image)
+        yield from others.pillow_frames(image, scales)
         return
     with decoding(image.width * image.height):
         values = imagecodecs.png_decode(data)
-    yield described_by(image, from_samples(values))
+    yield described_by(image, from_samples(values, scales=scales))
 
 
 def _without_broken_notes(data: bytes) -> bytes:

@@ -20,11 +20,13 @@ from tifffile import (
 from crowlib.data.decoding.frames import (
     MAX_PIXELS,
     Frames,
+    Header,
     UnreadableImage,
     decoding,
     upright,
 )
 from crowlib.data.decoding.levels import from_samples, on_fixed_scale
+from crowlib.data.decoding.scales import Scales
 from crowlib.data.formats import UNREAD_SUFFIXES
 
 PREVIEW_SHARE = 1 / 3  # A picture with less of the largest one's area is its preview.
@@ -38,7 +40,14 @@ for library in ("tifffile", "imagecodecs"):
     logging.getLogger(library).addHandler(logging.NullHandler())
 
 
-def frames(path: Path) -> Frames:
+def read_header(path: Path) -> Header:
+    with TiffFile(path, _multifile=False) as file:
+        levels = [level for series in file.series for level in series.levels]
+        deep = any(level.dtype not in (np.uint8, bool) for level in levels)
+        return Header(2 * sum(level.nbytes for level in levels), deep)
+
+
+def frames(path: Path, scales: Scales | None) -> Frames:
     # An OME-TIFF may name other files, whose changes the cache would not notice.
     with TiffFile(path, _multifile=False) as file:
         if not file.pages:
@@ -52,7 +61,7 @@ def frames(path: Path) -> Frames:
                     yield _through_pillow(path, page)
                     continue
                 for values in _planes(series):
-                    image = _interpret(values, page)
+                    image = _interpret(values, page, scales)
                     image.info["icc_profile"] = page.iccprofile
                     yield upright(image, page.tags.valueof("Orientation", 1))
 
@@ -123,7 +132,9 @@ def _read(series: TiffPageSeries, index: int) -> np.ndarray:
     return np.moveaxis(first_slice, 0, 2).reshape(height, width, -1)
 
 
-def _interpret(values: np.ndarray, page: TiffPage) -> Image.Image:
+def _interpret(
+    values: np.ndarray, page: TiffPage, scales: Scales | None
+) -> Image.Image:
     """Turn the bands into a picture, by what the file says that they mean."""
     meaning, bits = page.photometric, np.max(page.bitspersample).item()
     if values.dtype.kind == "c":
@@ -148,6 +159,7 @@ def _interpret(values: np.ndarray, page: TiffPage) -> Image.Image:
     return from_samples(
         values[..., : 3 if values.shape[2] >= 3 else 1],
         alpha,
+        scales=scales,
         bits=bits,
         no_data=_no_data(page),
         inverted=meaning == PHOTOMETRIC.MINISWHITE,

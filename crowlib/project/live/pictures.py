@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from crowlib.artifacts.changes import Start
+from crowlib.data.decoding.scales import Scales
 from crowlib.data.files import stamp_files
-from crowlib.data.images import UnreadableImage, load_image
+from crowlib.data.images import UnreadableImage, load_image, scale_key
 from crowlib.project.places import find_folder
 from crowlib.project.previews import cached
 from crowlib.project.state import State
@@ -34,6 +35,7 @@ class Pictures:
 
     def __init__(self, state: State, project: Path, cache: Path) -> None:
         self._images, self._start, self._cache = state.images, state.start, cache
+        self._scales = state.scales
         self._roots: dict[int, Path] = {}
         self.lost: list[str] = []
         for number in np.unique(self._images.folders).tolist():
@@ -63,10 +65,11 @@ class Pictures:
     def _rendered(self, root: Path | None, file: str, size: str) -> bytes:
         if not root:
             raise UnreadableImage("file not found")
-        render = partial(_jpeg, root / file, *SIZES[size])
+        render = partial(_jpeg, root / file, *SIZES[size], self._scales)
         if size != "small":
             return render()
         (stamp,) = stamp_files(root, [file]).stamps
+        stamp += scale_key(root / file, self._scales)
         try:
             return cached(f"{root / file}\0{stamp}\0{SIZES[size]}", self._cache, render)
         except OSError:  # A full cache is no reason to show nothing.
@@ -82,8 +85,8 @@ def _typical_first(start: Start) -> dict[int, list[int]]:
     return found
 
 
-def _jpeg(path: Path, side: int, quality: int) -> bytes:
-    picture, buffer = load_image(path, min_side=side), io.BytesIO()
+def _jpeg(path: Path, side: int, quality: int, scales: Scales | None) -> bytes:
+    picture, buffer = load_image(path, side, scales), io.BytesIO()
     picture.thumbnail((side, side))
     picture.save(buffer, "JPEG", quality=quality)
     return buffer.getvalue()

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from crowlib.core.arrays import Floats, Ints
-from crowlib.data.files import ImageFiles
+from crowlib.features.embedder import Embedded
 from crowlib.project.findings import Findings
 from crowlib.project.report.thumbnails import thumbnails
 
@@ -64,9 +64,9 @@ def _card(found: Findings, code: int, length: int, cache: Path) -> Card:
         int(found.sizes[code]),
         len(labelled),
         found.suggested[code],
-        [p for p in _pictures(source.files, examples, None, cache) if p.address],
-        _pictures(target.files, typical, confidence, cache),
-        _pictures(target.files, doubtful, confidence, cache),
+        [p for p in _pictures(source, examples, None, cache) if p.address],
+        _pictures(target, typical, confidence, cache),
+        _pictures(target, doubtful, confidence, cache),
     )
 
 
@@ -96,13 +96,14 @@ def _distinct(
 
 
 def _pictures(
-    files: ImageFiles, rows: list[int], confidence: Floats | None, cache: Path
+    images: Embedded, rows: list[int], confidence: Floats | None, cache: Path
 ) -> list[Picture]:
+    addresses = thumbnails(images.files.take(rows), cache, images.scales)
     return [
         Picture(
             address,
-            files.paths[row][-200:],
+            images.files.paths[row][-200:],
             None if confidence is None else float(confidence[row]),
         )
-        for row, address in zip(rows, thumbnails(files.take(rows), cache), strict=True)
+        for row, address in zip(rows, addresses, strict=True)
     ]

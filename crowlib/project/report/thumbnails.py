@@ -3,13 +3,15 @@
 import base64
 import io
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
 
 from crowlib.core.devices import count_cores
+from crowlib.data.decoding.scales import Scales
 from crowlib.data.files import ImageFiles
-from crowlib.data.images import UnreadableImage, load_image
+from crowlib.data.images import UnreadableImage, load_image, scale_key
 from crowlib.project.previews import cached
 
 MAX_BYTES = 4000
@@ -18,19 +20,21 @@ ATTEMPTS = ((160, 70), (160, 40), (112, 40), (64, 30))
 MAX_THREADS = 8
 
 
-def thumbnails(files: ImageFiles, cache: Path) -> list[str | None]:
+def thumbnails(
+    files: ImageFiles, cache: Path, scales: Scales | None = None
+) -> list[str | None]:
     """A data address for each file, or None for one that can no longer be read."""
     paths = [files.root / path for path in files.paths]
     with ThreadPoolExecutor(min(count_cores(), MAX_THREADS)) as pool:
-        return list(pool.map(_address, paths, files.stamps, [cache] * len(paths)))
+        return list(pool.map(partial(_address, cache, scales), paths, files.stamps))
 
 
-def _address(path: Path, stamp: str, cache: Path) -> str | None:
+def _address(cache: Path, scales: Scales | None, path: Path, stamp: str) -> str | None:
     def render() -> bytes:
-        return shrink(load_image(path, min_side=ATTEMPTS[0][0]))
+        return shrink(load_image(path, ATTEMPTS[0][0], scales))
 
     try:
-        data = cached(f"{path}\0{stamp}", cache, render)
+        data = cached(f"{path}\0{stamp}{scale_key(path, scales)}", cache, render)
     except UnreadableImage:
         return None
     return f"data:image/webp;base64,{base64.b64encode(data).decode()}"

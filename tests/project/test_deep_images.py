@@ -1,0 +1,166 @@
+"""Thermal frames keep their level, through every command."""
+
+import base64
+import io
+import re
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from image_samples import write_frames
+from pictures import draw_target, succeed
+from PIL import Image
+from tiny_models import write_tiny_dinov2
+
+from crowlib import Project, embed_folder
+from crowlib.artifacts.model import read_model
+from crowlib.features import deep
+from crowlib.features.embedder import Embedder
+from crowlib.project.history import History
+from crowlib.project.live.pictures import Pictures
+
+SCALES = {"64x48x1 uint16": (7000, 12500)}
+
+
+@pytest.fixture(scope="module")
+def weights(tmp_path_factory):
+    return write_tiny_dinov2(tmp_path_factory.mktemp("weights"))
+
+
+@pytest.fixture
+def discover(tmp_path, monkeypatch, weights):
+    """The same five scenes, cold and hot, in SOURCE; five others in TARGET."""
+    monkeypatch.chdir(tmp_path)
+    for name, level in ("cold", 7000), ("hot", 12000):
+        write_frames(tmp_path / "source" / name, level, range(5))
+        write_frames(tmp_path / "target" / name, level, range(5, 10))
+    command = "discover source target --out out --cache cache --classes 2"
+    backbone = "--backbone", "dinov2-small", "--weights", weights
+    return lambda *more: succeed(*command.split(), *backbone, *more)
+
+
+def state(folder):
+    history = History(folder)
+    history.load()
+    return history.state
+
+
+def labelled_by_folder(file):
+    rows = [line.split(",") for line in file.read_text("utf-8-sig").splitlines()[1:]]
+    return {(row[0].split("/")[0], row[1]) for row in rows}
+
+
+def mean_level(data):
+    return np.asarray(Image.open(io.BytesIO(data))).mean()
+
+
+def test_hot_is_not_cold_in_labels_or_pictures(discover, tmp_path, caplog):
+    out = tmp_path / "out"
+    discover()
+    assert "deep image" not in caplog.text
+    assert read_model(out / "model.h5").backbone.scales == SCALES
+    right = {("cold", "cold"), ("hot", "hot")}
+    assert labelled_by_folder(out / "predictions.csv") == right
+    now = state(out)
+    assert now.originals[5:].min() >= 5
+    pictures = Pictures(now, out, tmp_path / "cache")
+    assert mean_level(pictures.image(0, "small")) < 24
+    assert mean_level(pictures.image(5, "small")) > 231
+    shown = re.findall(r"webp;base64,([^\"]+)", (out / "report.html").read_text())
+    levels = np.array([mean_level(base64.b64decode(data)) for data in shown])
+    assert (levels < 24).any() and ((levels < 24) | (levels > 231)).all()
+
+
+@pytest.mark.parametrize("size", [(48, 64), (64, 48), (32, 32)])
+def test_later_frames_take_the_stored_scale(discover, tmp_path, size):
+    """On a scale of their own, these would be grey, which is neither class."""
+    discover()
+    write_frames(tmp_path / "later/hot", 12000, range(10, 13), size)
+    for saved in "out", "out/model.h5":
+        succeed("predict", saved, "later", "--out", "later.csv", "--cache", "cache")
+        assert labelled_by_folder(tmp_path / "later.csv") == {("hot", "hot")}
+    succeed("add", "out", "later", "--cache", "cache")
+    now = state(tmp_path / "out")
+    assert set(now.scales.values()) == {(7000, 12500)}
+    assert (now.images.features[10:] @ now.images.features[5]).min() > 0.99
+
+
+def test_a_new_kind_gets_its_scale_from_its_first_batch(discover, tmp_path, caplog):
+    discover()
+    write_frames(tmp_path / "one/a", 200, [0], dtype="f4")
+    write_frames(tmp_path / "one/b", 2200, [0], dtype="f4")
+    succeed("add", "out", "one", "--cache", "cache")
+    assert "2 deep images of a size or sample type that no earlier scale" in caplog.text
+    caplog.clear()
+    both = SCALES | {"64x48x1 float32": (200, 2700)}
+    assert state(tmp_path / "out").scales == both
+    write_frames(tmp_path / "two", 2200, [1], dtype="f4")
+    succeed("add", "out", "two", "--cache", "cache")
+    assert "deep image" not in caplog.text
+    discover()
+    assert read_model(tmp_path / "out/model.h5").backbone.scales == both
+    for _ in range(3):
+        Project(tmp_path / "out").undo()
+    assert state(tmp_path / "out").scales == SCALES
+
+
+def test_a_second_discovery_keeps_the_scale_and_names_what_is_beyond(
+    discover, tmp_path, caplog
+):
+    discover()
+    write_frames(tmp_path / "target/hotter", 14000, [0])
+    discover()
+    assert re.search(r"1 deep image mostly beyond the scale.*hotter/0.png", caplog.text)
+    caplog.clear()
+    assert state(tmp_path / "out").scales == SCALES
+    discover("--out", "fresh")
+    assert "deep image" not in caplog.text
+    assert state(tmp_path / "fresh").scales == {"64x48x1 uint16": (7000, 14500)}
+
+
+def test_a_new_scale_encodes_only_the_deep_images_again(
+    discover, tmp_path, monkeypatch
+):
+    draw_target(tmp_path / "target", {"red": 3})
+    assert "23/23" in discover()
+    with monkeypatch.context() as patch:
+        patch.setattr(deep, "measure", None)  # A rerun opens no file to measure it.
+        assert "Encoding" not in discover("--out", "same")
+    write_frames(tmp_path / "target/hotter", 14000, [0])
+    assert "21/21" in discover("--out", "wider")
+
+
+def test_a_project_from_before_shared_scales_keeps_its_rule(
+    discover, tmp_path, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        prepared = Embedder.prepared
+        patch.setattr(
+            Embedder,
+            "prepared",
+            lambda self, *lists: prepared(replace(self, scales=None), *lists),
+        )
+        discover()
+    shutil.rmtree(tmp_path / "cache")
+    discover()
+    write_frames(tmp_path / "later", 9000, [5])
+    succeed("add", "out", "later", "--cache", "cache")
+    now = state(tmp_path / "out")
+    assert now.scales is read_model(tmp_path / "out/model.h5").backbone.scales is None
+    np.testing.assert_allclose(
+        now.images.features[[5, 10]], now.images.features[[0, 0]], atol=1e-5
+    )
+
+
+def test_embed_folder_shares_a_scale_or_says_that_it_cannot(
+    discover, tmp_path, weights
+):
+    options = {"backbone": "dinov2-small", "weights": weights, "cache": "cache"}
+    discover()
+    hot = embed_folder("target/hot", scale_from=["source", "target"], **options)
+    expected = state(tmp_path / "out").images.features[5:]
+    np.testing.assert_allclose(hot.features, expected, atol=1e-5)
+    with pytest.warns(UserWarning, match="scale_from"):
+        whole = embed_folder("target", **options)
+    np.testing.assert_allclose(whole.features[5:], expected, atol=1e-5)
