@@ -5,7 +5,7 @@ RUN = .venv/bin/python -m
 INSTALLED = .venv/.installed
 QUIETLY = bash scripts/quietly.sh
 
-.PHONY: results test lint test-slurm test-conda test-floors install constraints
+.PHONY: results test test-slow lint test-slurm test-conda test-floors install constraints
 
 results: $(INSTALLED)
 	@$(QUIETLY) logs/snakemake.log $(RUN) snakemake results/tables.csv --cores $(CORES)
@@ -13,6 +13,9 @@ results: $(INSTALLED)
 # Each worker gets one thread: two pools that spin on the same cores slow each other badly.
 test: lint
 	OMP_NUM_THREADS=1 $(RUN) pytest -n 2 --dist loadfile --no-loadscope-reorder
+
+test-slow: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(RUN) pytest -n 2 -m slow
 
 lint: $(INSTALLED)
 	$(RUN) ruff check

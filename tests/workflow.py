@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import numpy as np
 from PIL import Image
+from warm import warm_python
 
 from crowlib.data.csvfiles import read_own_csv
 from crowlib.experiment.job import run_script
@@ -76,30 +77,30 @@ def image_config(folder):
 
 
 class Workflow:
-    """Keyword arguments to the methods replace keys of ``config`` for that call."""
+    """Keyword arguments to the methods replace keys of ``config`` for that call.
 
-    def __init__(self, folder, config):
-        self.folder, self.config = Path(folder), config
+    Snakemake and its jobs run on a `warm_python`, unless the workflow is ``cold`` or the
+    call has a ``prefix``, whose limits and mounts only a new interpreter would have.
+    """
+
+    def __init__(self, folder, config, *, cold=False):
+        self.folder, self.config, self.cold = Path(folder), config, cold
         self.results = self.folder / "results"
 
-    def command(self, *arguments, cores=("--cores", "2"), **changes):
+    def command(self, *arguments, cores=("--cores", "2"), cold=False, **changes):
         self.folder.mkdir(parents=True, exist_ok=True)
         config = self.folder / "test.json"
         config.write_text(json.dumps(self.config | changes))
+        python = sys.executable if cold or self.cold else warm_python()
         return [
-            *(
-                sys.executable,
-                "-m",
-                "snakemake",
-                *(arguments or ["results/tables.csv"]),
-            ),
+            *(python, "-m", "snakemake", *(arguments or ["results/tables.csv"])),
             *("--snakefile", str(REPOSITORY / "Snakefile"), *cores),
             *("--directory", str(self.folder), "--configfile", str(config)),
         ]
 
     def attempt(self, *arguments, prefix=(), env=None, **changes):
         return subprocess.run(
-            [*prefix, *self.command(*arguments, **changes)],
+            [*prefix, *self.command(*arguments, cold=bool(prefix), **changes)],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

@@ -25,7 +25,7 @@ def test_the_cluster_gives_the_local_table(tmp_path):
     config["datasets"][0]["splits"] = ["2/1", "1/2"]
     local, cluster = (
         Workflow(tmp_path / "local", config),
-        Workflow(tmp_path / "a b", config),
+        Workflow(tmp_path / "a b", config, cold=True),
     )
     local.run()
     cluster.run(*PROFILE)
@@ -43,7 +43,7 @@ def test_the_cluster_gives_the_local_table(tmp_path):
 def test_only_gpu_jobs_ask_for_a_gpu_and_a_retry_asks_for_more(tmp_path):
     """The GPUs are dummies, so clustering fails, and must say why."""
     earlier = submissions()
-    workflow = Workflow(tmp_path, toy_config(tmp_path))
+    workflow = Workflow(tmp_path, toy_config(tmp_path), cold=True)
     output = workflow.fail(
         *PROFILE, "--retries", "1", device="cuda", clustering={"backend": "cuml"}
     )

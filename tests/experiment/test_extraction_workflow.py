@@ -153,7 +153,7 @@ def test_planning_imports_no_torch(config, tmp_path):
         "finetune": {"train": "blocks"},
         "methods": list(set(METHODS) - {"zero-shot"}),
     }
-    output = Workflow(tmp_path, config | changes).run(
+    output = Workflow(tmp_path, config | changes, cold=True).run(
         "all", "--dry-run", env={"PYTHONPROFILEIMPORTTIME": "1"}
     )
     imported = {line.split("|")[-1].strip() for line in output.splitlines()}

@@ -38,11 +38,9 @@ def kill_in_a_new_stage(workflow, killed):
     for stage in set(STAGES) - killed:
         for log in workflow.folder.glob(f"logs/{stage}/**/*.log"):
             log.unlink()
-    command = workflow.command()
-    command[command.index("--cores") + 1] = "1"
     with subprocess.Popen(
-        command,
-        stdout=subprocess.DEVNULL,
+        workflow.command(cores=("--cores", "1")),
+        stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     ) as run:
@@ -52,21 +50,19 @@ def kill_in_a_new_stage(workflow, killed):
             if fresh := {name.removesuffix(".log") for name in started} - killed:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(run.pid, signal.SIGKILL)
+                run.stdout.read()  # It ends once every job has died.
                 return fresh
             time.sleep(0.01)
     pytest.fail(f"the run ended with status {run.returncode} after kills in {killed}")
 
 
-def test_a_kill_in_every_stage_changes_nothing(tmp_path):
+@pytest.mark.parametrize("cold", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_kill_in_every_stage_changes_nothing(tmp_path, cold):
     config = image_config(tmp_path / "images")
     calm, disturbed = (
-        Workflow(tmp_path / "calm", config),
-        Workflow(tmp_path / "hit", config),
+        Workflow(tmp_path / name, config, cold=cold) for name in ("calm", "hit")
     )
-    # A small /dev/shm is the default in containers, and crashes a loader that uses it.
-    calm.run(
-        prefix=in_own_mounts('mount -t tmpfs -o size=64k none /dev/shm; exec "$@"')
-    )
+    calm.run()
     killed = set()
     while killed != set(STAGES):
         killed |= kill_in_a_new_stage(disturbed, killed)
@@ -77,10 +73,18 @@ def test_a_kill_in_every_stage_changes_nothing(tmp_path):
     assert not list(disturbed.results.rglob("*.tmp"))
 
 
+def test_encoding_needs_no_shared_memory(tmp_path):
+    """A small /dev/shm is the default in containers, and crashes a loader that uses it."""
+    prefix = in_own_mounts('mount -t tmpfs -o size=64k none /dev/shm; exec "$@"')
+    features = "results/features/dinov2-small/noise/a.h5"
+    Workflow(tmp_path, image_config(tmp_path / "images")).run(features, prefix=prefix)
+    assert len(read_features(tmp_path / features)) == 9
+
+
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("failures")
-    workflow = Workflow(folder, toy_config(folder, noise=0.3))
+    workflow = Workflow(folder, toy_config(folder, noise=0.3) | {"seeds": [0]})
     workflow.run()
     return workflow
 

@@ -118,10 +118,11 @@ def test_the_other_ablation_files_plan():
         assert "results/figures/thresholds.png" in figure_files(plan)
 
 
-def draw_benchmarks(folder):
+def draw_benchmarks(folder, names):
     """Each class is a pattern of 4 x 4 colours, with noise."""
     rng = np.random.default_rng(0)
-    for name, layout in LAYOUTS.items():
+    for name in names:
+        layout = LAYOUTS[name]
         for label in BENCHMARKS[name].classes:
             pattern = rng.uniform(0, 255, (4, 4, 3))
             for domain in BENCHMARKS[name].domains:
@@ -134,14 +135,19 @@ def draw_benchmarks(folder):
                     Image.fromarray(pixels).resize((32, 32), Image.NEAREST).save(path)
 
 
-def test_the_75_settings_run_to_their_tables(tmp_path):
+@pytest.mark.parametrize(
+    "names",
+    [["office31", "visda"], pytest.param([*SETTINGS], marks=pytest.mark.slow)],
+    ids=["21", "75"],
+)
+def test_the_papers_settings_run_to_their_tables(tmp_path, names):
     """CROW with its head trained: loading torch for blocks would triple the time."""
-    draw_benchmarks(tmp_path / "data")
+    draw_benchmarks(tmp_path / "data", names)
     cheap = {
         "weights": str(write_tiny_clip(tmp_path / "clip")),
         "finetune": {"train": "head", "steps": 5},
         "clustering": {"restarts": 1},
-        "only": {"methods": ["crow"]},
+        "only": {"methods": ["crow"], "datasets": names},
         "seeds": [0],
         "device": "cpu",
     }
@@ -149,7 +155,7 @@ def test_the_75_settings_run_to_their_tables(tmp_path):
     workflow.run_here(skip=["evaluate", "tables"])
     workflow.run("all")
     pairs = workflow.table("pairs")
-    assert Counter(row["dataset"] for row in pairs) == SETTINGS
+    assert Counter(row["dataset"] for row in pairs) == {n: SETTINGS[n] for n in names}
 
     def table(name):
         (line,) = read_own_csv(workflow.results / f"tables/{name}.csv")
@@ -159,7 +165,7 @@ def test_the_75_settings_run_to_their_tables(tmp_path):
         return pytest.approx(value, abs=0.011)
 
     summary, h_scores = table("summary"), []
-    for name in SETTINGS:
+    for name in names:
         for split, percent in zip(BENCHMARKS[name].splits, (70, 50, 30), strict=True):
             rows = [r for r in pairs if (r["dataset"], r["split"]) == (name, split)]
             seen, unseen = (
@@ -182,8 +188,9 @@ def test_the_75_settings_run_to_their_tables(tmp_path):
     compared = read_own_csv(workflow.results / "tables/comparison.csv")
     assert [float(row["H-score ours"]) for row in compared] == close(h_scores)
     assert compared[0]["H-score published"] == "84.7"
-    assert len(read_own_csv(workflow.results / "tables/comparison-pairs.csv")) == 72
-    assert len(list(workflow.results.glob("figures/**/default.*"))) == 4 * 3
+    by_pair = read_own_csv(workflow.results / "tables/comparison-pairs.csv")
+    assert len(by_pair) == len(pairs) - SETTINGS["visda"]  # It has only one pair.
+    assert len(list(workflow.results.glob("figures/**/default.*"))) == len(names) * 3
 
     assert "Nothing to be done" in workflow.run("all")
     workflow.run("all", "--unlock", cores=())

@@ -1,7 +1,6 @@
 """CLIP and SigLIP against open_clip's own image and text features."""
 
 import json
-import os
 import shutil
 from itertools import product
 
@@ -61,11 +60,15 @@ def test_clip_with_real_weights_from_the_hub_offline_and_a_copy(tmp_path, monkey
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("name", ["siglip-base", "siglip2-base", "clip-vit-l14"])
-@pytest.mark.skipif(
-    "CROW_LARGE_MODELS" not in os.environ, reason="set CROW_LARGE_MODELS=1"
+@pytest.mark.parametrize(
+    "name",
+    [
+        "siglip-base",
+        pytest.param("siglip2-base", marks=pytest.mark.slow),
+        pytest.param("clip-vit-l14", marks=pytest.mark.slow),
+    ],
 )
-def test_larger_models_with_real_weights(name):
+def test_images_and_texts_with_real_weights(name):
     spec = backbone_spec(name)
     fetch(spec)
     model, transform, expected = open_clips_own(spec)
