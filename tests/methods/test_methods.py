@@ -137,8 +137,8 @@ def with_tokens(domain, name, views, read):
     return Domain(domain.features, tokens, views)
 
 
-@pytest.mark.parametrize("name", TUNABLE)
-def test_trains_blocks(name):
+def blocks_task(name):
+    """Return a task, its truth, and where it notes the tails and tokens that it gave."""
     (task, truth), traits = easy_task(), method_traits(name)
     tails, read = [], set()
     task = replace(
@@ -147,12 +147,33 @@ def test_trains_blocks(name):
         target=with_tokens(task.target, "target", traits.target_views, read),
         settings=Settings(finetune=Finetune(train="blocks", steps=20)),
         new_tail=lambda: tails.append(Tail()) or tails[-1],
-        # From about one random start in eight, as at seed 0, SimGCD joins two classes.
-        seed=int(name == "simgcd"),
     )
+    return task, truth, tails, read
+
+
+def test_simgcd_splits_no_class_from_any_start_and_finds_all_from_most():
+    """Its novel outputs start at random, and now and then two classes share an output."""
+    task, truth, *_ = blocks_task("simgcd")
+    n_right = 0
+    for seed in range(8):
+        labels = method_class("simgcd")().fit(replace(task, seed=seed)).labels
+        outputs = [set(labels[truth == code]) for code in range(N_CLASSES)]
+        assert outputs[:N_SEEN] == [{code} for code in range(N_SEEN)]
+        assert all(len(own) == 1 for own in outputs)
+        assert len(set(labels)) >= N_CLASSES - 1
+        n_right += len(set(labels)) == N_CLASSES
+    assert n_right >= 5
+
+
+@pytest.mark.parametrize("name", TUNABLE)
+def test_trains_blocks(name):
+    (task, truth, tails, read), traits = blocks_task(name), method_traits(name)
     result = method_class(name)().fit(task)
+    found = metrics.discovery_accuracies(truth, result.labels, N_SEEN)
     # Twenty steps are too few for SIMPLE to mend what its threshold let through.
-    assert min(metrics.discovery_accuracies(truth, result.labels, N_SEEN)) >= 85
+    assert found.seen >= 85
+    if name != "simgcd":  # Whose novel classes are checked over many starts, above.
+        assert found.unseen >= 85
     assert not tails[0].weight.equal(torch.eye(WIDTH))
     assert read >= {f"source {view}" for view in traits.source_views}
     assert read >= {"target", *(f"target {view}" for view in traits.target_views)}

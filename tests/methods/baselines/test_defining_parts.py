@@ -1,20 +1,27 @@
-"""Without the part that defines it, each baseline must decide differently.
+"""Each baseline's defining part must do, in a whole run, what its authors made it for.
 
-``test_baseline_parts.py`` checks each part's value. A right loss can still be too weak
-to change any label.
+``test_baseline_parts.py`` checks each part's value. A right loss can still be too weak to
+matter, or be added with the wrong sign. So each method runs with and without its part.
 """
 
+from collections import deque
 from functools import cache
 from pkgutil import resolve_name
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 
 from crowlib.core.arrays import unit_rows
+from crowlib.evaluation import metrics
 from crowlib.methods import Domain, Task
 from crowlib.methods.registry import METHODS, method_class
 
 N_SEEN, N_CLASSES, WIDTH = 6, 10, 32
+
+
+# What stands in for a part.
 
 
 def silenced(part):
@@ -39,20 +46,71 @@ def skipped(_):
     return lambda *arguments: None
 
 
+# What a part is for, in per cent. `run.calls` has the arguments of its last calls.
+
+
+def seen(run):
+    return metrics.discovery_accuracies(run.truth, run.result.labels, N_SEEN).seen
+
+
+def h_score(run):
+    found = metrics.discovery_accuracies(run.truth, run.result.labels, N_SEEN)
+    return metrics.h_score(*found)
+
+
+def auroc(run):
+    return metrics.novelty_auroc(run.truth, run.result.novelty, N_SEEN)
+
+
+def separation(rows, labels):
+    """How much larger the mean cosine is within the classes than between them."""
+    cosines, same = (rows @ rows.T).detach(), labels[:, None] == labels
+    between = cosines[~same].mean()
+    return 100 * float(cosines[same.fill_diagonal_(False)].mean() - between)
+
+
+def source_separation(run):
+    """In the features that GCD's K-means reads, below the projection."""
+    rows = [views[0, : len(labels)] for _, views, labels in run.calls]
+    return separation(torch.cat(rows), torch.cat([call[2] for call in run.calls]))
+
+
+def target_separation(run):
+    """In DANCE's memory of every target row."""
+    _, _, memory, _ = run.calls[-1]
+    return separation(memory, torch.as_tensor(run.truth))
+
+
+def distances_kept(run):
+    """How well the distances between SAN's projected views follow the features' own."""
+    squared, projections, _ = run.calls[-1]
+    projected = torch.cdist(*projections.detach().chunk(2))
+    return 100 * np.corrcoef(squared.detach().sqrt().ravel(), projected.ravel())[0, 1]
+
+
+def views_agree(run):
+    """How often all of STUN's classifiers say the same of a weak and a strong view."""
+    weak, strong = (torch.cat(view).argmax(1) for view in zip(*run.calls, strict=True))
+    return 100 * float((weak == strong).all(1).float().mean())
+
+
+# The part, its stand-in, what it must raise, and by how many points. That margin is about
+# half of the least gain at these three seeds.
 PARTS = {
-    "simple": ("uncertain", never),
-    "gcd": ("contrastive_loss", silenced),
-    "simgcd": ("distillation_loss", silenced),
-    "orca": ("pair_loss", silenced),
-    "dcc": ("mutual_pairs", one_way),
-    "dance": ("neighbourhood_loss", silenced),
-    "ovanet": ("one_vs_all", silenced),
-    "uniot": ("unbalanced_plan", every_row_in_full),
-    "ncdda": ("information_loss", silenced),
-    "san": ("soft_contrast", silenced),
-    "glc": ("Glc.adapt", skipped),
-    "stun": ("consistency_loss", silenced),
+    "simple": ("uncertain", never, h_score, 25),
+    "gcd": ("contrastive_loss", silenced, source_separation, 0.25),
+    "simgcd": ("distillation_loss", silenced, h_score, 9),
+    "orca": ("pair_loss", silenced, h_score, 5),
+    "dcc": ("mutual_pairs", one_way, h_score, 35),
+    "dance": ("neighbourhood_loss", silenced, target_separation, 0.25),
+    "ovanet": ("one_vs_all", silenced, auroc, 17),
+    "uniot": ("unbalanced_plan", every_row_in_full, h_score, 30),
+    "ncdda": ("information_loss", silenced, seen, 4),
+    "san": ("soft_contrast", silenced, distances_kept, 7),
+    "glc": ("Glc.adapt", skipped, auroc, 4),
+    "stun": ("consistency_loss", silenced, views_agree, 1),
 }
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))]
 QUICKER = {
     "uniot": {"steps": 150},
     "dcc": {"steps": 100},
@@ -61,13 +119,15 @@ QUICKER = {
     "ncdda": {"steps": 400},
     "orca": {"steps": 150},
     "simgcd": {"steps": 150},
+    "gcd": {"steps": 150},
+    "dance": {"steps": 500},
 }
 
 
 @cache
-def hard_task():
+def hard_task(seed):
     """Classes that overlap, and that each move in their own way between the domains."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     centres = unit_rows(rng.normal(size=(N_CLASSES, WIDTH))) + 0.1
     moved = centres + 0.17 * rng.normal(size=centres.shape)
     labels, truth = np.arange(300) % N_SEEN, rng.integers(N_CLASSES, size=400)
@@ -75,23 +135,27 @@ def hard_task():
         Domain(unit_rows(rows + 0.27 * rng.normal(size=rows.shape)))
         for rows in (centres[labels], moved[truth])
     )
-    return Task(source, labels, target, N_CLASSES)
+    return Task(source, labels, target, N_CLASSES, seed=seed), truth
 
 
-def verdicts(name):
-    """Give each image's seen class, or one code for all novel ones."""
-    method = method_class(name)(**QUICKER.get(name, {}))
-    return np.minimum(method.fit(hard_task()).labels, N_SEEN)
+def fit(name, seed, *, whole):
+    part, replace, *_ = PARTS[name]
+    path = f"crowlib.methods.baselines.{name}.{part}"
+    used = resolve_name(path) if whole else replace(resolve_name(path))
+    (task, truth), calls = hard_task(seed), deque(maxlen=30)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(path, lambda *given: calls.append(given) or used(*given))
+        result = method_class(name)(**QUICKER.get(name, {})).fit(task)
+    return SimpleNamespace(result=result, truth=truth, calls=calls)
 
 
 def test_every_baseline_with_a_decision_of_its_own_is_listed():
     assert set(METHODS) - set(PARTS) == {"crow", "crow-plus", "kmeans", "zero-shot"}
 
 
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("name", PARTS)
-def test_the_defining_part_changes_the_labels(name, monkeypatch):
-    whole = verdicts(name)
-    part, replace = PARTS[name]
-    path = f"crowlib.methods.baselines.{name}.{part}"
-    monkeypatch.setattr(path, replace(resolve_name(path)))
-    assert np.mean(whole != verdicts(name)) >= 0.03
+def test_the_defining_part_does_what_it_is_for(name, seed):
+    *_, measure, margin = PARTS[name]
+    whole, without = (measure(fit(name, seed, whole=whole)) for whole in (True, False))
+    assert whole >= without + margin
