@@ -29,8 +29,8 @@ def unit_rows(rows: ArrayLike) -> Floats:
 
 def check_size(shape: tuple[int, ...], name: str) -> None:
     """Refuse features past the limits, before they take any memory."""
+    limits.ROWS.check(shape[0] if shape else 0, name)
     if len(shape) == 2:
-        limits.ROWS.check(shape[0], name)
         limits.FEATURE_WIDTH.check(
             shape[1], name, "give a row for each image, or reduce them with PCA"
         )

@@ -38,7 +38,7 @@ COLUMNS = Limit(
 )  # A spreadsheet can save 16,384, all but a few empty.
 VALUES = Limit(50_000_000, "values")
 
-FEATURE_WIDTH = Limit(16_384, "features per image")
+FEATURE_WIDTH = Limit(8_192, "features per image")
 ARRAY_BYTES = Limit(64_000_000_000, "bytes")
 NAME_LENGTH = Limit(4_096, "characters in a name")
 UNPACKING = Limit(100, "times the file's size")

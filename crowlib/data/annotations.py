@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
+from crowlib.core import limits
 from crowlib.core.errors import CrowError
 from crowlib.data.class_folders import SPLIT
 from crowlib.data.files import find_images
@@ -68,9 +69,14 @@ def _subfolders(folder: Path) -> set[str]:
 
 def _parsed(text: str, place: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, parse_float=_number)
     except (ValueError, RecursionError) as error:
         raise CrowError(f"{place} is not valid JSON: {error}") from error
+
+
+def _number(text: str) -> float:
+    """pandas saves the class 1 as 1.0, if its column has a gap."""
+    return int(value) if (value := float(text)).is_integer() else value
 
 
 def _row(path: Any, label: Any, place: str) -> Row:
@@ -88,6 +94,8 @@ def _row(path: Any, label: Any, place: str) -> Row:
 def _hugging_face(path: Path) -> Iterator[Row]:
     for number, line in read_lines(path):
         entry = _parsed(line, place := f"{path}, line {number}")
+        if not isinstance(entry, dict) or not {"file_name", "label"} <= entry.keys():
+            raise CrowError(f"{place} needs the keys 'file_name' and 'label'")
         yield _row(entry["file_name"], entry["label"], place)
 
 
@@ -98,11 +106,17 @@ def _fiftyone(path: Path, tree: Any) -> Iterator[Row]:
         name.rpartition(".")[0]: name
         for name in find_images(path.parent / "data").paths
     }
+    names = {str(code): name for code, name in enumerate(classes or [])}
+    limits.CLASSES.check(len(names), path)
+    known = set(names.values())
     for stem, label in labels.items():
+        place = f"{path}, image {stem}"
         label = label["label"] if isinstance(label, dict) else label
-        if classes and label is not None and label not in classes:
-            label = {str(code): name for code, name in enumerate(classes)}[str(label)]
-        yield _row(f"data/{files.get(stem, stem)}", label, f"{path}, image {stem}")
+        if classes and label is not None and label not in known:
+            if str(label) not in names:
+                raise CrowError(f"{place}: {label!r} is neither a class nor its number")
+            label = names[str(label)]
+        yield _row(f"data/{files.get(stem, stem)}", label, place)
 
 
 def _label_studio(path: Path, tasks: list[Any]) -> Iterator[Row]:

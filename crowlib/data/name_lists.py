@@ -36,6 +36,10 @@ def read_names(path: Path, most: limits.Limit = limits.VOCABULARY) -> list[str]:
             raise CrowError(
                 f"{path}, line {number}: the name {name!r} is empty of letters and digits"
             )
+        if any(unicodedata.category(letter) == "Cc" for letter in name):
+            raise CrowError(
+                f"{path}, line {number}: {name!r} contains a control character"
+            )
         earlier, spelled = first.setdefault(in_words(name).casefold(), (number, name))
         if earlier != number:
             raise CrowError(

@@ -111,10 +111,11 @@ def _check_header(start: bytes, name: str, path: Path) -> None:
             "np.array(values, dtype=str)"
         )
     check_size(shape, what)
-    limits.ROWS.check(shape[0] if shape else 0, what)
     limits.NAME_LENGTH.check(dtype.itemsize // (4 if dtype.kind == "U" else 1), what)
     n_bytes = math.prod(shape) * max(dtype.itemsize, 4)  # As float32, at least.
     limits.ARRAY_BYTES.check(n_bytes, what)
     if n_bytes > limits.SMALL_ARRAY_BYTES:
         advice = "the file is cut short, or must be saved without compression"
-        limits.UNPACKING.check(math.ceil(n_bytes / path.stat().st_size), what, advice)
+        limits.UNPACKING.check(
+            math.ceil(n_bytes / path.stat().st_size), f"unpacked, {what}", advice
+        )

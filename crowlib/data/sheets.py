@@ -144,7 +144,10 @@ def _rows(
                 f'"double quotes" around a value that contains {layout.separator!r}'
             )
         pair = [unprotect(cells[i]) if i < len(cells) else "" for i in indices]
-        repeats_header = tuple(_headings(pair, columns)) == columns
+        # A path nearly always has a dot, which spares it the slower test.
+        repeats_header = (
+            "." not in pair[0] and tuple(_headings(pair, columns)) == columns
+        )
         is_comment = len(cells) == 1 < width and cells[0].startswith("#")
         if "".join(pair).strip() and not repeats_header and not is_comment:
             named = zip(layout.header, cells, strict=False)

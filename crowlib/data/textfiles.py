@@ -27,7 +27,7 @@ def read_text(
         with path.open("rb") as file:
             data = file.read((n_bytes or size.most) + 1)  # A pipe has no size.
     except FileNotFoundError as error:
-        raise CrowError(f"{path} does not exist") from error
+        raise CrowError(f"cannot read {path}: it does not exist") from error
     except OSError as error:
         raise CrowError(f"cannot read {path}: {error.strerror}") from error
     size.check(len(data), path)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from crowlib.core import limits
 from crowlib.core.errors import CrowError, listing, unknown
 from crowlib.experiment.config import DEFAULT_VARIANT, Config, Setup
 from crowlib.experiment.datasets import Dataset, slug
@@ -183,6 +184,7 @@ def _check_case(case: Case, warn: Callable[[str], None]) -> None:
         n_images = sum(sizes[label] for label in target_classes)
         count = case.setup.class_count
         wanted = count if isinstance(count, int) else len(split.target_classes)
+        limits.CLASSES.check(wanted, f"{where}: class_count")
         if wanted > n_images:
             raise CrowError(
                 f"{where}: cannot form {wanted} clusters from the {n_images} images of "

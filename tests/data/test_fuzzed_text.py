@@ -130,3 +130,35 @@ def test_whatever_a_spreadsheet_saves_is_read_back(tmp_path):
         found = read_pairs(tmp_path / "a.csv", ("path", "label"))
         unguarded = [tuple(map(unprotect, row)) for row in rows]
         assert [(row.key, row.value) for row in found] == unguarded
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("metadata.jsonl", '{"file_name": "data/a.png", "label": 1.0}'),
+        ("labels.json", '{"classes": ["x", "1"], "labels": {"a": 1.0}}'),
+    ],
+)
+def test_a_whole_number_saved_with_a_point_is_that_number(tmp_path, name, text):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/a.png").touch()
+    (tmp_path / name).write_text(text)
+    assert read_source(tmp_path / name).labels == ["1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.jsonl", '\n{"file_name": "a.png"}', "line 2 needs the keys"),
+        ("a.jsonl", r'{"file_name": "\u0000", "label": 1}', "line 1.*no text"),
+        ("a.jsonl", r'{"file_name": "a.png", "label": "\ud800"}', "line 1.*no text"),
+        ("a.json", '{"classes": ["x"], "labels": {"a": 7}}', "image a: 7 is neither"),
+        ("a.txt", "ant\n\x1b[1mbee", "line 2.*control character"),
+        ("a.txt", "ant\nbee\0", "line 2.*zero byte"),
+    ],
+)
+def test_a_faulty_entry_is_named(tmp_path, name, text, cause):
+    (tmp_path / "data").mkdir()
+    (tmp_path / name).write_text(text)
+    with pytest.raises(CrowError, match=cause):
+        read_source(tmp_path / name)
