@@ -13,6 +13,7 @@ dependencies:
       - igraph>=0.11.2
       - imagecodecs>=2026.3.6
       - jinja2>=3.1
+      - joblib>=1.4
       - markupsafe>=2.1
       - matplotlib>=3.9
       - numpy>=2.0
@@ -32,6 +33,7 @@ dependencies:
       - scipy>=1.13
       - simplejpeg>=1.9
       - tabulate>=0.9
+      - threadpoolctl>=3.1
       - tifffile>=2026.3.3
       - timm>=1.0.17
       - tokenizers>=0.22

@@ -1,7 +1,7 @@
 """Check an HDF5 file that has no seal to go by, such as one of version 0.1.
 
-Damage can make HDF5 crash or loop for ever, so the file is first read by a child process
-that has little time. Damaged numbers are noticed where they follow a rule.
+Damage can make `h5py.File` crash or loop for ever, so the file is first read by a child
+process that has little time. Damaged numbers are noticed where they follow a rule.
 """
 
 import json

@@ -113,10 +113,10 @@ def claim_gpu() -> None:
 
 
 def count_cores() -> int:
-    """Count the cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Count the cores that this process may use, within a container's quota."""
+    from joblib import cpu_count  # It imports NumPy, so set thread variables first.
+
+    return int(cpu_count())
 
 
 def count_threads() -> int:

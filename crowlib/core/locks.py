@@ -1,4 +1,7 @@
-"""Locks between processes, on disks that offer them."""
+"""Locks between processes, on disks that offer them.
+
+`FileLock` alone raises on a cluster disk without locks.
+"""
 
 import errno
 import logging

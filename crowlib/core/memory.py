@@ -1,4 +1,7 @@
-"""Recognise a lack of memory, which libraries report in many ways."""
+"""Recognise a lack of memory, which libraries report in many ways.
+
+Exception types do not tell, since torch raises a plain `RuntimeError`.
+"""
 
 import errno
 import re

@@ -1,4 +1,7 @@
-"""Fetch a benchmark's archive and unpack it, leaving the user's own files untouched."""
+"""Fetch a benchmark's archive and unpack it, leaving the user's own files untouched.
+
+pooch cannot resume, overwrites a user's archive, and lets a tar member leave the folder.
+"""
 
 import hashlib
 import logging

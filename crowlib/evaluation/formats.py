@@ -15,6 +15,7 @@ from crowlib.data.csvfiles import write_csv
 from crowlib.evaluation.table import Cell, Column, Table
 
 LINES_PER_PAGE = 40
+# pandas' own escaping leaves <, >, |, a leading [ and captions as they are.
 LATEX_NAMES = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},

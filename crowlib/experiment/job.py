@@ -95,8 +95,15 @@ def _paths(files: Mapping[str, str | list[str]]) -> SimpleNamespace:
 
 def _limit_threads() -> int:
     """``--cores 8`` on a smaller machine must not start more threads than cores."""
-    allowed = min(int(os.environ.get("OMP_NUM_THREADS", 1)), count_cores())
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(allowed)))
+    from threadpoolctl import threadpool_limits
+
+    asked = int(os.environ.get("OMP_NUM_THREADS", 1))
+    os.environ.update(
+        dict.fromkeys(THREAD_VARIABLES, str(asked))
+    )  # Counting loads NumPy.
+    if (allowed := min(asked, count_cores())) < asked:
+        os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(allowed)))
+        threadpool_limits(allowed)
     return allowed
 
 

@@ -11,9 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-WEIGHTS = np.random.default_rng(0).bytes(
-    25 * 2**20
-)  # The client writes 10 MB at a time.
+WEIGHTS = np.random.default_rng(0).bytes(25 * 2**20)
 FETCH = """
 from crowlib.core.errors import CrowError
 from crowlib.features.backbones.registry import backbone_spec
@@ -80,7 +78,7 @@ def test_a_lost_connection_says_what_to_do_and_the_next_run_resumes(hub):
     assert "cannot download the weights of siglip-base" in said
     assert "run again to resume" in said
     assert Path(hub.fetch(WEIGHTS)).read_bytes() == WEIGHTS
-    assert hub.starts == [0, 20 * 2**20]
+    assert hub.starts == [0, 21 * 2**20]
 
 
 def test_a_damaged_download_is_never_used(hub, tmp_path):

@@ -1,16 +1,17 @@
 """Download from Hugging Face into its cache, going on from where an earlier run stopped.
 
-Its client retries a few times, and then deletes what it has. So a checkpoint is fetched
-here into the client's own place for it, where the client then finds it.
+`hf_hub_download` alone starts each run from zero, and passes a corrupt file of the right
+size. So a checkpoint is fetched here into its documented place in the cache, where that
+function then finds it.
 """
 
 import hashlib
 import re
+from http import HTTPStatus
 from pathlib import Path
 
 import huggingface_hub as hub
-from huggingface_hub.file_download import http_get, repo_folder_name
-from huggingface_hub.utils import build_hf_headers
+from tqdm import tqdm
 
 from crowlib.core.locks import holding
 
@@ -22,7 +23,7 @@ def download(repository: str, name: str) -> Path:
     url = hub.hf_hub_url(repository, name)
     about = hub.get_hf_file_metadata(url, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
     if about.etag and about.size and LARGE.fullmatch(about.etag):
-        folder = repo_folder_name(repo_id=repository, repo_type="model")
+        folder = "--".join(["models", *repository.split("/")])
         blob = Path(hub.constants.HF_HUB_CACHE, folder, "blobs", about.etag)
         blob.parent.mkdir(parents=True, exist_ok=True)
         with holding(blob.parents[1] / ".crow-lock"):
@@ -33,19 +34,46 @@ def download(repository: str, name: str) -> Path:
 
 def _complete(url: str, blob: Path, size: int, title: str) -> None:
     partial = blob.with_suffix(".incomplete")
-    with partial.open("ab") as file:
-        if file.tell() < size:
-            http_get(
-                url,
-                file,
-                resume_size=file.tell(),
-                headers=build_hf_headers(),
-                expected_size=size,
-                displayed_filename=title,
-            )
+    partial.touch()
+    while (start := partial.stat().st_size) < size:
+        try:
+            _append_rest(url, partial, size, title)
+        except Exception:  # The client's HTTP library is its own affair.
+            if partial.stat().st_size <= start:
+                raise
+        if partial.stat().st_size <= start:
+            raise OSError("the server sent only part of the file")
     with partial.open("rb") as file:
         intact = hashlib.file_digest(file, "sha256").hexdigest() == blob.name
     if not intact:
         partial.unlink()
         raise OSError("the file arrived damaged, and was deleted")
     partial.replace(blob)
+
+
+def _append_rest(url: str, partial: Path, size: int, title: str) -> None:
+    headers = {
+        "Range": f"bytes={partial.stat().st_size}-",
+        "Accept-Encoding": "identity",
+    }
+    if not hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN and (token := hub.get_token()):
+        headers["Authorization"] = f"Bearer {token}"
+    timeout = hub.constants.HF_HUB_DOWNLOAD_TIMEOUT
+    with hub.get_session().stream(
+        "GET", url, headers=headers, follow_redirects=True, timeout=timeout
+    ) as response:
+        hub.hf_raise_for_status(response)
+        resumed = response.status_code == HTTPStatus.PARTIAL_CONTENT
+        with (
+            partial.open("ab" if resumed else "wb") as file,
+            tqdm(
+                desc=title,
+                total=size,
+                initial=file.tell(),
+                unit="B",
+                unit_scale=True,
+                disable=None,
+            ) as bar,
+        ):
+            for block in response.iter_bytes():
+                bar.update(file.write(block))
