@@ -36,9 +36,9 @@ rule manifest:
         npz=npz_file,
         root=image_root,
         domain=lambda wildcards: wildcards.domain,
-        # A digest of every image's path, size, times and label. Snakemake itself notices
-        # only changes directly inside a folder.
-        state=lambda wildcards: survey(wildcards).state,
+        # A digest of every image's path, size, times and label, then any scales of deep
+        # images. Snakemake itself notices only changes directly inside a folder.
+        state=lambda wildcards: dataset(wildcards).state(wildcards.domain),
         order=untracked(lambda wildcards: dataset(wildcards).declared_order),
         domains=untracked(lambda wildcards: dataset(wildcards).domains),
         level=untracked(lambda wildcards: dataset(wildcards).entry.class_level),

@@ -3,9 +3,12 @@
 from pathlib import Path
 
 from crowlib.artifacts.manifests import write_manifest
+from crowlib.data.decoding.scales import parse_scales
 from crowlib.data.labelled import list_domain
 from crowlib.data.precomputed import list_npz
+from crowlib.experiment.extraction import STORE
 from crowlib.experiment.job import Job
+from crowlib.features.deep import stamped, survey
 
 
 def main(job: Job) -> None:
@@ -16,5 +19,9 @@ def main(job: Job) -> None:
         found = list_domain(
             Path(params.root), params.domain, params.order, params.domains, params.level
         )
-    origin = job.origin | {"state": params.state, "digest": found.digest()}
-    write_manifest(job.output.manifest, found.files, found.labels, origin)
+    state, _, text = params.state.partition(" ")
+    files, scales = found.files, parse_scales(text) or {}
+    if scales:
+        files = stamped(files, survey(files, STORE), scales)
+    origin = job.origin | {"state": state, "digest": found.digest(), "scales": scales}
+    write_manifest(job.output.manifest, files, found.labels, origin)

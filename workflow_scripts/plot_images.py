@@ -6,6 +6,7 @@ from crowlib.artifacts.stages import read_stage
 from crowlib.evaluation.galleries import Outcome, plot_failures, plot_gallery
 from crowlib.experiment.job import Job
 from crowlib.experiment.loading import row_files, row_labels
+from crowlib.features.recipe import scales_of
 
 
 def main(job: Job) -> None:
@@ -21,6 +22,7 @@ def main(job: Job) -> None:
         found["confidence"],
         saved.shared["classes"],
         job.params.protocol,
+        scales_of(job.input.target),
     )
     examples = dict(zip(row_labels(*source), row_files(*source), strict=True))
     title = f"{job.params.method} on {job.params.title}, seed {seed}"

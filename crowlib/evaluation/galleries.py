@@ -14,6 +14,7 @@ from PIL import ImageOps
 
 from crowlib.core.arrays import Bools, Floats, Ints
 from crowlib.core.names import novel_names
+from crowlib.data.decoding.scales import Scales
 from crowlib.data.images import load_image
 from crowlib.evaluation.metrics import assign_clusters
 from crowlib.evaluation.plots import COLOURS, STYLE, save, shown
@@ -35,6 +36,7 @@ class Outcome:
     confidence: Floats
     seen: Sequence[str]
     protocol: str
+    scales: Scales | None = None
 
     @property
     def names(self) -> list[str]:
@@ -100,7 +102,13 @@ def failure_strips(outcome: Outcome) -> list[Strip]:
 
 
 @rc_context(STYLE)
-def plot_strips(path: Path, strips: Sequence[Strip], title: str, key: str) -> None:
+def plot_strips(
+    path: Path,
+    strips: Sequence[Strip],
+    title: str,
+    key: str,
+    scales: Scales | None = None,
+) -> None:
     """Draw titled rows of thumbnails. Lengths are in thumbnails."""
     step, width, height = 1.05, PER_CLASS * 1.05 + 0.3, 1.65
     size = ACROSS * width, max(ceil(len(strips) / ACROSS), 1) * height + 0.8
@@ -116,7 +124,9 @@ def plot_strips(path: Path, strips: Sequence[Strip], title: str, key: str) -> No
         for place, tile in enumerate(tiles):
             x = left + place * step
             square = ImageOps.pad(
-                load_image(tile.file, THUMBNAIL), (THUMBNAIL, THUMBNAIL), color="white"
+                load_image(tile.file, THUMBNAIL, scales),
+                (THUMBNAIL, THUMBNAIL),
+                color="white",
             )
             axes.imshow(square, extent=(x, x + 1, top + 1, top))
             colour, line = (COLOURS[4], 2.5) if tile.marked else ("0.8", 0.5)
@@ -130,9 +140,9 @@ def plot_gallery(
     path: Path, outcome: Outcome, examples: Mapping[str, Path], title: str
 ) -> None:
     key = "Each class's most confident images, over their true classes. Frames mark errors."
-    plot_strips(path, gallery_strips(outcome, examples), title, key)
+    plot_strips(path, gallery_strips(outcome, examples), title, key, outcome.scales)
 
 
 def plot_failures(path: Path, outcome: Outcome, title: str) -> None:
     key = "The worst classes' most confident errors, over the labels they were given."
-    plot_strips(path, failure_strips(outcome), title, key)
+    plot_strips(path, failure_strips(outcome), title, key, outcome.scales)

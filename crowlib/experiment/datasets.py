@@ -1,5 +1,6 @@
 """A configured data set, checked against what is on disk."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -16,8 +17,10 @@ from crowlib.core import limits
 from crowlib.core.errors import CrowError, listing, unknown
 from crowlib.data.benchmarks import BENCHMARKS, Benchmark
 from crowlib.data.class_folders import class_name
+from crowlib.data.decoding.scales import Scales
 from crowlib.data.downloads import image_root
-from crowlib.data.labelled import list_domain
+from crowlib.data.files import ImageFiles
+from crowlib.data.labelled import Labelled, list_domain
 from crowlib.data.precomputed import list_npz
 from crowlib.data.textfiles import read_lines
 from crowlib.experiment.config import (
@@ -26,8 +29,10 @@ from crowlib.experiment.config import (
     SplitConfig,
     require_distinct,
 )
+from crowlib.experiment.extraction import STORE
 from crowlib.experiment.provision import Download, find_download
 from crowlib.experiment.splits import Split, resolve_split
+from crowlib.features.deep import fix_scales
 
 EMOJI_FOLDER = "results/images/emoji"
 
@@ -59,6 +64,7 @@ class Dataset:
     def __init__(self, entry: DatasetConfig, config: Config, *, rescan: bool) -> None:
         self._rescan = rescan
         self.surveys: dict[str, Survey] = {}
+        self._files: dict[str, ImageFiles] = {}
         self.warnings: list[str] = []
         self.entry, self.name = entry, entry.name
         self.benchmark_name, self.benchmark = _find_benchmark(entry)
@@ -94,6 +100,19 @@ class Dataset:
         if domain not in self.surveys:
             self.surveys[domain] = self._survey(domain)
         return self.surveys[domain]
+
+    @cached_property
+    def scales(self) -> Scales:
+        """The scales of deep images, which all domains share. No benchmark has any."""
+        if self.benchmark or self.entry.features:
+            return {}
+        lists = [self._files.get(d) or self._list(d).files for d in self.domains]
+        return fix_scales(lists, STORE)
+
+    def state(self, domain: str) -> str:
+        """Text that changes exactly when a domain's image, label or scale does."""
+        scales = f" {json.dumps(self.scales)}" if self.scales else ""
+        return self.survey(domain).state + scales
 
     def count_images(self, domain: str) -> int:
         """Count the images on disk or, before they are fetched, as published."""
@@ -194,22 +213,20 @@ class Dataset:
         recorded = _recorded(manifest)
         if recorded and not self._rescan:
             return Counter(manifests.read_labels(manifest)), recorded["state"]
-        npz = self.npz(domain)
-        found = (
-            list_npz(npz)
-            if npz
-            else list_domain(
-                self.root,
-                domain,
-                self.declared_order,
-                self.domains,
-                self.entry.class_level,
-            )
-        )
+        found = self._list(domain)
         self.warnings += found.warnings
         digest = found.digest()
         current = recorded.get("digest") == digest
         return Counter(found.labels), recorded["state"] if current else digest
+
+    def _list(self, domain: str) -> Labelled:
+        if npz := self.npz(domain):
+            return list_npz(npz)
+        order, level = self.declared_order, self.entry.class_level
+        found = list_domain(self.root, domain, order, self.domains, level)
+        if not self.benchmark:
+            self._files[domain] = found.files
+        return found
 
 
 def describe_oddities(dataset: Dataset, domain: str) -> Iterator[str]:

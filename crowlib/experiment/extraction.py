@@ -18,7 +18,7 @@ from crowlib.core.devices import resolve_device, resolve_precision
 from crowlib.core.errors import CrowError
 from crowlib.data.files import ImageFiles
 from crowlib.experiment.job import Job
-from crowlib.features.recipe import Recipe
+from crowlib.features.recipe import Recipe, scales_of
 
 # Snakemake deletes a job's outputs before it reruns the job, so this is not one.
 STORE = Path("results/store")
@@ -34,7 +34,11 @@ def recipe_of(job: Job, output: Literal["features", "tokens"]) -> Recipe:
     params = job.params
     precision = resolve_precision(params.precision, resolve_device(params.device))
     return Recipe(
-        backbone=params.backbone, precision=precision, view=params.view, output=output
+        backbone=params.backbone,
+        precision=precision,
+        view=params.view,
+        output=output,
+        scales=scales_of(job.input.manifest),
     )
 
 
@@ -58,13 +62,18 @@ def encode_part(job: Job, index: int, n_parts: int) -> None:
     encoded = fill_store(files, recipe, recipe.folder(STORE), device, batch_size)
     if job.params.view:
         encoded.require_all()
+    made = {
+        "precision": recipe.precision,
+        "scales": recipe.scales,
+        "n_encoded": encoded.n_encoded,
+    }
     features.write_features(
         job.output.features,
         encoded.blocks(),
         [files.paths[row] for row in encoded.rows],
         rows[encoded.rows],
         encoded.skipped,
-        job.origin | {"precision": recipe.precision, "n_encoded": encoded.n_encoded},
+        job.origin | made,
     )
 
 
@@ -72,6 +81,7 @@ def join_shards(job: Job) -> None:
     origins = [read_origin(shard) for shard in job.input.shards]
     totals = {
         "precision": " and ".join(sorted({made["precision"] for made in origins})),
+        "scales": scales_of(job.input.manifest),
         "n_encoded": sum(made["n_encoded"] for made in origins),
     }
     features.join_features(job.output.features, job.input.shards, job.origin | totals)

@@ -13,7 +13,7 @@ from crowlib.core.errors import CrowError
 from crowlib.core.names import novel_names
 from crowlib.experiment.job import Job
 from crowlib.experiment.loading import target_rows, unshuffled
-from crowlib.features.recipe import backbone_of, precision_of
+from crowlib.features.recipe import backbone_of, precision_of, scales_of
 from crowlib.methods.base import Result, Task
 from crowlib.methods.model import build_model
 from crowlib.methods.novelty import fit_novelty
@@ -67,6 +67,7 @@ def _model(job: Job, task: Task, result: Result) -> Model | None:
         predicted=result.labels,
         backbone=backbone_of(job.input.target),
         precision=precision_of(job.input.target),
+        scales=scales_of(job.input.target),
         tail=result.tail,
     )
 

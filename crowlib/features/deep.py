@@ -16,7 +16,6 @@ from crowlib.core.errors import listing
 from crowlib.core.wording import counted, printable
 from crowlib.data.decoding.scales import Extent, Scales, extended, own_kinds
 from crowlib.data.files import ImageFiles
-from crowlib.data.images import UnreadableImage, measure
 from crowlib.features.recipe import ENCODING_VERSION, file_keys
 
 Extents = Mapping[int, Extent]  # By row, for the deep images only.
@@ -36,6 +35,7 @@ def joined(lists: Sequence[ImageFiles]) -> ImageFiles:
 
 
 def fix_scales(lists: Sequence[ImageFiles], cache: Path) -> Scales:
+    """Choose the scales that the deep images of all the lists share."""
     return extended({}, survey(joined(lists), cache).values())
 
 
@@ -53,6 +53,10 @@ def survey(files: ImageFiles, cache: Path) -> Extents:
 
 
 def _measured(files: ImageFiles, keys: Keys) -> Iterator[tuple[Keys, np.ndarray]]:
+    if not files:
+        return
+    from crowlib.data.images import UnreadableImage, measure  # Slow to import.
+
     def extent(path: str) -> Extent | None:
         try:
             return measure(files.root / path) or ORDINARY

@@ -81,3 +81,9 @@ def backbone_of(features: Path) -> BackboneSpec | None:
 def precision_of(features: Path) -> PrecisionChoice:
     """Look up the precision that a feature file was asked to have."""
     return read_origin(features).get("settings", {}).get("precision", "auto")
+
+
+def scales_of(path: Path) -> Scales:
+    """Look up the scales of the deep images in a manifest or a feature file."""
+    stored = read_origin(path).get("scales", {})
+    return {kind: (black, white) for kind, (black, white) in stored.items()}

@@ -32,6 +32,7 @@ from crowlib.features.tokens import tail_copier
 from crowlib.methods.crow.blocks import stored_name
 from crowlib.methods.crow.matching import Matches
 from crowlib.methods.model import label_images
+from crowlib.project.history import History
 from crowlib.project.intake import saved_embedder
 
 V1 = REPOSITORY / "tests/released/v1"
@@ -166,3 +167,14 @@ def test_a_model_still_asks_for_its_precision(tmp_path):
     saved = read_model(V1.parent / "int8/model.h5").backbone
     assert saved_embedder(saved, None, tmp_path, "cpu").precision == "int8"
     assert read_model(V1 / "discovery.h5").backbone.precision == "auto"
+
+
+def test_stored_scales_of_deep_images(tmp_path):
+    """The project's second change added a batch of another sample type."""
+    folder = shutil.copytree(V1.with_name("scales"), tmp_path / "project")
+    first = {"64x48x1 uint16": (7000, 12500)}
+    assert read_model(folder / "model.h5").backbone.scales == first
+    history = History(folder)
+    history.load()
+    assert history.state.scales == first | {"64x48x1 float32": (200, 700)}
+    assert read_model(V1 / "discovery.h5").backbone.scales is None

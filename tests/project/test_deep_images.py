@@ -12,10 +12,11 @@ from image_samples import write_frames
 from pictures import draw_target, succeed
 from PIL import Image
 from tiny_models import write_tiny_dinov2
+from workflow import Workflow
 
 from crowlib import Project, embed_folder
+from crowlib.artifacts.features import read_features
 from crowlib.artifacts.model import read_model
-from crowlib.features import deep
 from crowlib.features.embedder import Embedder
 from crowlib.project.history import History
 from crowlib.project.live.pictures import Pictures
@@ -125,7 +126,9 @@ def test_a_new_scale_encodes_only_the_deep_images_again(
     draw_target(tmp_path / "target", {"red": 3})
     assert "23/23" in discover()
     with monkeypatch.context() as patch:
-        patch.setattr(deep, "measure", None)  # A rerun opens no file to measure it.
+        patch.setattr(
+            "crowlib.data.images.measure", None
+        )  # A rerun opens no file to measure it.
         assert "Encoding" not in discover("--out", "same")
     write_frames(tmp_path / "target/hotter", 14000, [0])
     assert "21/21" in discover("--out", "wider")
@@ -164,3 +167,30 @@ def test_embed_folder_shares_a_scale_or_says_that_it_cannot(
     with pytest.warns(UserWarning, match="scale_from"):
         whole = embed_folder("target", **options)
     np.testing.assert_allclose(whole.features[5:], expected, atol=1e-5)
+
+
+def test_the_workflows_domains_share_a_scale(tmp_path, weights):
+    """The target has no hot frames, and is large enough for two shards."""
+    root = tmp_path / "images"
+    for name, level in ("cold", 7000), ("hot", 12000):
+        write_frames(root / "a" / name, level, range(5))
+    write_frames(root / "b/cold", 7000, range(6))
+    write_frames(root / "b/warm", 9000, range(6))
+    dataset = {"name": "heat", "root": str(root), "domains": ["a", "b"]}
+    config = {
+        "datasets": [dataset | {"pairs": [["a", "b"]], "splits": ["2/1"]}],
+        "weights": str(weights),
+        "extract": {"shard_size": 10},
+        "methods": ["crow"],
+        "seeds": [0],
+        "device": "cpu",
+    }
+    workflow = Workflow(tmp_path / "run", config)
+    workflow.run()
+    a, b = map(read_features, sorted(workflow.results.glob("features/*/heat/*.h5")))
+    np.testing.assert_allclose(a[:5], b[:5], atol=1e-5)
+    assert a[0] @ a[5] < 0.9
+    (model,) = workflow.results.glob("models/**/*.h5")
+    assert read_model(model).backbone.scales == SCALES
+    write_frames(root / "a/hot", 14000, [5])
+    assert "manifests/heat/b.h5" in workflow.run("results/tables.csv", "--dry-run")
