@@ -23,6 +23,7 @@ from crowlib.methods.fitting import fit_method
 from crowlib.methods.model import build_model, label_images
 from crowlib.methods.settings import Settings
 
+BACKBONE = "dinov2-small"
 N_KNOWN = 16
 N_FITTED = 24  # The flag is checked on the classes after these.
 
@@ -62,8 +63,8 @@ def trial(work: Path, classes: list[str], truth: Ints, options: list[str]) -> No
 
 def check_flag(work: Path, truth: Ints, strangers: Path | None) -> None:
     """Fit to 70% of the webcam images of some classes, and flag everything else."""
-    source = crowlib.embed_folder(work / "amazon")
-    webcam = crowlib.embed_folder(work / "webcam").features
+    source = crowlib.embed_folder(work / "amazon", backbone=BACKBONE)
+    webcam = crowlib.embed_folder(work / "webcam", backbone=BACKBONE).features
     labels = np.unique(np.array(source.labels), return_inverse=True)[1]
     fitted = (truth < N_FITTED) & (np.random.default_rng(0).random(len(truth)) < 0.7)
     sides = source.features, labels, webcam[fitted]
@@ -83,7 +84,9 @@ def check_flag(work: Path, truth: Ints, strangers: Path | None) -> None:
         "images of classes it never saw": webcam[truth >= N_FITTED],
     }
     if strangers:
-        groups["strangers"] = crowlib.embed_folder(strangers).features
+        groups["strangers"] = crowlib.embed_folder(
+            strangers, backbone=BACKBONE
+        ).features
     for name, rows in groups.items():
         share = label_images(model, rows).unfamiliar.mean()
         print(f"RESULT flagged {share:.1%} of {len(rows)} {name}")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 from crowlib.core.arrays import Floats
-from crowlib.core.defaults import BACKBONE
+from crowlib.core.defaults import DISCOVER_BACKBONE
 from crowlib.core.devices import Device, PrecisionChoice
 from crowlib.core.errors import CrowError, unknown
 from crowlib.data.class_folders import ClassLevel, checked_level, read_class_folders
@@ -41,7 +41,7 @@ class FolderFeatures:
 def embed_folder(
     folder: str | PathLike[str],
     *,
-    backbone: str = BACKBONE,
+    backbone: str | None = None,
     weights: str | PathLike[str] | None = None,
     device: Device = "auto",
     cache: str | PathLike[str] | None = None,
@@ -53,8 +53,9 @@ def embed_folder(
 
     Parameters
     ----------
-    backbone : a name from docs/sorting/backbones.md
-    weights : a folder to load the backbone from, instead of the model hub
+    backbone : a name from docs/sorting/backbones.md; by default "siglip-base"
+    weights : a folder to load the backbone from, instead of the model hub. It needs
+        ``backbone``.
     device : "auto", "cpu" or "cuda"
     cache : the folder that keeps features; by default the one that ``crow`` uses
     class_level : which of nested folders give the labels: 1 for the top ones, 2 for those
@@ -67,7 +68,13 @@ def embed_folder(
         raise CrowError(f"device is {device!r}, but must be 'auto', 'cpu' or 'cuda'")
     if precision not in get_args(PrecisionChoice):
         raise unknown("precision", str(precision), get_args(PrecisionChoice))
-    spec = backbone_spec(backbone, Path(weights).expanduser() if weights else None)
+    if weights and backbone is None:
+        raise CrowError(
+            "weights needs backbone, to say whose weights they are, such as "
+            'backbone="dinov2-small"'
+        )
+    name = DISCOVER_BACKBONE if backbone is None else backbone
+    spec = backbone_spec(name, Path(weights).expanduser() if weights else None)
     level = checked_level(class_level, "class_level ")
     found = read_class_folders(Path(folder).expanduser(), level=level)
     files = require_images(found.files)

@@ -4,8 +4,9 @@ import sys
 
 import crowlib
 
-source = crowlib.embed_folder(sys.argv[1])  # One subfolder per class.
-target = crowlib.embed_folder(sys.argv[2])  # Any tree of images.
+# SOURCE has one subfolder per class, and TARGET is any tree of images.
+folders = sys.argv[1:3]
+source, target = (crowlib.embed_folder(each, scale_from=folders) for each in folders)
 
 model = crowlib.CROWPlus(n_classes=None, random_state=0)
 model.fit(source.features, source.labels, target.features)

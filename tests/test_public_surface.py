@@ -124,7 +124,7 @@ def test_the_packages_names():
 
 
 def test_the_names_for_writing_a_method():
-    names = {"Domain", "Method", "Result", "Section", "Task", "Traits"}
+    names = {"Domain", "Method", "Result", "Task", "Traits"}
     assert names <= set(methods.__all__) & set(vars(methods))
     for name, expected in {
         "Domain": "features tokens views",

@@ -18,7 +18,7 @@ from crowlib.data.decoding.opacity import flattened, is_clear
 from crowlib.data.decoding.scales import Extent, Scales
 from crowlib.data.formats import SIGNATURE_BYTES, UNREAD_SUFFIXES, format_of, suffix_of
 
-__all__ = ["UnreadableImage", "is_oversized", "load_image", "measure", "scale_key"]
+__all__ = ["UnreadableImage", "load_image", "measure", "scale_key", "size_fault"]
 
 MAX_FRAMES = 50  # How far to look for a frame or a page that is not empty.
 # What a file may hold besides its pictures: notes, depth maps, a motion photo's video.
@@ -51,18 +51,22 @@ def scale_key(path: Path, scales: Scales | None) -> str:
     return f"\0{sorted(scales.items())}" if scales and _may_be_deep(path) else ""
 
 
-def is_oversized(path: Path) -> bool:
-    """Tell whether a file is past the limit on bytes, and so must not be read through."""
+def size_fault(path: Path) -> str | None:
+    """Say why a file is too large to be read through or copied, if it is."""
     try:
+        if not path.is_file() or path.stat().st_size <= MAX_EXTRA_BYTES:
+            return None
         _check_size(path, _kind(path))
-    except (UnreadableImage, OSError):
-        return os.path.isfile(path) and path.stat().st_size > MAX_EXTRA_BYTES  # noqa: PTH113
-    return False
+    except UnreadableImage as error:
+        return str(error)
+    except OSError:  # Whoever reads it will meet the same error.
+        return None
+    return None
 
 
 def _may_be_deep(path: Path) -> bool:
     with _explained(path):
-        kind = _kind(path)
+        _check_size(path, kind := _kind(path))
     header = _header(path, kind)
     return header is None or header.may_be_deep
 

@@ -22,7 +22,7 @@ from crowlib.data.files import (
     without,
 )
 from crowlib.data.formats import names_an_image
-from crowlib.data.images import is_oversized
+from crowlib.data.images import size_fault
 from crowlib.data.precomputed import read_unlabelled_npz
 from crowlib.data.sheets import read_pairs
 from crowlib.data.spelling import Speller
@@ -113,7 +113,7 @@ def content_digests(root: Path, paths: Sequence[str]) -> list[str]:
     """Identify each file by its bytes. One that cannot be read gets an empty digest."""
 
     def digest(path: Path) -> str:
-        if not is_file(path) or is_oversized(path):
+        if not is_file(path) or size_fault(path):
             return ""
         try:
             with path.open("rb") as file:

@@ -17,7 +17,10 @@ def embed(tmp_path):
     for name in "used", "idle":
         write_pictures(tmp_path / name, 2)
     return lambda name: embed_folder(
-        tmp_path / name, weights=weights, cache=tmp_path / "cache"
+        tmp_path / name,
+        backbone="dinov2-small",
+        weights=weights,
+        cache=tmp_path / "cache",
     )
 
 

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -128,7 +129,8 @@ def test_a_list_gives_the_same_result_as_folders(home, out):
 
 def test_python_gives_the_same_result(home):
     source, target = (
-        crowlib.embed_folder(home / name) for name in ("source", "target")
+        crowlib.embed_folder(home / name, backbone="dinov2-small")
+        for name in ("source", "target")
     )
     model = crowlib.CROWPlus(5).fit(source.features, source.labels, target.features)
     names = dict(zip(target.paths, model.label_names_[model.labels_], strict=True))
@@ -141,6 +143,8 @@ def test_python_gives_the_same_result(home):
 
 
 def test_the_example(home, monkeypatch, capsys):
+    small = partial(crowlib.embed_folder, backbone="dinov2-small")  # These are cached.
+    monkeypatch.setattr(crowlib, "embed_folder", small)
     monkeypatch.setattr(
         sys, "argv", ["", str(home / "source"), str(home / "target/day 1")]
     )

@@ -53,7 +53,7 @@ def test_splits_nesting_and_unread_files(command, tmp_path):
 
 
 def test_embed_folder_reads_the_same_way(command, weights, tmp_path):
-    options = {"weights": weights, "cache": "cache"}
+    options = {"backbone": "dinov2-small", "weights": weights, "cache": "cache"}
     with pytest.warns(UserWarning, match="set class_level to last"):
         assert set(crowlib.embed_folder("source", **options).labels) == {"cold", "warm"}
     grey = np.asarray(Image.open("target/red-100.png").convert("L")).copy()
@@ -129,3 +129,18 @@ def test_a_lack_of_memory_fails_the_run(command, monkeypatch, tmp_path):
     text = fail(*command)
     assert "out of memory (while decoding" in text
     assert not (tmp_path / "out/skipped.csv").exists()
+
+
+def test_embed_folder_takes_siglip_and_guesses_no_backbone(
+    tmp_path, weights, monkeypatch
+):
+    draw_target(tmp_path / "images", {"red": 1})
+    with pytest.raises(crowlib.CrowError, match="weights needs backbone"):
+        crowlib.embed_folder(tmp_path / "images", weights=weights, cache=tmp_path)
+
+    def refuse(spec):
+        raise LookupError(spec.name)
+
+    monkeypatch.setattr("crowlib.features.encoder.load_backbone", refuse)
+    with pytest.raises(LookupError, match="siglip-base"):
+        crowlib.embed_folder(tmp_path / "images", cache=tmp_path)

@@ -47,7 +47,8 @@ def read_header(path: Path) -> Header:
         except ValueError:
             start += file.read(MAX_HEADER_BYTES)
             height, width, *_ = simplejpeg.decode_jpeg_header(start, strict=False)
-    return Header(2 * height * width, bool(TWELVE_BITS.search(start)))
+    with decoding(height * width, MAX_JPEG_PIXELS):
+        return Header(2 * height * width, bool(TWELVE_BITS.search(start)))
 
 
 def frames(path: Path, min_side: int | None, scales: Scales | None) -> Frames:

@@ -38,7 +38,9 @@ def read_header(path: Path, kind: str) -> Header:
         return Header(0, False)
     if kind == "JXL":
         with path.open("rb") as file:
-            return Header(8 * _jxl_pixels(file.read(2**24)), True)
+            n_pixels = _jxl_pixels(file.read(2**24))
+        with decoding(n_pixels):
+            return Header(8 * n_pixels, True)
     with _open(path, kind) as image:
         per_pixel = {"PSD": 256, "PPM": 18}.get(kind, 8)  # Layers; numbers as text.
         is_deep = kind == "JPEG2000" or (kind == "PPM" and image.tile[0][0] != "raw")

@@ -21,7 +21,8 @@ PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, 32 * 2**20)
 def read_header(path: Path) -> Header:
     with path.open("rb") as file:
         width, height, depth = struct.unpack(">16xIIB", file.read(DEPTH_OFFSET + 1))
-    return Header(width * height * max(depth, 8) // 2, depth == 16)
+    with decoding(width * height):
+        return Header(width * height * max(depth, 8) // 2, depth == 16)
 
 
 def frames(path: Path, scales: Scales | None) -> Frames:

@@ -16,6 +16,7 @@ from xxhash import xxh3_128_hexdigest
 from crowlib.artifacts.exports import Record
 from crowlib.core.atomic import replacing
 from crowlib.core.errors import CrowError, listing
+from crowlib.data.images import size_fault
 from crowlib.data.walking import is_hidden
 from crowlib.project.export.formats import Layout
 from crowlib.project.export.naming import numbered
@@ -198,6 +199,10 @@ def _mark(file: Path) -> str:
 
 
 def _future_mark(image: Path, link: bool) -> str:
+    if not link and (fault := size_fault(image)):
+        raise CrowError(
+            f"cannot copy {image}: {fault}. Restore it, or export with --link."
+        )
     return f"link:{image}" if link else content_digests(image.parent, [image.name])[0]
 
 
