@@ -30,6 +30,7 @@ USUAL_HEADER_BYTES = 2**17
 MAX_HEADER_BYTES = 2**25
 # The start of a frame with such samples. A rare false match costs only a decoding.
 TWELVE_BITS = re.compile(rb"\xff[\xc1-\xc3\xc9-\xcb]\0[\x0b\x11]\x0c")
+SCAN_MARKER = b"\xff\xda"
 END_MARKER = b"\xff\xd9"
 # libjpeg's warnings that mean lost pixels. Its others are about harmless oddities.
 LOSSES = ("premature end", "bad huffman code", "bad arithmetic code", "instead of rst")
@@ -53,6 +54,8 @@ def read_header(path: Path) -> Header:
 
 def frames(path: Path, min_side: int | None, scales: Scales | None) -> Frames:
     data = path.read_bytes()
+    if SCAN_MARKER not in data:  # Pillow would look for it byte by byte.
+        raise UnreadableImage(INCOMPLETE)
     if data.endswith(bytes(64)):  # A download that stopped in a file of its full size.
         data = data.rstrip(b"\0")
     data += END_MARKER  # Some cameras leave it out, and a second one does no harm.
