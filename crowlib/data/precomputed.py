@@ -26,7 +26,10 @@ UNREADABLE = (
     zipfile.BadZipFile,
     zlib.error,
     ValueError,
+    OverflowError,
 )
+# Those that NumPy writes. zipfile unpacks the others without a bound on memory.
+COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 HEADER_BYTES = 2**14
 
 
@@ -86,6 +89,8 @@ def _array(path: Path, name: str, default: np.ndarray | None = None) -> np.ndarr
                 member.removesuffix(".npy"): member for member in archive.namelist()
             }
             if name in members:
+                if archive.getinfo(members[name]).compress_type not in COMPRESSIONS:
+                    raise zipfile.BadZipFile("NumPy did not compress it; use np.savez")
                 with archive.open(members[name]) as file:
                     _check_header(file.read(HEADER_BYTES), name, path)
                     file.seek(0)

@@ -4,9 +4,11 @@ Unicode can store "é" as one character or as two. macOS prefers two and most ot
 systems one, so a folder, the file in it and a list that names both may all differ.
 """
 
-import os
+# ruff: noqa: PTH110, PTH118
+
 import unicodedata
 from collections import defaultdict
+from os.path import exists, join, split
 from pathlib import Path, PurePath
 
 from crowlib.core.errors import CrowError, listing
@@ -16,14 +18,21 @@ class Speller:
     """Looks paths up on the disk, listing each folder at most once."""
 
     def __init__(self) -> None:
-        self._listings: dict[Path, dict[str, list[str]]] = {}
+        # Paths are text here, since pathlib would take minutes for a million of them.
+        self._listings: dict[str, dict[str, list[str]]] = {}
+        self._folders: dict[tuple[str, str], list[str]] = {}
 
     def find(self, root: Path, typed: str) -> str | None:
         """Return the spelling under which a path exists, or None if there is none."""
-        # os.path, because pathlib raises for a name that is too long.
-        if os.path.exists(root / typed):  # noqa: PTH110
+        if exists(join(root, typed)):
             return typed
-        found = self._matches(root, PurePath(typed).parts)
+        folder, name = split(typed)
+        if (key := (str(root), folder)) not in self._folders:
+            places = [""]
+            for part in PurePath(folder).parts:
+                places = self._matches(key[0], places, part)
+            self._folders[key] = places
+        found = self._matches(key[0], self._folders[key], name)
         if len(found) > 1:  # Prefer the same letters to ones that only look alike.
             same = unicodedata.normalize("NFC", PurePath(typed).as_posix())
             found = [
@@ -36,20 +45,17 @@ class Speller:
             )
         return found[0] if found else None
 
-    def _matches(self, root: Path, parts: tuple[str, ...]) -> list[str]:
-        places = [PurePath()]
-        for part in parts:
-            spellings = (
-                p / name for p in places for name in self._names(root / p, part)
-            )
-            places = [p for p in spellings if os.path.exists(root / p)]  # noqa: PTH110
-        return [place.as_posix() for place in places]
+    def _matches(self, root: str, places: list[str], part: str) -> list[str]:
+        spellings = (
+            join(p, n) for p in places for n in self._names(join(root, p), part)
+        )
+        return [PurePath(p).as_posix() for p in spellings if exists(join(root, p))]
 
-    def _names(self, folder: Path, typed: str) -> list[str]:
+    def _names(self, folder: str, typed: str) -> list[str]:
         if folder not in self._listings:
             names = self._listings[folder] = defaultdict[str, list[str]](list)
             try:
-                for entry in sorted(folder.iterdir()):
+                for entry in sorted(Path(folder).iterdir()):
                     names[unicodedata.normalize("NFKC", entry.name)].append(entry.name)
             except (OSError, ValueError):
                 pass  # No such folder, or one that may be entered but not listed.

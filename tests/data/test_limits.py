@@ -155,6 +155,13 @@ def test_compression_is_refused_only_if_large_and_extreme(tmp_path):
         read_unlabelled_npz(file)
 
 
+def test_only_numpys_own_compression_is_unpacked(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.npz", "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("features.npy", bytes(100))
+    with pytest.raises(CrowError, match="NumPy did not compress it"):
+        read_unlabelled_npz(tmp_path / "a.npz")
+
+
 @pytest.mark.parametrize("estimator", [crowlib.CROW, crowlib.CROWPlus])
 def test_estimators(estimator):
     rows = np.ones((10_001, 2))
