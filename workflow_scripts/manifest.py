@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from crowlib.artifacts.manifests import write_manifest
+from crowlib.core.privacy import readers_of, visible_to
 from crowlib.data.decoding.scales import parse_scales
 from crowlib.data.labelled import list_domain
 from crowlib.data.precomputed import list_npz
@@ -24,4 +25,6 @@ def main(job: Job) -> None:
     if scales:
         files = stamped(files, survey(files, STORE), scales)
     origin = job.origin | {"state": state, "digest": found.digest(), "scales": scales}
-    write_manifest(job.output.manifest, files, found.labels, origin)
+    images = (files.root / path for path in files.paths)
+    with visible_to(readers_of([Path(params.npz)] if params.npz else images)):
+        write_manifest(job.output.manifest, files, found.labels, origin)

@@ -87,6 +87,8 @@ def look_up(folder: Path, keys: Keys) -> Lookup:
     for path in segment_files(folder):
         if (owners >= 0).all():
             break
+        if not os.access(path, os.R_OK):
+            continue  # Another user's, from images that we may not see.
         try:
             if not len(wanted(_listed_keys(path))[0]):
                 continue

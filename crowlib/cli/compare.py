@@ -33,10 +33,12 @@ def register(commands: Commands) -> None:
 
 
 def act(options: argparse.Namespace) -> None:
-    from crowlib.evaluation.formats import to_text, write_table
+    from crowlib.core.own_files import OwnFiles
+    from crowlib.evaluation.formats import table_files, to_text
     from crowlib.experiment.kept import compare_experiments
 
     table = compare_experiments(options.experiments, options.against)
     if options.out:
-        write_table(options.out, table.name, table)
+        files = table_files(options.out, table.name, table)
+        OwnFiles(options.out / table.name).write(files)
     say(to_text(table))

@@ -1,10 +1,9 @@
 """``crow review``."""
 
 import argparse
-import os
 import signal
 import sys
-import threading
+from contextlib import nullcontext
 
 from crowlib.cli.shared import (
     Commands,
@@ -36,6 +35,7 @@ def register(commands: Commands) -> None:
 
 def act(options: argparse.Namespace) -> None:
     from crowlib.project.live.project import LiveProject
+    from crowlib.review.browser import browser_at
     from crowlib.review.server import Server, listen
 
     with listen(options.port) as listener, showing_progress():
@@ -47,9 +47,8 @@ def act(options: argparse.Namespace) -> None:
             _tell(
                 "Open that address in a browser. Press Ctrl-C here when you are done."
             )
-            if not options.no_browser:
-                _open_browser(server.address)
-            server.run()
+            with nullcontext() if options.no_browser else browser_at(server.address):
+                server.run()
     _tell("Stopped. Every decision is saved.")
 
 
@@ -58,15 +57,6 @@ def _prepare_process() -> None:
     sys.setswitchinterval(THREAD_TURN_SECONDS)
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
-
-
-def _open_browser(address: str) -> None:
-    """Without a desktop, Python would start a text browser in this terminal."""
-    import webbrowser
-
-    desktop = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
-    if desktop or sys.platform != "linux":
-        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
 
 def _tell(text: str) -> None:

@@ -9,17 +9,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from crowlib.core.errors import CrowError
+from crowlib.core.privacy import create
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary name beside ``path``, and rename it if the block succeeds.
+    """Yield an empty file beside ``path``, and rename it if the block succeeds.
 
     An error in writing names ``path``, since the temporary name means nothing to a user.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{_shortened(path.name)}.{secrets.token_hex(4)}.tmp")
     try:
+        create(temporary, replaces=path)
         yield temporary
         temporary.replace(path)
     except OSError as error:
@@ -27,10 +29,13 @@ def replacing(path: Path) -> Iterator[Path]:
             raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
         raise
     finally:
-        with suppress(
-            OSError
-        ):  # A read-only disk refuses even if there is no such file.
+        with suppress(OSError):  # A read-only disk refuses even a missing file.
             temporary.unlink()
+
+
+def write_file(path: Path, content: bytes) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
 
 
 def require_writable(folder: Path, advice: str) -> None:

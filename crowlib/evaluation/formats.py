@@ -11,7 +11,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from crowlib.data.csvfiles import write_csv
+from crowlib.core.atomic import write_file
+from crowlib.data.csvfiles import csv_bytes
 from crowlib.evaluation.table import Cell, Column, Table
 
 LINES_PER_PAGE = 40
@@ -84,15 +85,17 @@ def write_tables(folder: Path, tables: Sequence[Table]) -> None:
         while stem.casefold() in taken:
             stem += "+"
         taken.add(stem.casefold())
-        write_table(folder, stem, table)
-    (folder / "all.html").write_text(PAGE + "".join(map(_to_html, tables)), "utf-8")
+        for path, content in table_files(folder, stem, table).items():
+            write_file(path, content)
+    write_file(folder / "all.html", (PAGE + "".join(map(_to_html, tables))).encode())
 
 
-def write_table(folder: Path, stem: str, table: Table) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    _write_csv(folder / f"{stem}.csv", table)
-    (folder / f"{stem}.md").write_text(to_markdown(table), "utf-8")
-    (folder / f"{stem}.tex").write_text(to_latex(table), "utf-8")
+def table_files(folder: Path, stem: str, table: Table) -> dict[Path, bytes]:
+    return {
+        folder / f"{stem}.csv": _to_csv(table),
+        folder / f"{stem}.md": to_markdown(table).encode(),
+        folder / f"{stem}.tex": to_latex(table).encode(),
+    }
 
 
 def to_markdown(table: Table) -> str:
@@ -152,7 +155,7 @@ def _to_html(table: Table) -> str:
     )
 
 
-def _write_csv(path: Path, table: Table) -> None:
+def _to_csv(table: Table) -> bytes:
     """Plain numbers, each followed by its deviation or interval if its column has any."""
     header: list[str] = [*table.labels]
     rows: list[list[object]] = [[*line.labels] for line in table.lines]
@@ -173,7 +176,7 @@ def _write_csv(path: Path, table: Table) -> None:
             row += ["" if value is None else round(value, 2) for value in values]
     for row, line in zip(rows, table.lines, strict=True):
         row.append("; ".join(line.notes))
-    write_csv(path, [*header, "Notes"], rows)
+    return csv_bytes([[*header, "Notes"], *rows])
 
 
 def _grid(table: Table, markup: Markup, style: str) -> str:

@@ -10,6 +10,9 @@ import sys
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
+from itertools import chain
+from operator import and_
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -18,6 +21,7 @@ from crowlib.core.atomic import remove_unfinished
 from crowlib.core.devices import claim_gpu, count_cores
 from crowlib.core.errors import CrowError
 from crowlib.core.memory import as_memory_error
+from crowlib.core.privacy import EVERYONE, readers_by_mode, visible_to
 
 ERROR_MARK = "crow: error: "
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -79,7 +83,10 @@ def run_script(
         remove_unfinished(Path(output))
     params = SimpleNamespace(**origin["settings"], **hints)
     job = Job(_paths(origin["inputs"]), _paths(outputs), params, origin)
-    runpy.run_path(str(script))["main"](job)
+    given = (v if isinstance(v, list) else [v] for v in vars(job.input).values())
+    readers = map(readers_by_mode, chain.from_iterable(given))
+    with visible_to(reduce(and_, readers, EVERYONE)):  # Private data has private results.
+        runpy.run_path(str(script))["main"](job)
     for output in outputs.values():
         records.write_record(output, origin)
 

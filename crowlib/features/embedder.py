@@ -11,6 +11,7 @@ from crowlib.core.arrays import Floats
 from crowlib.core.atomic import require_writable
 from crowlib.core.devices import Device, PrecisionChoice
 from crowlib.core.errors import CrowError, listing
+from crowlib.core.privacy import NOBODY, restrict
 from crowlib.data.decoding.scales import Scales, extended
 from crowlib.data.files import ImageFiles
 from crowlib.features import deep
@@ -90,6 +91,8 @@ def cache_folder(chosen: str | PathLike[str] | None) -> Path:
     advice = "Choose another with the cache option."
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        if not chosen:  # A folder that the user names may be shared by a team.
+            restrict(folder, NOBODY)
     except OSError as error:
         raise CrowError(
             f"cannot make the cache folder {folder}: {error.strerror}. {advice}"

@@ -16,6 +16,7 @@ from crowlib.core.arrays import Floats, Ints, row_blocks
 from crowlib.core.atomic import require_writable
 from crowlib.core.devices import Device, resolve_hardware
 from crowlib.core.errors import CrowError, unknown
+from crowlib.core.privacy import readers_of, visible_to
 from crowlib.data.decoding.scales import Scales
 from crowlib.data.files import ImageFiles
 from crowlib.data.images import UnreadableImage, load_image
@@ -107,9 +108,9 @@ def fill_store(
     if len(missing):
         require_writable(folder, "Encoded images are kept there.")
         batches = _encode(files.take(missing), recipe, device, batch_size, skipped)
-        n_encoded = append(
-            folder, batches, recipe.model_dump(mode="json", exclude={"scales"})
-        )
+        origin = recipe.model_dump(mode="json", exclude={"scales"})
+        with visible_to(readers_of(files.root / files.paths[row] for row in missing)):
+            n_encoded = append(folder, batches, origin)
         lookup = look_up(folder, keys)
     log.info("encoded %d of %d images in %s", n_encoded, len(files), recipe.precision)
     return Encoded(np.flatnonzero(lookup.found), skipped, n_encoded, recipe, lookup)

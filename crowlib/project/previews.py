@@ -5,22 +5,23 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from crowlib.core.atomic import replacing
+from crowlib.core.atomic import write_file
+from crowlib.core.privacy import readers_of, visible_to
 
 CHECKSUM_BYTES = 32
 
 
-def cached(key: str, cache: Path, render: Callable[[], bytes]) -> bytes:
+def cached(image: Path, key: str, cache: Path, render: Callable[[], bytes]) -> bytes:
     """Return what ``render`` gives, from the cache if that holds it undamaged.
 
-    ``key`` must change whenever the result would.
+    ``key`` must change whenever the rendering of the image would.
     """
-    name = hashlib.sha256(os.fsencode(key)).hexdigest()
+    name = hashlib.sha256(os.fsencode(f"{image}\0{key}")).hexdigest()
     saved = cache / name[:2] / f"{name[2:32]}.thumbnail"
     if not (data := _read_intact(saved)):
         data = render()
-        with replacing(saved) as temporary:
-            temporary.write_bytes(data + hashlib.sha256(data).digest())
+        with visible_to(readers_of([image])):
+            write_file(saved, data + hashlib.sha256(data).digest())
     return data
 
 

@@ -9,7 +9,7 @@ from waitress.server import create_server
 
 from crowlib.core.errors import CrowError
 from crowlib.project.live.project import LiveProject
-from crowlib.review.app import create_app
+from crowlib.review.app import MAX_REQUEST_BYTES, create_app
 
 HOST = "127.0.0.1"
 THREADS = 8  # A browser has up to six requests open at once.
@@ -41,7 +41,13 @@ class Server:
         # A page of pictures always makes a queue, which is no cause for a warning.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         app = create_app(project, token)
-        self._server = create_server(app, sockets=[listener], threads=THREADS)
+        self._server = create_server(
+            app,
+            sockets=[listener],
+            threads=THREADS,
+            # It takes in a whole request before the app can check the token.
+            max_request_body_size=MAX_REQUEST_BYTES,
+        )
 
     def run(self) -> None:
         """Answer requests until Ctrl-C, and then finish those that have begun."""

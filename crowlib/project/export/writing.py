@@ -213,9 +213,10 @@ def _unnumbered(file: Path) -> str:
 def _put(image: Path, path: Path, link: bool) -> None:
     with replacing(path) as temporary:
         if link:
+            temporary.unlink()
             temporary.symlink_to(image)
             return
-        with temporary.open("xb") as copy, image.open("rb") as original:
+        with temporary.open("wb") as copy, image.open("rb") as original:
             shutil.copyfileobj(original, copy)
             times = os.fstat(original.fileno())
         os.utime(temporary, ns=(times.st_atime_ns, times.st_mtime_ns))

@@ -71,7 +71,7 @@ class Pictures:
         (stamp,) = stamp_files(root, [file]).stamps
         stamp += scale_key(root / file, self._scales)
         try:
-            return cached(f"{root / file}\0{stamp}\0{SIZES[size]}", self._cache, render)
+            return cached(root / file, f"{stamp}\0{SIZES[size]}", self._cache, render)
         except OSError:  # A full cache is no reason to show nothing.
             return render()
 

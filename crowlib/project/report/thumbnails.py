@@ -34,7 +34,7 @@ def _address(cache: Path, scales: Scales | None, path: Path, stamp: str) -> str 
         return shrink(load_image(path, ATTEMPTS[0][0], scales))
 
     try:
-        data = cached(f"{path}\0{stamp}{scale_key(path, scales)}", cache, render)
+        data = cached(path, stamp + scale_key(path, scales), cache, render)
     except UnreadableImage:
         return None
     return f"data:image/webp;base64,{base64.b64encode(data).decode()}"

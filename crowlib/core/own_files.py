@@ -1,0 +1,51 @@
+"""Write a command's output files without replacing any that a person made or edited.
+
+A hidden file beside the output holds the checksums of what crow last wrote there.
+"""
+
+from collections.abc import Iterable, Mapping
+from hashlib import file_digest
+from pathlib import Path
+
+import xxhash
+
+from crowlib.core.atomic import write_file
+from crowlib.core.errors import CrowError
+
+
+class OwnFiles:
+    """The files that crow writes as ``output``, or along with it."""
+
+    def __init__(self, output: Path) -> None:
+        self._record = output.with_name(f".{output.name[:60]}.crow")
+        found = self._record.read_bytes() if self._record.is_file() else b""
+        self._written = set(found.split())
+
+    def owns(self, file: Path) -> bool:
+        """Tell whether a file is just as crow wrote it."""
+        return file.is_file() and _checksum(file) in self._written
+
+    def require_replaceable(self, files: Iterable[Path]) -> None:
+        for file in files:
+            is_empty = file.is_file() and not file.stat().st_size
+            if file.exists() and not (is_empty or self.owns(file)):
+                raise CrowError(
+                    f"{file} is in the way: crow did not write it, or it has been "
+                    "changed since. Move or delete it, or choose another --out."
+                )
+
+    def write(self, texts: Mapping[Path, bytes]) -> None:
+        """Write all the files, or refuse before the first."""
+        self.require_replaceable(texts)
+        # With the old checksums too, the files are known if the run is killed half-way.
+        checksums = [xxhash.xxh3_128_hexdigest(text).encode() for text in texts.values()]
+        checksums += [_checksum(file) for file in texts if file.exists()]
+        write_file(self._record, b"\n".join(checksums))
+        for file, text in texts.items():
+            write_file(file, text)
+        write_file(self._record, b"\n".join(checksums[: len(texts)]))
+
+
+def _checksum(file: Path) -> bytes:
+    with file.open("rb") as opened:
+        return file_digest(opened, xxhash.xxh3_128).hexdigest().encode()
