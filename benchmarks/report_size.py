@@ -18,8 +18,8 @@ from crowlib.features.embedder import Embedded
 from crowlib.methods.crow.matching import count_cooccurrence
 from crowlib.methods.fitting import Fit
 from crowlib.methods.novelty import fit_novelty
-from crowlib.project.findings import Findings
 from crowlib.project.report import thumbnails
+from crowlib.project.report.findings import Findings
 from crowlib.project.report.page import write_report
 
 rng = np.random.default_rng(0)

@@ -17,10 +17,9 @@ from problems import PROBLEMS, Problem
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 
-from crowlib.features.backbones.registry import backbone_spec
-from crowlib.features.embedder import Embedder
 from crowlib.project.api import Project
-from crowlib.project.discover import Options, discover
+from crowlib.project.discovery.options import Options
+from crowlib.project.discovery.run import discover
 
 SEEDS = (0, 1)
 ROUND = 10
@@ -32,9 +31,8 @@ AUDITS, AUDIT_SIZE, AUDIT_EVERY = 20, 50, 10  # Audits after every so many round
 def start_project(problem: Problem, folder: Path) -> Project:
     np.savez(folder / "s.npz", features=problem.source, labels=problem.labels)
     np.savez(folder / "t.npz", features=problem.target)
-    embedder = Embedder(backbone_spec("dinov2-small"), folder, "cpu")
     files = folder / "s.npz", folder / "t.npz", folder / "found"
-    discover(*files, embedder, Options("crow-plus"))
+    discover(*files, Options(cache=folder))
     return Project(folder / "found")
 
 

@@ -24,14 +24,15 @@ from generated import generate_domain
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
-from crowlib.artifacts.changes import Change, Class, Start
 from crowlib.artifacts.model import Model
 from crowlib.classifier import Classifier
 from crowlib.core.arrays import group_sums, unit_rows
-from crowlib.core.outliers import OutlierDetector
-from crowlib.project.history import History
-from crowlib.project.intake import new_images
-from crowlib.project.places import describe_folder
+from crowlib.outliers import OutlierDetector
+from crowlib.project.discovery.images import new_images
+from crowlib.project.discovery.rerun import continue_classes, restart
+from crowlib.project.store.locations import describe_folder
+from crowlib.project.store.state import EMPTY, Discovery
+from crowlib.project.store.store import Store
 
 WIDTH, EXAMPLES, LINKS_PER_FILE = 384, 10, 1000
 ROUNDS = 5  # Of each kind.
@@ -77,21 +78,17 @@ def make_project(home: Path, n_images: int, n_classes: int) -> Path:
     codes, confidence = classifier.label(features)
     paths = draw_files(home / "photos", n_images)
     folder.mkdir()
-    discovery = Change(
-        "discover",
-        "discover",
-        Start(model, examples[owners < n_known], owners[owners < n_known] + 1),
-        [describe_folder(home.resolve() / "photos", folder)],
-        {
-            n + 1: Class(name, [name] * (n < n_known), named=n < n_known)
-            for n, name in enumerate(names)
-        },
-        new_images(paths, paths, features, codes + 1, confidence, 1 - confidence),
-        originals=np.arange(n_images),
+    link = continue_classes(EMPTY, np.full(n_images, -1), codes, names[:n_known], set())
+    known = owners < n_known
+    found = Discovery(model, link.numbers, examples[known], link.numbers[owners[known]])
+    new = new_images(
+        paths, paths, features, link.numbers[codes], confidence, 1 - confidence
     )
-    history = History(folder)
-    with history.editing(fresh=True) as journal:
-        history.add(journal, discovery)
+    photos = describe_folder(home.resolve() / "photos", folder)
+    (store := Store(folder / "project.db")).database.create()
+    with store.transaction(write=True):
+        store.add(restart(None, link, found, new, features, photos))
+        store.commit()
     return folder
 
 

@@ -16,48 +16,43 @@ import numpy as np
 from problems import PROBLEMS, Problem
 from review import SEEDS, start_project
 
-from crowlib.project.live import proposals
-from crowlib.project.live.project import LiveProject
+from crowlib.project.api import Project
 
 AHEAD = 2  # The app chooses a question before the one on the screen is answered.
 FIRST_PAIRS = 10
 
 
-def score_pairs(project: LiveProject, truth: np.ndarray) -> Counter[str]:
+def score_pairs(project: Project, truth: np.ndarray) -> Counter[str]:
     """Two classes are one if most of each one's images are of the same true class."""
-    labels = project.snapshot.belief.labels
+    labels = project.table().label
     same = [
-        len({np.bincount(truth[labels == number]).argmax() for number in pair}) == 1
-        for pair in proposals.pairs(project.snapshot)[:FIRST_PAIRS]
+        len({np.bincount(truth[labels == name]).argmax() for name in pair}) == 1
+        for pair in project.merge_proposals().to_numpy()[:FIRST_PAIRS]
     ]
     return Counter({f"of the first {FIRST_PAIRS} pairs are one class": sum(same)})
 
 
-def answer_until(project: LiveProject, truth: np.ndarray, goal: float) -> Counter[str]:
+def answer_until(project: Project, truth: np.ndarray, goal: float) -> Counter[str]:
     counts, names = Counter[str](), truth.astype(str)
-    while True:
-        questions = project.questions(AHEAD, [])
-        now = project.snapshot
-        name_of = np.array([entry.name for entry in now.state.classes])
-        if np.mean(name_of[now.belief.labels] == names) >= goal:
-            return counts
-        for question in questions:
+    while np.mean(project.table().label == names) < goal:
+        now = project.snapshot()
+        for question in now.questions(AHEAD):
             name = str(names[question.images[0]])
             ticked = [row for row in question.images if names[row] == name]
-            project.confirm(project.snapshot.revision, ticked, name)
+            project.label(dict.fromkeys(now.paths(ticked), name))
             counts["questions"] += 1
-            counts["need typing"] += name not in name_of[question.choices]
+            counts["need typing"] += name not in map(now.name, question.choices)
             counts["are groups"] += len(question.images) > 1
             counts["images shown"] += len(question.images)
             counts["unticked"] += len(question.images) - len(ticked)
+    return counts
 
 
 def review(problem: Problem, goal: float) -> Counter[str]:
     with tempfile.TemporaryDirectory() as folder:
-        project = LiveProject(start_project(problem, Path(folder)).folder, cache=folder)
-        with project.running():
-            pairs = score_pairs(project, problem.truth)
-            return answer_until(project, problem.truth, goal) + pairs
+        project = Project(start_project(problem, Path(folder)).folder, cache=folder)
+        pairs = score_pairs(project, problem.truth)
+        return answer_until(project, problem.truth, goal) + pairs
 
 
 def main() -> None:

@@ -27,7 +27,7 @@ from trials import Trial, score
 from crowlib import Project
 from crowlib.cli import main as crow
 from crowlib.clustering.kmeans import kmeans
-from crowlib.core.arrays import Ints
+from crowlib.core.arrays import Ints, group_sums, unit_rows
 from crowlib.core.errors import CrowError
 from crowlib.features.backbones.registry import backbone_spec
 from crowlib.features.embedder import cache_folder
@@ -37,7 +37,7 @@ from crowlib.methods.naming.examples import (
     examples_beside_images,
     examples_from_names,
 )
-from crowlib.project.text import suggest
+from crowlib.methods.naming.suggestions import suggest_free_names
 
 SETS: dict[str, tuple[Pairs, str]] = {
     "shops": (PROBLEMS["siglip-shops"].pairs, "siglip-base"),
@@ -136,7 +136,10 @@ def by_zero_shot(case: Case, rejected: float) -> Ints:
 def suggestions(data: Path) -> None:
     def verdicts(case: Case) -> Iterator[tuple[bool, bool, bool]]:
         p, labels = case.problem, by_images(case)
-        found = suggest(p.target, labels, case.reader.embed(case.classes), case.known)
+        used, groups = np.unique(labels, return_inverse=True)
+        means = unit_rows(group_sums(p.target, groups, len(used)))
+        words = case.reader.embed(case.classes)
+        found = suggest_free_names(means, used.tolist(), words, case.known)
         for code, names in found.items():
             if code >= p.n_seen:
                 right = case.classes[np.bincount(p.truth[labels == code]).argmax()]

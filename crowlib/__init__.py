@@ -6,7 +6,7 @@ The names in ``__all__`` load on first use, so that importing the package is ins
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "CROW": "crowlib.estimators",

@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 from pictures import succeed
 
 import crowlib
@@ -59,3 +60,18 @@ def labels_of(project, kind):
 
 def truth(path):
     return path.rpartition("/")[2].partition("-")[0]
+
+
+def confirmed(project):
+    table = project.table().query("confirmed")
+    return dict(zip(table.path, table.label, strict=True))
+
+
+def open_csv(project):
+    """The rows of predictions.csv, as a spreadsheet would hold them until it saves."""
+    file = project.folder / "predictions.csv"
+    return pd.read_csv(file, dtype=str, keep_default_na=False).set_index("path")
+
+
+def save_csv(project, rows, **options):
+    rows.to_csv(project.folder / "predictions.csv", **options)

@@ -1,6 +1,7 @@
-"""What version 0.1 offered, which every later version must still offer.
+"""What the last release's user docs show, which programs may rely on.
 
-Add to these lists, but never remove. ``artifacts/test_released.py`` covers its HDF5 files.
+Remove a name only with its upgrade step in CHANGELOG.md. Stored files have their own
+promise: see ``artifacts/test_released.py`` and ``project/test_migrations.py``.
 """
 
 import inspect
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 import yaml
 from pictures import succeed
+from projects import make_home, save_features
 from workflow import REPOSITORY, Workflow
 
 import crowlib
@@ -65,15 +67,16 @@ PATHS = [
             "discover",
             f"SOURCE TARGET --out --classes --method --backbone --seed {ENCODING}",
         ),
-        ("predict", f"IMAGES --out {ENCODING}"),
+        ("predict", f"MODEL IMAGES --out --seed {ENCODING}"),
         ("export", "DIR OUT --names --target --format --confirmed --split --link"),
         ("add", f"DIR IMAGES {ENCODING}"),
-        ("discover", "--precision --vocabulary --no-suggestions"),
+        ("discover", "--class-level --precision --vocabulary --no-suggestions"),
         ("review", f"DIR --port --no-browser {ENCODING}"),
         ("search", f"DIR TEXT --number {ENCODING}"),
         ("cache", "--prune --cache"),
         ("demo", f"--out --backbone --port --no-browser {ENCODING}"),
         ("inspect", "FILE.h5"),
+        ("compare", "EXPERIMENT --against --out"),
         ("run", "configs/paper.yaml profiles/slurm profiles/local-gpu"),
     ],
 )
@@ -110,9 +113,8 @@ def test_table_columns():
 
 
 def test_the_packages_names():
-    assert {"CROW", "CROWPlus", "CrowError", "Project", "embed_folder"} <= set(
-        crowlib.__all__
-    )
+    names = "CROW CROWPlus CrowError Project UnsureWarning embed_folder"
+    assert set(names.split()) <= set(crowlib.__all__)
     assert issubclass(crowlib.CrowError, ValueError)
     for name, parameters in {
         "CROW": "n_classes threshold clustering finetune random_state",
@@ -121,6 +123,47 @@ def test_the_packages_names():
     }.items():
         found = inspect.signature(getattr(crowlib, name)).parameters
         assert " ".join(found).startswith(parameters)
+
+
+@pytest.mark.parametrize(
+    ("owner", "calls"),
+    [
+        (
+            "Project",
+            "__init__ folder weights device cache, table, classes, files, ask n, "
+            "search text n, label answers, rename old new, merge names into, split name, "
+            "undo, add images, audit n seed, accuracy, "
+            "export out format confirmed split link names target",
+        ),
+        (
+            "CROWPlus",
+            "fit source source_labels target, fit_predict source source_labels target, "
+            "predict features, predict_labels features, predict_proba features, "
+            "novelty features",
+        ),
+    ],
+)
+def test_calls_and_their_parameters(owner, calls):
+    for name, *expected in map(str.split, calls.split(",")):
+        found = inspect.signature(getattr(getattr(crowlib, owner), name)).parameters
+        assert list(found)[1 : 1 + len(expected)] == expected
+
+
+def test_what_a_project_returns(tmp_path):
+    project = crowlib.Project(make_home(tmp_path) / "found")
+    table = "path label novel confidence novelty confirmed batch duplicate_of"
+    assert " ".join(project.table()).startswith(table)
+    assert " ".join(project.classes()).startswith(
+        "name novel images confirmed suggested"
+    )
+    assert project.reads_text is False
+    project.label(dict.fromkeys(project.audit(1), "ant"))
+    later = save_features(tmp_path / "later/b.npz", ["ant"], 2, 50)
+    for result, names in (
+        (project.accuracy(), "estimate low high checked current"),
+        (project.add(later), "paths new_classes moved skipped"),
+    ):
+        assert set(names.split()) <= set(vars(result))
 
 
 def test_the_names_for_writing_a_method():

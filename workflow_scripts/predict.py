@@ -5,8 +5,8 @@ from crowlib.artifacts.stages import read_stage
 from crowlib.experiment.job import Job
 from crowlib.experiment.loading import load_tasks
 from crowlib.experiment.saving import save_results
-from crowlib.methods.crow.finetune import Tuned
 from crowlib.methods.crow.method import predict
+from crowlib.methods.crow.tuned import Tuned
 
 
 def main(job: Job) -> None:

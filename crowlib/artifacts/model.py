@@ -1,4 +1,4 @@
-"""Trained models: plain arrays and text with a checksum, without pickle.
+"""Trained models: plain arrays and text, without pickle.
 
 A model has one layout, whoever trained it. ``crow discover`` stores one at the root of
 its ``model.h5``, and the workflow stores one in the group of each seed.
@@ -6,6 +6,7 @@ its ``model.h5``, and the workflow stores one in the group of each seed.
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,18 +16,25 @@ from typing import Any
 import h5py
 import numpy as np
 
-from crowlib.artifacts.files import DamagedArtifact, creating, get, put, reading
+from crowlib.artifacts.files import (
+    DamagedArtifact,
+    creating,
+    get,
+    is_sealed,
+    put,
+    reading,
+)
 from crowlib.artifacts.stages import SEED_PREFIX, seed_groups
 from crowlib.classifier import Classifier
 from crowlib.core.arrays import Floats, Ints
 from crowlib.core.devices import PrecisionChoice
 from crowlib.core.errors import CrowError, listing
 from crowlib.core.novelty import NoveltyScorer
-from crowlib.core.outliers import OutlierDetector
 from crowlib.core.vocabulary import Vocabulary
 from crowlib.data.decoding.scales import Scales, parse_scales
+from crowlib.outliers import OutlierDetector
 
-# The members of a model's group that its checksum covers.
+# The members of a model's group.
 PARTS = (
     "classes",
     "classifier",
@@ -84,16 +92,15 @@ class Target:
 
     Attributes
     ----------
-    root, relative_root : their folder, absolute and as seen from the model's folder
+    relative_root : their folder, as seen from the model's
     labels : the code that each path was given
-    digest : the SHA-256 of ``predictions.csv`` as it was written
+    root : the folder's absolute path, which only files from before version 0.2 hold
     """
 
-    root: str
     relative_root: str
     paths: list[str]
     labels: Ints
-    digest: str
+    root: str = ""
 
 
 def write_discovery(
@@ -104,23 +111,17 @@ def write_discovery(
     origin: Mapping[str, Any],
 ) -> None:
     """Save the model of ``crow discover``, with the method's arrays under ``details``."""
+    images = vars(target) | {"root": target.root or None}
     with creating(path, "discovery", origin) as file:
-        _put_parts(file, model_parts(model) | {"target": _target_part(target)})
-        put(file, {"details": arrays})
+        put(file, model_parts(model) | {"target": images, "details": arrays})
 
 
 def read_discovery(path: Path) -> tuple[Model, Target]:
     with _opened(path, "discovery") as file:
         parts = _checked_parts(path, file)
         stored = parts["target"]
-        target = Target(
-            root=stored["root"],
-            relative_root=stored["relative_root"],
-            paths=stored["paths"],
-            labels=stored["labels"],
-            digest=stored["digest"],
-        )
-        return model_from(path, parts), target
+        images = stored["relative_root"], stored["paths"], stored["labels"]
+        return model_from(path, parts), Target(*images, stored.get("root", ""))
 
 
 def write_models(
@@ -140,7 +141,7 @@ def write_models(
         for seed, model in models.items():
             group = file.create_group(f"{SEED_PREFIX}{seed}")
             if model:
-                _put_parts(group, model_parts(model))
+                put(group, model_parts(model))
             for name, array in arrays[seed].items():
                 put(group, {f"details/{name}" if name in PARTS else name: array})
 
@@ -160,7 +161,7 @@ def read_model(path: Path, seed: int | None = None) -> Model:
                 f"{path} cannot label new images, because its method leaves no "
                 "classifier; crow and crow-plus do"
             )
-        if groups and "checksum" not in group.attrs:
+        if "familiarity" not in group:
             raise CrowError(
                 f"{path} is from an earlier version, which did not save a model's "
                 "backbone; run the workflow again to bring it up to date"
@@ -219,20 +220,10 @@ def model_parts(model: Model) -> dict[str, Any]:
             "name": backbone.name,
             "identity": backbone.identity,
             "weights": backbone.weights,
-            "precision": None if backbone.precision == "auto" else backbone.precision,
+            "precision": backbone.precision,
             "scales": None if backbone.scales is None else json.dumps(backbone.scales),
         }
     return parts
-
-
-def _target_part(target: Target) -> dict[str, Any]:
-    return {
-        "root": target.root,
-        "relative_root": target.relative_root,
-        "paths": target.paths,
-        "labels": target.labels,
-        "digest": target.digest,
-    }
 
 
 def model_from(path: Path, parts: Mapping[str, Any]) -> Model:
@@ -242,7 +233,7 @@ def model_from(path: Path, parts: Mapping[str, Any]) -> Model:
         parts["classes"],
         classifier_from(parts["classifier"]),
         OutlierDetector(outliers["centres"], outliers["floors"]),
-        backbone and _backbone_from(backbone),
+        backbone and _backbone_from(backbone, path.parent),
         parts.get("tail", {}),
         scorer and NoveltyScorer(**{name: scorer[name] for name in NOVELTY}),
         words and Vocabulary(words["names"], words["embeddings"], words["generic"]),
@@ -255,8 +246,11 @@ def model_from(path: Path, parts: Mapping[str, Any]) -> Model:
     return model
 
 
-def _backbone_from(stored: Mapping[str, Any]) -> Backbone:
-    weights = stored.get("weights")
+def _backbone_from(stored: Mapping[str, Any], folder: Path) -> Backbone:
+    if weights := stored.get(
+        "weights"
+    ):  # A file for sharing has it as seen from itself.
+        weights = os.path.normpath(folder.resolve() / weights)
     precision: PrecisionChoice = stored.get("precision") or "auto"
     scales = parse_scales(stored.get("scales"))
     return Backbone(stored["name"], stored["identity"], weights, precision, scales)
@@ -273,25 +267,15 @@ def _opened(path: Path, kind: str | None = None) -> Iterator[h5py.File]:
         raise DamagedArtifact(path, f"is damaged ({error})") from error
 
 
-def _put_parts(group: h5py.Group, parts: Mapping[str, Any]) -> None:
-    put(group, parts)
-    group.attrs["checksum"] = _checksum(_read_parts(group))
-
-
 def _checked_parts(path: Path, group: h5py.Group) -> dict[str, Any]:
-    parts = _read_parts(group)
-    if group.attrs["checksum"] != _checksum(parts):
+    """Read a model. One in a file without a seal has a checksum of its own."""
+    parts = {name: get(group[name]) for name in PARTS if name in group}
+    if not is_sealed(path) and group.attrs["checksum"] != _unsealed_checksum(parts):
         raise DamagedArtifact(path, "is damaged (its checksum is wrong)")
     return parts
 
 
-def _read_parts(group: h5py.Group) -> dict[str, Any]:
-    return {name: get(group[name]) for name in PARTS if name in group}
-
-
-def _checksum(parts: Mapping[str, Any]) -> str:
-    """HDF5 has none of its own, and a damaged prototype would label wrongly unnoticed."""
-
+def _unsealed_checksum(parts: Mapping[str, Any]) -> str:
     def digest(array: Any) -> str:
         return hashlib.sha256(array.tobytes()).hexdigest()
 

@@ -34,13 +34,13 @@ def register(commands: Commands) -> None:
 
 def act(options: argparse.Namespace) -> None:
     from crowlib.data.files import count_files, describe_ignored
-    from crowlib.project import output
     from crowlib.project.api import Project
+    from crowlib.project.store.folder import PREDICTIONS
 
     project = Project(options.folder, **encoding_options(options))
     done = project.add(options.images)
-    sheet = options.folder / output.PREDICTIONS
-    say(f"Added {counted(len(done.paths), 'image')} to {sheet}.")
+    table = options.folder / PREDICTIONS
+    say(f"Added {counted(len(done.paths), 'image')} to {table}.")
     if new := done.new_classes:
         say(f"Found {counted(len(new), 'new class')} among them: {listing(new)}.")
     elif done.paths:

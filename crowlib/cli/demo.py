@@ -47,7 +47,7 @@ def register(commands: Commands) -> None:
 
 
 def act(options: argparse.Namespace) -> None:
-    from crowlib.project import output
+    from crowlib.project.store.folder import has_model
 
     folder = options.out.absolute()
     labelled, unsorted, found = (folder / n for n in ("labelled", "unsorted", "found"))
@@ -55,7 +55,7 @@ def act(options: argparse.Namespace) -> None:
     with redirect_stdout(sys.stderr):  # Standard output is for the page's address.
         if not (labelled.is_dir() and unsorted.is_dir()):
             _draw(labelled, unsorted)
-        if options.backbone or not output.has_model(found):
+        if options.backbone or not has_model(found):
             backbone = f"--backbone={options.backbone or QUICKEST_BACKBONE}"
             _discover(labelled, unsorted, "--out", found, backbone, *encoding)
     review.act(argparse.Namespace(**vars(options), folder=found))

@@ -8,6 +8,7 @@ from typing import get_args
 from crowlib.cli.shared import (
     Commands,
     add_encoding_options,
+    encoding_options,
     path,
     say,
     showing_progress,
@@ -68,7 +69,8 @@ def register(commands: Commands) -> None:
         "--backbone",
         metavar="B",
         help="the model that turns images into features (default: DIR's so far, or else "
-        f"{DISCOVER_BACKBONE}; dinov2-small is quicker, but reads no text)",
+        f"{DISCOVER_BACKBONE}; dinov2-small is quicker, but reads no text). It "
+        "must be named with --weights, and for features beside images or class names.",
     )
     suggestions = parser.add_mutually_exclusive_group()
     suggestions.add_argument(
@@ -97,29 +99,27 @@ def act(options: argparse.Namespace) -> None:
         options.source, options.target = None, options.source
     _check(options)
     from crowlib.data.class_folders import checked_level
-    from crowlib.features.embedder import Embedder, cache_folder
-    from crowlib.project import output, summary
-    from crowlib.project.backbone import choose_backbone
-    from crowlib.project.discover import Options, discover
-    from crowlib.project.source import is_name_list, is_npz
+    from crowlib.project.discovery.options import Options
+    from crowlib.project.discovery.run import discover
+    from crowlib.project.report import summary
+    from crowlib.project.store.folder import PREDICTIONS, REPORT
 
-    level = checked_level(options.class_level, "--class-level ")
-    out, sides = options.out, list(filter(None, [options.source, options.target]))
-    texts = options.vocabulary or (options.source and is_name_list(options.source))
-    plain = any(map(is_npz, sides)) and not texts
-    spec = choose_backbone(options.backbone, options.weights, out, plain_features=plain)
-    cache = cache_folder(options.cache)
-    embedder = Embedder(spec, cache, options.device, options.precision)
-    choices = Options(
-        options.method,
-        options.classes,
-        options.seed,
-        level,
-        options.vocabulary,
-        not options.no_suggestions,
+    out, choices = (
+        options.out,
+        Options(
+            method=options.method,
+            n_classes=options.classes,
+            seed=options.seed,
+            class_level=checked_level(options.class_level, "--class-level "),
+            vocabulary=options.vocabulary,
+            suggest=not options.no_suggestions,
+            backbone=options.backbone,
+            precision=options.precision,
+            **encoding_options(options),
+        ),
     )
     with showing_progress():
-        done = discover(options.source, options.target, out, embedder, choices)
+        done = discover(options.source, options.target, out, choices)
     found = done.found
     say("", f"{summary.headline(found)}.", *summary.outcome(found))
     for text in summary.doubts(found):
@@ -145,9 +145,9 @@ def act(options: argparse.Namespace) -> None:
         say("", *suggested)
     say(
         "",
-        f"Look at   {out / output.REPORT}",
+        f"Look at   {out / REPORT}",
         f"Correct   crow review {shlex.quote(str(out))}",
-        f"  or edit {out / output.PREDICTIONS}",
+        f"  or edit {out / PREDICTIONS}",
         f"Then run  crow export {shlex.quote(str(out))} NEW_FOLDER",
     )
 

@@ -82,6 +82,8 @@ def act(options: argparse.Namespace) -> None:
         say(f"Removed {counted(done.n_removed, 'outdated file')} of an earlier export.")
     if done.n_unlabelled:
         say(f"Left out {counted(done.n_unlabelled, 'image')} of no class.")
+    if done.n_unnamed:
+        say(f"Left out {counted(done.n_unnamed, 'image')} whose class has no name yet.")
     if done.missing:
         say(
             f"Could not find {counted(len(done.missing), 'image')} in the target "

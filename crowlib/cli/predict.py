@@ -39,14 +39,13 @@ def register(commands: Commands) -> None:
 
 def act(options: argparse.Namespace) -> None:
     from crowlib.data.files import count_files, describe_ignored
-    from crowlib.features.embedder import cache_folder
     from crowlib.project.predict import predict
 
     done = predict(
         options.model,
         options.images,
         options.out,
-        cache=cache_folder(options.cache),
+        cache=options.cache,
         device=options.device,
         weights=options.weights,
         seed=options.seed,

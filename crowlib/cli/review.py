@@ -34,13 +34,14 @@ def register(commands: Commands) -> None:
 
 
 def act(options: argparse.Namespace) -> None:
-    from crowlib.project.live.project import LiveProject
+    from crowlib.project.api import Project
     from crowlib.review.browser import browser_at
     from crowlib.review.server import Server, listen
 
     with listen(options.port) as listener, showing_progress():
-        project = LiveProject(options.folder, **encoding_options(options))
-        with project.running():
+        project = Project(options.folder, **encoding_options(options))
+        with project.background():
+            project.snapshot().classes()  # So that the first screen need not wait.
             server = Server(project, listener)
             _prepare_process()
             print(server.address, flush=True)
@@ -53,7 +54,7 @@ def act(options: argparse.Namespace) -> None:
 
 
 def _prepare_process() -> None:
-    """Let threads take short turns, and a request to end leave time to write the sheet."""
+    """Let threads take short turns, and a request to end leave time to write the labels."""
     sys.setswitchinterval(THREAD_TURN_SECONDS)
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)

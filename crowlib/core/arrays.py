@@ -66,6 +66,18 @@ def nearest(features: Floats, prototypes: Floats) -> Ints:
     return np.concatenate([(features[b] @ prototypes.T).argmax(axis=1) for b in blocks])
 
 
+def top_k(scores: Floats, k: int) -> Ints:
+    """Find the ``k`` highest of each row, in order, and the earlier among equals."""
+    if not (k := min(k, scores.shape[-1])):
+        return np.zeros((*scores.shape[:-1], 0), np.int64)
+    least = np.partition(scores, -k)[..., -k, None]
+    above, tied = scores > least, scores == least
+    chosen = above | (tied & (tied.cumsum(-1) <= k - above.sum(-1, keepdims=True)))
+    best = np.nonzero(chosen)[-1].reshape(*scores.shape[:-1], k)
+    order = np.argsort(-np.take_along_axis(scores, best, -1), kind="stable")
+    return np.take_along_axis(best, order, -1)
+
+
 def group_sums(features: Floats, groups: Ints, n_groups: int) -> Floats:
     """Sum the rows in each group, giving shape (n_groups, d)."""
     sums = np.zeros((n_groups, features.shape[1]), np.float32)

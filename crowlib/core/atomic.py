@@ -3,13 +3,14 @@
 import glob
 import os
 import secrets
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from crowlib.core.errors import CrowError
-from crowlib.core.privacy import create
+from crowlib.core.privacy import create, readers_of, visible_to
 
 
 @contextmanager
@@ -36,6 +37,15 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_file(path: Path, content: bytes) -> None:
     with replacing(path) as temporary:
         temporary.write_bytes(content)
+
+
+def copy_file(original: Path, path: Path) -> None:
+    """Copy a file with its times, for those alone who can read the original."""
+    with visible_to(readers_of([original])), replacing(path) as temporary:
+        with temporary.open("wb") as copy, original.open("rb") as source:
+            shutil.copyfileobj(source, copy)
+            times = os.fstat(source.fileno())
+        os.utime(temporary, ns=(times.st_atime_ns, times.st_mtime_ns))
 
 
 def require_writable(folder: Path, advice: str) -> None:

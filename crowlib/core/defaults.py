@@ -1,6 +1,5 @@
 """Defaults of the command and of `crowlib.embed_folder`. Nothing is imported here."""
 
-BACKBONE = "dinov2-small"  # What `crow discover` takes other weights and features for.
 DISCOVER_BACKBONE = "siglip-base"
 SEARCH_RESULTS = 20
 METHOD = "crow-plus"

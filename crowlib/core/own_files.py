@@ -4,12 +4,10 @@ A hidden file beside the output holds the checksums of what crow last wrote ther
 """
 
 from collections.abc import Iterable, Mapping
-from hashlib import file_digest
 from pathlib import Path
 
-import xxhash
-
 from crowlib.core.atomic import write_file
+from crowlib.core.checksums import checksum, file_checksum
 from crowlib.core.errors import CrowError
 
 
@@ -19,11 +17,11 @@ class OwnFiles:
     def __init__(self, output: Path) -> None:
         self._record = output.with_name(f".{output.name[:60]}.crow")
         found = self._record.read_bytes() if self._record.is_file() else b""
-        self._written = set(found.split())
+        self._written = set(found.decode(errors="replace").split())
 
     def owns(self, file: Path) -> bool:
         """Tell whether a file is just as crow wrote it."""
-        return file.is_file() and _checksum(file) in self._written
+        return file.is_file() and file_checksum(file) in self._written
 
     def require_replaceable(self, files: Iterable[Path]) -> None:
         for file in files:
@@ -38,14 +36,9 @@ class OwnFiles:
         """Write all the files, or refuse before the first."""
         self.require_replaceable(texts)
         # With the old checksums too, the files are known if the run is killed half-way.
-        checksums = [xxhash.xxh3_128_hexdigest(text).encode() for text in texts.values()]
-        checksums += [_checksum(file) for file in texts if file.exists()]
-        write_file(self._record, b"\n".join(checksums))
+        checksums = [checksum(text) for text in texts.values()]
+        checksums += [file_checksum(file) for file in texts if file.exists()]
+        write_file(self._record, "\n".join(checksums).encode())
         for file, text in texts.items():
             write_file(file, text)
-        write_file(self._record, b"\n".join(checksums[: len(texts)]))
-
-
-def _checksum(file: Path) -> bytes:
-    with file.open("rb") as opened:
-        return file_digest(opened, xxhash.xxh3_128).hexdigest().encode()
+        write_file(self._record, "\n".join(checksums[: len(texts)]).encode())

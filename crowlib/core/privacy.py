@@ -16,7 +16,7 @@ READ, ENTER = 0o444, 0o111
 
 @dataclass(frozen=True)
 class Readers:
-    """The people who may read something, beside its owner: everyone, one group or nobody."""
+    """Who may read something, beside its owner: everyone, one group or nobody."""
 
     everyone: bool = False
     group: int | None = None

@@ -42,6 +42,10 @@ class ImageFiles:
         return hashlib.sha256(os.fsencode(text)).hexdigest()[:20]
 
 
+def is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 (pathlib raises for a name that is too long.)
+
+
 def may_be_readable(path: str) -> bool:
     """Tell a scan's images from what it lists only so that it is reported as skipped."""
     return not path.endswith("/") and suffix_of(path) not in UNREAD_SUFFIXES

@@ -2,13 +2,14 @@
 
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
 from PIL import Image
 
+from crowlib.core.checksums import file_checksum
 from crowlib.core.memory import lacks_memory
 from crowlib.core.wording import in_bytes
 from crowlib.data.decoding import jpeg, others, png, tiff
@@ -16,6 +17,7 @@ from crowlib.data.decoding.colour import in_srgb
 from crowlib.data.decoding.frames import Frames, Header, UnreadableImage, is_plain
 from crowlib.data.decoding.opacity import flattened, is_clear
 from crowlib.data.decoding.scales import Extent, Scales
+from crowlib.data.files import is_file
 from crowlib.data.formats import SIGNATURE_BYTES, UNREAD_SUFFIXES, format_of, suffix_of
 
 __all__ = ["UnreadableImage", "load_image", "measure", "scale_key", "size_fault"]
@@ -62,6 +64,18 @@ def size_fault(path: Path) -> str | None:
     except OSError:  # Whoever reads it will meet the same error.
         return None
     return None
+
+
+def content_digests(root: Path, paths: Iterable[str]) -> list[str]:
+    """Identify each file by its bytes. One that cannot be read gets an empty digest."""
+
+    def digest(path: Path) -> str:
+        try:
+            return file_checksum(path) if is_file(path) and not size_fault(path) else ""
+        except OSError:
+            return ""  # Decoding gives the reason.
+
+    return [digest(root / path) for path in paths]
 
 
 def _may_be_deep(path: Path) -> bool:

@@ -85,7 +85,9 @@ def run_script(
     job = Job(_paths(origin["inputs"]), _paths(outputs), params, origin)
     given = (v if isinstance(v, list) else [v] for v in vars(job.input).values())
     readers = map(readers_by_mode, chain.from_iterable(given))
-    with visible_to(reduce(and_, readers, EVERYONE)):  # Private data has private results.
+    with visible_to(
+        reduce(and_, readers, EVERYONE)
+    ):  # Private data has private results.
         runpy.run_path(str(script))["main"](job)
     for output in outputs.values():
         records.write_record(output, origin)

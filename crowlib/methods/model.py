@@ -10,12 +10,12 @@ from crowlib.classifier import Classifier
 from crowlib.core.arrays import Bools, Floats, Ints, row_blocks
 from crowlib.core.devices import Device, PrecisionChoice, resolve_hardware
 from crowlib.core.novelty import NOVEL, NoveltyScorer
-from crowlib.core.outliers import fit_outlier_detector
 from crowlib.data.decoding.scales import Scales
 from crowlib.data.files import ImageFiles
 from crowlib.features.backbones.registry import BackboneSpec
 from crowlib.features.recipe import Recipe
 from crowlib.methods.base import Domain
+from crowlib.outliers import fit_outlier_detector
 
 
 @dataclass(frozen=True)

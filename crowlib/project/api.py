@@ -1,45 +1,65 @@
-"""`Project`: the output folder of ``crow discover``, which keeps decisions and learns."""
+"""`Project`: the output folder of ``crow discover``, and the only way to change it."""
 
-import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from numbers import Integral
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
-from crowlib.artifacts.journal import Journal
 from crowlib.core.defaults import SEARCH_RESULTS
 from crowlib.core.devices import Device, resolve_device
-from crowlib.core.errors import CrowError
+from crowlib.core.errors import CrowError, unknown
+from crowlib.core.paths import Place, as_path
 from crowlib.features.embedder import Embedder, cache_folder
-from crowlib.project import audit, decisions, output, upgrade
-from crowlib.project.audit import Accuracy
-from crowlib.project.batches import Added, add_batch
+from crowlib.project.browse import proposals, search
+from crowlib.project.browse.snapshot import ImageIndex, Snapshot
+from crowlib.project.discovery.batch import Added, add_batch
+from crowlib.project.export.options import parse_options
 from crowlib.project.export.run import Exported, export
-from crowlib.project.export.selection import parse_options
-from crowlib.project.history import History
-from crowlib.project.intake import encode_new, list_target, saved_embedder, saved_spec
-from crowlib.project.places import find_folder, locate, locate_source
-from crowlib.project.state import State
-from crowlib.project.text import best_matches, check_search, reads_text, suggestions
+from crowlib.project.inputs.backbone import saved_embedder, saved_spec
+from crowlib.project.session import Session
+from crowlib.project.steps import decisions, reversal, spot_check
+from crowlib.project.steps.outcome import Outcome, last_outcome
+from crowlib.project.steps.spot_check import Accuracy
+from crowlib.project.store import history
+from crowlib.project.store.locations import locate
+from crowlib.project.store.state import State
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from crowlib.features.text import TextEncoder
 
-Place = str | PathLike[str]
+
+class Outdated(CrowError):
+    """The project has changed since the caller last saw it, so nothing was done."""
+
+
+@dataclass(frozen=True)
+class Status:
+    """How far ``predictions.csv`` and the labels have followed the steps.
+
+    Attributes
+    ----------
+    busy : whether they are still catching up, in the `Project.background`
+    problem : why they cannot at present, such as a bad row in the file
+    notice : what could not be taken from the file when it was last saved
+    """
+
+    busy: bool
+    problem: str | None
+    notice: str | None
 
 
 class Project:
     """Images, their classes, and what a person has decided about them.
 
-    When a call returns, its change is stored and ``predictions.csv`` shows it. A call
-    that raises `CrowError` changes nothing. Threads and processes may share a project.
+    When a call returns, its step is stored and ``predictions.csv`` shows it. A call that
+    raises `CrowError` changes nothing. Threads and processes may share a project.
 
     Parameters
     ----------
@@ -55,18 +75,23 @@ class Project:
         device: Device = "auto",
         cache: Place | None = None,
     ) -> None:
-        self.folder = _path(folder).absolute()
-        self._weights = _path(weights) if weights else None
-        self._device, self._cache = device, cache
-        self._history, self._lock = History(self.folder), threading.RLock()
+        if device not in get_args(Device):
+            raise unknown("device", str(device), get_args(Device))
+        self.folder, self._device = as_path(folder).absolute(), device
+        self._weights, self._cache = (
+            as_path(p) if p else None for p in (weights, cache)
+        )
+        self._session = Session(self.folder, self._embedder)
+        self._snapshot: Snapshot | None = None
+        self._index: ImageIndex | None = None
         self._reader: TextEncoder | None = None
         self._reader_lock = threading.Lock()
-        self._history.load()
-        if not self._history.changes:
-            output.open_model(self.folder)
+        self._session.open()
 
     def __repr__(self) -> str:
         return f"Project({str(self.folder)!r})"
+
+    # Reading
 
     def table(self) -> "DataFrame":
         """List the images, with the columns of ``predictions.csv`` except its stamp.
@@ -74,148 +99,151 @@ class Project:
         ``label`` is None for an image that is of no class, and ``duplicate_of`` is None
         for all but the later copies of a picture.
         """
-        import pandas as pd
+        from crowlib.project.browse.frames import image_frame
 
-        with self._reading() as history:
-            state, belief = history.state, history.belief
-        images = state.images
-        names = np.array([entry.name or None for entry in state.classes], object)
-        originals = images.paths[state.originals]
-        originals[state.originals == np.arange(len(images))] = None
-        # As objects, because pandas's own text type loses None and stray bytes.
-        columns = {
-            "path": pd.Series(images.paths, dtype=object),
-            "label": pd.Series(names[belief.labels], dtype=object),
-            "novel": state.novel[belief.labels],
-            "confidence": belief.confidence.astype(float),
-            "novelty": images.novelty,
-            "confirmed": state.confirmed,
-            "batch": images.batches,
-            "duplicate_of": pd.Series(originals, dtype=object),
-        }
-        return pd.DataFrame(columns, copy=True)
+        return image_frame(self._session.current())
 
     def classes(self) -> "DataFrame":
         """List the source's classes, and the others that have images, with their counts.
 
         ``suggested`` is a tuple of up to three names for a new class that has none yet.
         """
-        import pandas as pd
+        from crowlib.project.browse.frames import class_frame
 
-        with self._reading() as history:
-            state, labels = history.state, history.belief.labels
-        sizes = np.bincount(labels, minlength=len(state.classes))
-        confirmed = np.bincount(labels[state.confirmed], minlength=len(sizes))
-        shown = [n for n in state.numbers.values() if sizes[n] or not state.novel[n]]
-        suggested = suggestions(state, labels)
-        columns = {
-            "name": pd.Series([state.classes[n].name for n in shown], dtype=object),
-            "novel": state.novel[shown],
-            "images": sizes[shown],
-            "confirmed": confirmed[shown],
-            "suggested": pd.Series([suggested.get(n, ()) for n in shown], dtype=object),
-        }
-        return pd.DataFrame(columns)
+        state = self._session.current()
+        return class_frame(state, self._indexed(state).suggester(state))
 
     def files(self) -> dict[str, Path]:
         """Map each image's path to its file on the disk, which may be gone."""
-        with self._reading() as history:
-            state = history.state
-        return dict(zip(state.images.paths, locate(state, self.folder), strict=True))
+        state = self._session.current()
+        return dict(zip(state.images.path, locate(state, self.folder), strict=True))
+
+    def history(self) -> "DataFrame":
+        """List the steps that led here, the first discovery first, by their numbers."""
+        from crowlib.project.browse.frames import history_frame
+
+        return history_frame(self._session.current())
+
+    @property
+    def last_step(self) -> Outcome:
+        """What the last step was, and which other images it relabelled."""
+        self._session.current()
+        with self._session.lock, self._session.store.transaction():
+            return last_outcome(self._session.store)
 
     def ask(self, n: int = 10) -> list[str]:
         """Return the paths of the unconfirmed images whose answers would teach the most."""
         _check_count(n)
-        with self._reading() as history:
-            self._ensure_encoded()
-            rows = history.labeller.ask(history.state, n)
-            return history.state.images.paths[rows].tolist()
+        state = self._session.with_features()
+        rows = self._session.labeller.ask(state, n, ~state.confirmed)
+        return state.images.path[rows].tolist()
+
+    def merge_proposals(self) -> "DataFrame":
+        """List the pairs of classes that are hardest to tell apart, the likeliest first.
+
+        ``first`` is the name that a merge would best keep.
+        """
+        from crowlib.project.browse.frames import pair_frame
+
+        state = self._session.with_features()
+        points = self._session.labeller.points(state)
+        return pair_frame(state, proposals.pairs(state, points))
+
+    def similar(self, paths: Iterable[str], n: int = SEARCH_RESULTS) -> list[str]:
+        """Return the paths of the other images most like these, the most alike first."""
+        _check_count(n)
+        state, paths = (
+            self._session.with_features(),
+            decisions.one_or_more(paths, "path"),
+        )
+        rows = np.unique([decisions.row_of(state, path) for path in paths])
+        found, _ = self._indexed(state).neighbours.nearest(rows, n)
+        return state.images.path[found].tolist()
 
     @property
     def reads_text(self) -> bool:
         """Whether the backbone has a text encoder, which `search` needs."""
-        with self._reading() as history:
-            return reads_text(history.state)
+        return search.reads_text(self._session.current())
 
     def search(self, text: str, n: int = SEARCH_RESULTS) -> list[str]:
         """Return the paths of the images that best match some words, the best first."""
         _check_count(n)
-        with self._reading() as history:
-            check_search(history.state, text)
-            self._ensure_encoded()
-            state = history.state
+        search.check_search(self._session.current(), text)
+        state = self._session.with_features()
         query = self._text_encoder(state)([text])[0]
-        return state.images.paths[
-            best_matches(state.images.features, query, n)
-        ].tolist()
+        return state.images.path[search.best_matches(state, query, n)].tolist()
+
+    def accuracy(self) -> Accuracy:
+        """Estimate the share of right labels from the last audit's answers."""
+        return spot_check.estimate(self._session.current())
+
+    # Steps
 
     def label(self, answers: Mapping[str, str | None]) -> None:
         """Confirm each path's class. An unknown name makes a class; None is no class."""
         if not hasattr(answers, "items"):
             raise CrowError("label takes a dictionary from paths to class names")
         if len(answers):
-            with self._changing() as (history, journal):
-                history.add(journal, decisions.label(history.state, answers))
+            with self._session.editing() as store:
+                store.add(decisions.label(store.state, answers))
 
     def rename(self, old: str, new: str) -> None:
         """Give a class a name that no other has."""
-        with self._changing(learns=False) as (history, journal):
-            history.add(
-                journal, decisions.rename(history.state, history.belief, old, new)
-            )
+        with self._session.editing() as store:
+            store.add(decisions.rename(store.state, old, new))
 
     def merge(self, names: Iterable[str], into: str) -> None:
         """Make classes one. ``into`` is one of them, another class, or a new name."""
-        with self._changing(learns=False) as (history, journal):
-            history.add(
-                journal, decisions.merge(history.state, history.belief, names, into)
-            )
+        with self._session.editing() as store:
+            store.add(decisions.merge(store.state, names, into))
 
     def split(self, name: str) -> str:
         """Part a class's unconfirmed images in two, and return the new class's name."""
-        with self._changing() as (history, journal):
-            history.add(journal, decisions.split(history.state, history.belief, name))
-            return history.state.classes[-1].name
+        self._session.with_features()
+        with self._session.editing() as store:
+            self._session.learn_now()
+            state, labeller = store.state, self._session.labeller
+            points, scores = labeller.points(state), labeller.scores(state)
+            store.add(decisions.split(state, name, points, scores))
+            return store.state.classes.name[-1]
 
-    def undo(self) -> str:
-        """Take back the last change, whoever made it, and say what it was."""
-        with self._changing(learns=False) as (history, journal):
-            return history.undo(journal)
-
-    def add(self, images: Place) -> Added:
-        """Label a further folder, CSV list or ``.npz`` file, and find its new classes."""
-        path = _path(images)
-        with self._reading() as history:
-            known, source = (
-                history.state.images,
-                locate_source(history.state, self.folder),
-            )
-        listed = list_target(path, [self.folder, *source])
-        embedder = self._embedder() if listed.features is None else None
-        found, digests = encode_new(
-            listed, embedder, known
-        )  # Slow, so before the lock.
-        name = path.resolve().name if path.is_dir() else path.stem
-        with self._changing() as (history, journal):
-            state, labels = history.state, history.belief.labels
-            change, added = add_batch(state, labels, found, digests, self.folder, name)
-            if change:
-                history.add(journal, change)
-        return added
+    def keep_apart(self, first: str, second: str) -> None:
+        """Note that two classes differ, so that `merge_proposals` leaves the pair out."""
+        with self._session.editing() as store:
+            store.add(decisions.keep_apart(store.state, first, second))
 
     def audit(self, n: int = 50, *, seed: int | None = None) -> list[str]:
         """Draw unconfirmed images at random. Answer them all with `label`."""
         _check_count(n)
-        with self._changing(learns=False) as (history, journal):
-            change = audit.draw(history.state, history.belief.labels, n, seed)
-            history.add(journal, change)
-            assert change.drawn is not None
-            return history.state.images.paths[change.drawn[0]].tolist()
+        _check_count(0 if seed is None else seed, "the seed")
+        with self._session.editing() as store:
+            self._session.learn_now()
+            drawn = len(store.state.sample) if spot_check.is_open(store.state) else 0
+            store.add(spot_check.draw(store.state, n, seed))
+            return store.state.images.path[store.state.sample.image[drawn:]].tolist()
 
-    def accuracy(self) -> Accuracy:
-        """Estimate the share of right labels from the last audit's answers."""
-        with self._reading() as history:
-            return audit.estimate(history.state)
+    def undo(self, step: int | None = None) -> str:
+        """Take back the last step, whoever took it, and say what it was.
+
+        With its number in `history`, reverse an earlier step alone. That is a step itself.
+        """
+        _check_count(0 if step is None else step, "the step")
+        with self._session.editing() as store:
+            if step is None or step == history.to_undo(store.state):
+                step = store.undo()
+            else:
+                store.add(reversal.reverse(store, int(step)))
+            return store.state.steps.summary[step]
+
+    def redo(self) -> str:
+        """Take again the step that was last undone, and say what it was."""
+        with self._session.editing() as store:
+            step = store.redo()
+            return store.state.steps.summary[step]
+
+    def add(self, images: Place) -> Added:
+        """Label a further folder, CSV list or ``.npz`` file, and find its new classes."""
+        return add_batch(self._session, as_path(images))
 
     def export(
         self,
@@ -229,83 +257,66 @@ class Project:
         target: Place | None = None,
     ) -> Exported:
         """Write the labelled images for another tool. The options are ``crow export``'s."""
-        if not os.access(
-            self.folder, os.W_OK
-        ):  # An export keeps a record in the project.
-            with output.writable_copy(self.folder) as copy:
-                images = output.open_model(self.folder)[1]
-                place = images.root, images.relative_root
-                return Project(
-                    copy, weights=self._weights, device=self._device, cache=self._cache
-                ).export(
-                    out,
-                    format,
-                    confirmed=confirmed,
-                    split=split,
-                    link=link,
-                    names=names,
-                    target=target or find_folder(self.folder, place, images.paths),
-                )
-        files = (_path(file) if file else None for file in (names, target))
+        files = (as_path(file) if file else None for file in (names, target))
         options = parse_options(format, confirmed, split, link, *files)
-        with self._lock:
-            history = self._history
-            # Export what the person saw in the sheet, not what its edits would change.
-            history.refresh(hold=True)
-            edits = history.edits
-            if options.shares:  # Duplicates are found by their features.
-                self._ensure_encoded()
-            return export(history, edits, _path(out), options)
+        return export(self._session, as_path(out), options)
+
+    # For a screen, such as crow review
+
+    def background(self) -> AbstractContextManager[None]:
+        """Within the block, a call returns once its decision is stored.
+
+        Its learned labels and ``predictions.csv`` follow on another thread, which also
+        watches for the work of other programs. Reading waits for nothing.
+        """
+        return self._session.background()
+
+    @property
+    def status(self) -> Status:
+        return Status(self._session.busy, self._session.problem, self._session.notice)
+
+    def snapshot(self, *, learned: bool = False) -> Snapshot:
+        """Return the project as it is now, or once its labels have been ``learned``."""
+        if learned:
+            self._session.with_features()
+            self._session.wait_for_labels()
+        state, last = self._session.current(), self._snapshot
+        if not (last and last.version == state.checksum):
+            self._snapshot = last = Snapshot(state, self._indexed(state))
+        return last
 
     @contextmanager
-    def _reading(self) -> Iterator[History]:
-        with self._lock:
-            self._history.refresh()
-            yield self._history
+    def expecting(self, revision: str) -> Iterator[Snapshot]:
+        """Have the block's step raise `Outdated` unless the project is at this revision."""
 
-    @contextmanager
-    def _changing(self, *, learns: bool = True) -> Iterator[tuple[History, Journal]]:
-        history = self._history
-        with self._lock, history.editing() as journal:
-            state = history.state
-            if not state.encoded and (learns or (state.answers >= 0).any()):
-                history.add(
-                    journal, upgrade.encode(state, self.folder, self._embedder())
-                )
-            yield history, journal
+        def check(state: State) -> None:
+            if state.revision != revision:
+                raise Outdated("the project has been changed elsewhere")
 
-    def _ensure_encoded(self) -> None:
-        """Give a folder of version 0.1 its features. The caller holds the lock."""
-        if not self._history.state.encoded:
-            with self._changing():
-                pass
+        with self._session.checking(check):
+            yield self.snapshot()
+
+    def _indexed(self, state: State) -> ImageIndex:
+        if not ((index := self._index) and index.state.image_list == state.image_list):
+            labeller, cache = self._session.labeller, lambda: cache_folder(self._cache)
+            self._index = index = ImageIndex(state, labeller, self.folder, cache)
+        return index
 
     def _text_encoder(self, state: State) -> "TextEncoder":
         """Load the model once, under a lock of its own so that no other call waits."""
         from crowlib.features.text import TextEncoder
 
-        spec = saved_spec(state.start.model.backbone, self._weights)
+        spec = saved_spec(state.backbone, self._weights)
         with self._reader_lock:
             if not self._reader or self._reader.spec != spec:
                 self._reader = TextEncoder(spec, resolve_device(self._device))
             return self._reader
 
-    def _embedder(self) -> Embedder:
-        saved, cache = (
-            self._history.state.start.model.backbone,
-            cache_folder(self._cache),
-        )
-        return saved_embedder(saved, self._weights, cache, self._device)
+    def _embedder(self, state: State) -> Embedder:
+        saved = state.backbone
+        return saved_embedder(saved, self._weights, self._cache, self._device)
 
 
-def _path(place: Place) -> Path:
-    if not isinstance(place, str | PathLike) or place == "":
-        raise CrowError(f"{place!r} is not a path")
-    return Path(place).expanduser()
-
-
-def _check_count(n: object) -> None:
+def _check_count(n: object, what: str = "the number of images") -> None:
     if isinstance(n, bool) or not isinstance(n, Integral) or int(n) < 0:
-        raise CrowError(
-            f"the number of images must be a whole number from 0, not {n!r}"
-        )
+        raise CrowError(f"{what} must be a whole number from 0, not {n!r}")

@@ -1,9 +1,8 @@
 """Label new images with a saved model."""
 
-from dataclasses import dataclass, replace
+import logging
+from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
 
 from crowlib.artifacts.files import DamagedArtifact
 from crowlib.artifacts.model import Model, read_model
@@ -11,18 +10,25 @@ from crowlib.core.arrays import Floats
 from crowlib.core.atomic import require_writable
 from crowlib.core.devices import Device
 from crowlib.core.errors import CrowError
-from crowlib.data.csvfiles import write_csv
-from crowlib.data.files import ImageFiles, find_images, require_images, stamp_files
+from crowlib.core.own_files import OwnFiles
+from crowlib.core.privacy import readers_of, visible_to
+from crowlib.data.csvfiles import csv_bytes
+from crowlib.data.files import find_images, require_images, stamp_files
 from crowlib.data.precomputed import read_unlabelled_npz
-from crowlib.methods.model import finetuned_features, label_images
-from crowlib.project import output
-from crowlib.project.history import History
-from crowlib.project.intake import check_width, saved_embedder
-from crowlib.project.labels import Learned, learned_model
-from crowlib.project.predictions import write_predictions
-from crowlib.project.source import is_npz
+from crowlib.features.embedder import Embedder
+from crowlib.methods.model import Predictions, finetuned_features, label_images
+from crowlib.project.inputs.backbone import saved_embedder
+from crowlib.project.inputs.exported import Exports, without_exports
+from crowlib.project.inputs.source import is_npz
+from crowlib.project.inputs.target import check_given, check_width
+from crowlib.project.learned_model import discovered_model, learned_model
+from crowlib.project.session import Session
+from crowlib.project.store import folder
+from crowlib.project.store.state import State
 
 COLUMNS = ("path", "label", "novel", "confidence", "unfamiliar", "novelty")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,7 @@ class _Rows:
     frozen: Floats
     features: Floats
     skipped: dict[str, str]
+    originals: list[Path]
 
 
 def predict(
@@ -50,7 +57,7 @@ def predict(
     images: Path,
     out: Path,
     *,
-    cache: Path,
+    cache: Path | None = None,
     device: Device = "auto",
     weights: Path | None = None,
     seed: int | None = None,
@@ -60,20 +67,51 @@ def predict(
     ``saved`` is the folder of ``crow discover`` or a model file, and ``images`` is a
     folder, one image or an ``.npz`` file of features.
     """
-    model, learned = _open(saved, seed)
+
+    def embedder(model: Model) -> Embedder:
+        return saved_embedder(model.backbone, weights, cache, device)
+
+    session, learned = None, None
+    if saved.is_file() or (saved.suffix == ".h5" and not saved.exists()):
+        model = _read(saved, seed)
+    elif seed is not None:
+        raise CrowError(
+            f"--seed is for the workflow's model files; {saved} has one model"
+        )
+    else:
+        if (
+            saved / folder.MODEL
+        ).exists():  # The project has its own, but damage is news.
+            folder.open_model(saved)
+        session = Session(saved, lambda state: embedder(state.found.model))
+        session.open(strict=True)
+        learned = (
+            learned_model(state) if _has_learned(state := session.current()) else None
+        )
+        model = learned.model if learned else discovered_model(state)
     _check_destination(out)
+    own = OwnFiles(out)
+    own.require_replaceable([out])
     if is_npz(images):
         rows = _import(model, images)
+        if session:
+            check_given(rows.frozen, state.features, state.labels, "the project")
     else:
-        rows = _encode(model, images, weights, cache, device)
+        rows = _encode(
+            model, images, embedder(model), session.exports() if session else {}
+        )
     check_width(rows.frozen, model.outliers.centres.shape[1], "the model takes")
     found = label_images(model, rows.frozen, rows.features)
     if learned:
         found = learned.with_answers(found, rows.frozen)
-    write_predictions(out, COLUMNS, rows.paths, model, found)
+    texts = {out: _table(rows.paths, model, found)}
     skipped_file = out.with_name(f"{out.stem}.skipped.csv")
-    if rows.skipped or skipped_file.exists():
-        write_csv(skipped_file, ("path", "reason"), sorted(rows.skipped.items()))
+    if rows.skipped or own.owns(skipped_file):
+        texts[skipped_file] = csv_bytes(
+            [("path", "reason"), *sorted(rows.skipped.items())]
+        )
+    with visible_to(readers_of(rows.originals)):
+        own.write(texts)
     n_novel = int((found.labels >= model.classifier.n_seen).sum())
     return Predicted(
         n_known=len(rows.paths) - n_novel,
@@ -85,35 +123,23 @@ def predict(
     )
 
 
-def _open(saved: Path, seed: int | None) -> tuple[Model, Learned | None]:
-    """Load a model file, or make a model of all that a project has learned."""
-    if saved.is_file() or (saved.suffix == ".h5" and not saved.exists()):
-        try:
-            return read_model(saved, seed), None
-        except DamagedArtifact as error:
-            raise error.with_advice() from None
-    model = output.open_model(saved)[0]
-    if seed is not None:
-        raise CrowError(
-            f"--seed is for the workflow's model files; {saved} has one model"
+def _read(file: Path, seed: int | None) -> Model:
+    try:
+        return read_model(file, seed)
+    except DamagedArtifact as error:
+        raise error.with_advice() from None
+
+
+def _has_learned(state: State) -> bool:
+    """Tell whether the project knows more than its discovery's own model."""
+    decided = state.confirmed.any() or state.assignments.reviewed.any()
+    if decided and not state.images.has_features.any():
+        log.warning(
+            "The project has not learned from your answers yet, since it lacks its "
+            "images' features. Its first model is used, with the present names."
         )
-    history = History(saved)
-    if (saved / output.DATABASE).exists():
-        history.refresh()
-    if not history.changes or (not history.state.encoded and history.untouched):
-        return model, None
-    first = history.state.start.model
-    if (
-        history.untouched
-    ):  # An undo may have gone back behind the run that wrote the file.
-        same = np.array_equal(first.classifier.prototypes, model.classifier.prototypes)
-        return model if same else first, None
-    state = history.state
-    if not state.encoded:  # It has names, but cannot have learned anything.
-        names = [state.classes[number].name for number in state.merged[1:]]
-        return replace(model, classes=names[: len(model.classes)]), None
-    learned = learned_model(state, history.belief.labels)
-    return learned.model, learned
+        return False
+    return bool(decided or state.images.batch.max() > 1)
 
 
 def _import(model: Model, npz: Path) -> _Rows:
@@ -123,26 +149,33 @@ def _import(model: Model, npz: Path) -> _Rows:
             f"themselves, not the features in {npz}"
         )
     paths, features = read_unlabelled_npz(npz)
-    return _Rows(paths, features, features, {})
+    return _Rows(paths, features, features, {}, [npz])
 
 
-def _encode(
-    model: Model, images: Path, weights: Path | None, cache: Path, device: Device
-) -> _Rows:
-    embedder = saved_embedder(model.backbone, weights, cache, device)
-    spec, embedded = embedder.spec, embedder.embed(_find(images))
+def _encode(model: Model, images: Path, embedder: Embedder, exports: Exports) -> _Rows:
+    if images.is_file():
+        files = stamp_files(images.parent, [images.name])
+    else:
+        files = require_images(without_exports(find_images(images), exports))
+    embedded = embedder.embed(files)
     features = frozen = embedded.features
     if model.tail and frozen.shape[1] == model.outliers.centres.shape[1]:
         features = finetuned_features(
-            model, spec, embedded.files, frozen, device, embedded.scales
+            model,
+            embedder.spec,
+            embedded.files,
+            frozen,
+            embedder.device,
+            embedded.scales,
         )
-    return _Rows(embedded.files.paths, frozen, features, embedded.skipped)
+    originals = [files.root / path for path in files.paths]
+    return _Rows(embedded.files.paths, frozen, features, embedded.skipped, originals)
 
 
 def _check_destination(out: Path) -> None:
     if out.is_dir() or out.suffix.lower() != ".csv":
         raise CrowError(f"--out must name a file that ends in .csv, not {out}")
-    if out.name in output.RESULTS and (out.parent / output.MODEL).exists():
+    if out.name in folder.RESULTS and (out.parent / folder.MODEL).exists():
         raise CrowError(
             f"{out} belongs to a run of crow discover, and may hold your corrections; "
             "choose another --out"
@@ -150,7 +183,13 @@ def _check_destination(out: Path) -> None:
     require_writable(out.parent, "Choose another --out.")
 
 
-def _find(images: Path) -> ImageFiles:
-    if images.is_file():
-        return stamp_files(images.parent, [images.name])
-    return require_images(find_images(images))
+def _table(paths: list[str], model: Model, found: Predictions) -> bytes:
+    columns = (
+        paths,
+        [model.classes[code] for code in found.labels],
+        (found.labels >= model.classifier.n_seen).tolist(),
+        [f"{value:.4f}" for value in found.confidence],
+        found.unfamiliar.tolist(),
+        [f"{value:.6f}" for value in found.novelty],
+    )
+    return csv_bytes([COLUMNS, *zip(*columns, strict=True)])

@@ -1,1 +1,1 @@
-"""The web app of ``crow review``. It knows the project only through `project.live`."""
+"""The web app of ``crow review``: routes and screens over the public calls of `Project`."""

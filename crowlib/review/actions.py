@@ -1,15 +1,20 @@
 """The routes that store a decision, or export. Each answers once its work is on disk."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from flask import Blueprint, Response, jsonify
+from flask import Blueprint
 from pydantic import Field, model_validator
 
+from crowlib.core.errors import CrowError
 from crowlib.core.wording import printable
+from crowlib.project.api import Snapshot
 from crowlib.review.current import Body, Images, body, project
 
 routes = Blueprint("actions", __name__)
+
+Done = dict[str, Any]
 
 
 class Decision(Body):
@@ -53,7 +58,7 @@ class Draw(Decision):
 
 
 class Export(Body):
-    out: str = Field(pattern=r"^[^\x00]*$")
+    out: str
     format: str
     confirmed: bool
     split: str | None
@@ -61,56 +66,85 @@ class Export(Body):
 
 
 @routes.post("/label")
-def label() -> Response:
+def label() -> Done:
     given = body(Label)
-    return jsonify(project().confirm(given.revision, given.images, given.to))
+    with project().expecting(given.revision) as shown:
+        name = given.to if isinstance(given.to, str) else shown.name(given.to)
+        project().label(dict.fromkeys(shown.paths(given.images), name))
+        return _done()
 
 
 @routes.post("/confirm")
-def confirm() -> Response:
+def confirm() -> Done:
+    """Confirm the class that each image was shown with, whatever it has by now."""
     given = body(Confirm)
-    return jsonify(project().confirm_each(given.revision, given.images, given.shown))
+    with project().expecting(given.revision) as shown:
+        class_of = dict(zip(given.images, given.shown, strict=True))
+        names = map(cache(shown.name), class_of.values())
+        project().label(dict(zip(shown.paths([*class_of]), names, strict=True)))
+        return _done()
 
 
 @routes.post("/rename")
-def rename() -> Response:
+def rename() -> Done:
     given = body(Rename)
-    return jsonify(project().name_class(given.revision, given.id, given.name))
+    with project().expecting(given.revision) as shown:
+        project().rename(_name(shown, given.id), given.name)
+        return _done()
 
 
 @routes.post("/merge")
-def merge() -> Response:
+def merge() -> Done:
     given = body(Two)
-    return jsonify(project().merge_classes(given.revision, given.first, given.second))
+    with project().expecting(given.revision) as shown:
+        kept, other = _name(shown, given.first), _name(shown, given.second)
+        if kept == other:
+            raise CrowError("these two are one class already")
+        project().merge([other], into=kept)
+        return _done()
 
 
 @routes.post("/apart")
-def apart() -> Response:
+def apart() -> Done:
     given = body(Two)
-    return jsonify(project().keep_apart(given.revision, given.first, given.second))
+    with project().expecting(given.revision) as shown:
+        project().keep_apart(_name(shown, given.first), _name(shown, given.second))
+        return _done()
 
 
 @routes.post("/split")
-def split() -> Response:
+def split() -> Done:
     given = body(One)
-    return jsonify(project().split_class(given.revision, given.id))
+    with project().expecting(given.revision) as shown:
+        project().split(_name(shown, given.id))
+        return _done()
 
 
 @routes.post("/draw")
-def draw() -> Response:
+def draw() -> Done:
     given = body(Draw)
-    return jsonify(project().draw(given.revision, given.size))
+    with project().expecting(given.revision):
+        project().audit(given.size)
+        return _done()
 
 
 @routes.post("/undo")
-def undo() -> Response:
-    return jsonify(project().undo_last(body(Decision).revision))
+def undo() -> Done:
+    with project().expecting(body(Decision).revision):
+        return _done(project().undo())
 
 
 @routes.post("/undo-step")
-def undo_step() -> Response:
+def undo_step() -> Done:
     given = body(One)
-    return jsonify(project().undo_step(given.revision, given.id))
+    with project().expecting(given.revision):
+        return _done(project().undo(given.id))
+
+
+@routes.post("/redo")
+def redo() -> Done:
+    with project().expecting(body(Decision).revision):
+        return _done(project().redo())
 
 
 @routes.post("/export")
@@ -125,3 +159,18 @@ def export() -> dict[str, Any]:
         "set_aside": done.n_unlabelled,
         "missing": len(done.missing),
     }
+
+
+def _name(shown: Snapshot, number: int) -> str:
+    if (name := shown.name(number)) is None:
+        raise CrowError("the images that are set aside are not a class")
+    return name
+
+
+def _done(summary: str | None = None) -> Done:
+    """Give the new revision and the step's summary, and the class that a new step made."""
+    now, made = project().snapshot(), None
+    if summary is None:
+        step = project().last_step
+        summary, made = step.summary, next(map(now.number, step.new_classes), None)
+    return {"revision": now.revision, "summary": printable(summary), "new_class": made}

@@ -5,7 +5,7 @@ from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
-from flask import Flask, render_template, request
+from flask import Flask, current_app, render_template, request
 from flask.json.provider import DefaultJSONProvider
 from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
@@ -13,7 +13,7 @@ from werkzeug.exceptions import HTTPException
 
 from crowlib.core.errors import CrowError
 from crowlib.core.wording import printable
-from crowlib.project.live.project import LiveProject, Outdated
+from crowlib.project.api import Outdated, Project
 from crowlib.review import actions, guard, pictures, reading
 from crowlib.review.current import EXTENSION
 
@@ -29,8 +29,8 @@ class _Json(DefaultJSONProvider):
         return vars(value) if is_dataclass(value) else value.tolist()
 
 
-def create_app(project: LiveProject, token: str) -> Flask:
-    """Make the app for a project that is running."""
+def create_app(project: Project, token: str) -> Flask:
+    """Make the app for a project that is working in the background."""
     mimetypes.add_type("text/javascript", ".js")  # Windows may have it as plain text.
     app = Flask(__package__, static_url_path=f"/{token}/static")
     app.json = _Json(app)
@@ -41,8 +41,7 @@ def create_app(project: LiveProject, token: str) -> Flask:
     app.register_blueprint(reading.routes, url_prefix=f"/{token}/api")
     app.register_blueprint(actions.routes, url_prefix=f"/{token}/api")
     app.register_blueprint(pictures.routes, url_prefix=f"/{token}/pictures")
-    for kind in (CrowError, ValidationError, OSError, MemoryError, HTTPException):
-        app.register_error_handler(kind, _refusal)
+    app.register_error_handler(Exception, _refusal)
     return app
 
 
@@ -68,15 +67,16 @@ def _explained(error: Exception) -> tuple[int, str]:
         case Outdated():
             return 409, str(error)
         case ValidationError():
-            first = error.errors()[0]
-            return (
-                400,
-                f"bad request: {'.'.join(map(str, first['loc']))}: {first['msg']}",
-            )
+            first = error.errors(include_input=False)[0]
+            field = ".".join(map(str, first["loc"])) or "the body"
+            return 400, f"bad request: {field}: {first['msg']}"
         case HTTPException():
             return error.code or 500, error.description or error.name
         case OSError():
             return 500, f"{error.filename or 'the disk'}: {error.strerror or error}"
         case MemoryError():
             return 500, "out of memory"
-    return 400, str(error)
+        case CrowError():
+            return 400, str(error)
+    current_app.logger.error("unexpected failure", exc_info=error)
+    return 500, f"an unexpected {type(error).__name__} in crow: {error}"

@@ -2,10 +2,10 @@
 
 from typing import Annotated, TypeVar
 
-from flask import current_app, request
+from flask import abort, current_app, request
 from pydantic import BaseModel, ConfigDict, Field
 
-from crowlib.project.live.project import LiveProject
+from crowlib.project.api import Project
 
 EXTENSION = "crow.project"
 
@@ -21,9 +21,11 @@ class Body(BaseModel):
 SomeBody = TypeVar("SomeBody", bound=Body)
 
 
-def project() -> LiveProject:
+def project() -> Project:
     return current_app.extensions[EXTENSION]
 
 
 def body(kind: type[SomeBody]) -> SomeBody:
-    return kind.model_validate(request.get_json())
+    if not request.is_json:
+        abort(415, "the request must be JSON")
+    return kind.model_validate_json(request.get_data())

@@ -6,8 +6,7 @@ from flask import Blueprint, request
 
 from crowlib.core.defaults import EXPORT_FORMATS
 from crowlib.core.wording import printable
-from crowlib.project.live import browsing, proposals
-from crowlib.project.live.snapshot import Snapshot
+from crowlib.project.api import Snapshot
 from crowlib.review.current import Body, Images, body, project
 
 QUESTIONS, MATCHES = 5, 120
@@ -25,83 +24,79 @@ class Skipped(Body):
 
 @routes.get("/status")
 def status() -> dict[str, Any]:
-    return _status(project().snapshot)
+    return _status(project().snapshot())
 
 
 @routes.get("/overview")
 def overview() -> dict[str, Any]:
-    snapshot, folder = project().snapshot, project().folder.resolve()
+    now, folder = project().snapshot(), project().folder.resolve()
+    last_step, next_step = now.undo_and_redo()
     return {
-        "status": _status(snapshot),
+        "status": _status(now),
         "name": printable(folder.name),
-        "classes": browsing.classes(snapshot),
-        "doubts": snapshot.state.start.doubts,
-        "check": browsing.spot_check(snapshot),
-        "last_step": browsing.last_step(snapshot),
-        "has_pictures": snapshot.pictures.any_found,
-        "lost_folders": [*map(printable, snapshot.pictures.lost)],
-        "reads_text": snapshot.reads_text,
+        "classes": now.classes(),
+        "doubts": now.doubts,
+        "check": now.spot_check(),
+        "last_step": last_step,
+        "next_step": next_step,
+        "has_pictures": now.pictures.any_found,
+        "lost_folders": [*map(printable, now.pictures.lost)],
+        "reads_text": project().reads_text,
         "export": {"formats": EXPORT_FORMATS, "out": printable(f"{folder}-sorted")},
     }
 
 
 @routes.get("/classes/<int:number>")
 def one_class(number: int) -> dict[str, Any]:
-    snapshot = project().snapshot
-    number = snapshot.number(number)
-    return {
-        "id": number,
-        "images": browsing.members(snapshot, number),
-        "examples": browsing.examples(snapshot, number),
-    }
+    now = project().snapshot()
+    number, members = now.members(number)
+    return {"id": number, "images": members, "examples": now.examples(number)}
 
 
 @routes.post("/images")
-def images() -> list[browsing.ImageSummary]:
-    snapshot = project().snapshot
-    return browsing.images(snapshot, snapshot.rows(body(Chosen).images))
+def images() -> list[Any]:
+    return project().snapshot().images(body(Chosen).images)
 
 
 @routes.post("/similar")
 def similar() -> list[int]:
-    snapshot = project().snapshot
-    return snapshot.space.nearest(snapshot.rows(body(Chosen).images), MATCHES)[
-        0
-    ].tolist()
+    now = project().snapshot()
+    return now.rows(project().similar(now.paths(body(Chosen).images), MATCHES))
 
 
 @routes.get("/search")
 def search() -> list[int]:
-    return project().find(request.args["text"], MATCHES)
+    return project().snapshot().rows(project().search(request.args["text"], MATCHES))
 
 
 @routes.get("/pairs")
 def pairs() -> list[tuple[int, int]]:
-    return proposals.pairs(project().snapshot)
+    return project().snapshot().merge_proposals()
 
 
 @routes.post("/questions")
-def questions() -> list[proposals.Question]:
-    return project().questions(QUESTIONS, body(Skipped).skipped)
+def questions() -> list[Any]:
+    return project().snapshot(learned=True).questions(QUESTIONS, body(Skipped).skipped)
 
 
 @routes.get("/choices/<int:image>")
 def choices(image: int) -> list[int]:
-    return project().choices(image)
+    return project().snapshot(learned=True).choices(image)
 
 
 @routes.get("/history")
-def history() -> list[browsing.Step]:
-    return browsing.steps(project().snapshot)
+def history() -> list[Any]:
+    return project().snapshot().steps()
 
 
-def _status(snapshot: Snapshot) -> dict[str, Any]:
+def _status(now: Snapshot) -> dict[str, Any]:
     """Say how far the project has come. The page asks often, to notice any change."""
-    problem = project().problem
+    status = project().status
     return {
-        "revision": snapshot.revision,
-        "edition": snapshot.edition,
-        "settled": snapshot.settled,
-        "busy": project().busy,
-        "problem": problem and printable(problem),
+        "revision": now.revision,
+        "version": now.version,
+        "image_list": now.image_list,
+        "busy": status.busy,
+        "problem": status.problem and printable(status.problem),
+        "notice": status.notice and printable(status.notice),
     }

@@ -8,7 +8,7 @@ import socket
 from waitress.server import create_server
 
 from crowlib.core.errors import CrowError
-from crowlib.project.live.project import LiveProject
+from crowlib.project.api import Project
 from crowlib.review.app import MAX_REQUEST_BYTES, create_app
 
 HOST = "127.0.0.1"
@@ -28,14 +28,14 @@ def listen(port: int) -> socket.socket:
 
 
 class Server:
-    """The app for a running project, behind a new token.
+    """The app for a project, behind a new token.
 
     Attributes
     ----------
     address : what to open in a browser
     """
 
-    def __init__(self, project: LiveProject, listener: socket.socket) -> None:
+    def __init__(self, project: Project, listener: socket.socket) -> None:
         token = secrets.token_urlsafe(24)
         self.address = f"http://{HOST}:{listener.getsockname()[1]}/?token={token}"
         # A page of pictures always makes a queue, which is no cause for a warning.

@@ -32,8 +32,7 @@ from crowlib.features.tokens import tail_copier
 from crowlib.methods.crow.blocks import stored_name
 from crowlib.methods.crow.matching import Matches
 from crowlib.methods.model import label_images
-from crowlib.project.history import History
-from crowlib.project.intake import saved_embedder
+from crowlib.project.inputs.backbone import saved_embedder
 
 V1 = REPOSITORY / "tests/released/v1"
 SEEN = ["007", "ant", "bee"]
@@ -169,12 +168,7 @@ def test_a_model_still_asks_for_its_precision(tmp_path):
     assert read_model(V1 / "discovery.h5").backbone.precision == "auto"
 
 
-def test_stored_scales_of_deep_images(tmp_path):
-    """The project's second change added a batch of another sample type."""
-    folder = shutil.copytree(V1.with_name("scales"), tmp_path / "project")
-    first = {"64x48x1 uint16": (7000, 12500)}
-    assert read_model(folder / "model.h5").backbone.scales == first
-    history = History(folder)
-    history.load()
-    assert history.state.scales == first | {"64x48x1 float32": (200, 700)}
+def test_stored_scales_of_deep_images():
+    scales = read_model(V1.with_name("scales") / "model.h5").backbone.scales
+    assert scales == {"64x48x1 uint16": (7000, 12500)}
     assert read_model(V1 / "discovery.h5").backbone.scales is None

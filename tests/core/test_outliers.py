@@ -5,7 +5,7 @@ import pytest
 from workflow import REPOSITORY
 
 from crowlib.core.arrays import unit_rows
-from crowlib.core.outliers import OutlierDetector, fit_outlier_detector
+from crowlib.outliers import OutlierDetector, fit_outlier_detector
 
 FEATURES = REPOSITORY.parent / "shared/data/office31-dinov2-small"
 

@@ -16,15 +16,11 @@ from crowlib.data.labelled import list_domain
 from crowlib.data.sheets import read_pairs
 from crowlib.experiment.config import Config, validated
 from crowlib.experiment.config_files import read_config_file
-from crowlib.project.corrections import (
-    Spellings,
-    class_for,
-    loose_label,
-    read_renames,
-    read_rows,
-)
-from crowlib.project.intake import list_target
-from crowlib.project.source import read_source
+from crowlib.project.export.renames import read_renames
+from crowlib.project.inputs.source import read_source
+from crowlib.project.inputs.target import list_target
+from crowlib.project.store.csv_rows import SavedRows
+from crowlib.project.store.spellings import Spellings, class_for, loose_label
 
 ROUNDS = int(os.environ.get("CROW_FUZZ_ROUNDS", 400))
 PATHS = ["ant/1.png", "ant/café, 2.png", "bee/3.png"]
@@ -90,8 +86,8 @@ def read(path):
     if path.suffix in (".json", ".jsonl"):
         return read_source(path).labels
     classes = Spellings(["ant", "bee", "007"], loose_label)
-    rows = read_rows(folder / "predictions.csv", PATHS)
-    labels = filter(None, [class_for(row, classes, {}) for _, row in rows])
+    rows = SavedRows.read(folder / "predictions.csv", PATHS).rows
+    labels = filter(None, [class_for(row, classes, {}) for row in rows])
     return [*labels, *read_renames(folder / "names.csv", classes, {}).values()]
 
 

@@ -20,7 +20,7 @@ from crowlib.data.name_lists import read_names
 from crowlib.data.precomputed import list_npz, read_unlabelled_npz
 from crowlib.data.textfiles import read_text
 from crowlib.experiment.config_files import read_config_file
-from crowlib.project.source import read_source
+from crowlib.project.inputs.source import read_source
 
 MANY = range(10_001)
 TEXTS = {

@@ -106,7 +106,9 @@ def test_moved_files_keep_their_labels_and_are_not_encoded_again(tmp_path, monke
     draw(tmp_path / "later/blue-0.png", "blue", 0)
     (tmp_path / "weights").mkdir()
     options = "--weights", write_tiny_dinov2(tmp_path / "weights"), "--cache", "cache"
-    succeed("discover", "source", "--out", "out", "target/list.csv", *options)
+    first = "discover", "source", "--out", "out", "target/list.csv", *options
+    assert "--weights needs --backbone" in fail(*first)
+    succeed(*first, "--backbone", "dinov2-small")
     succeed("add", "out", "later", *options)
     project = Project("out", cache="cache")
     project.label({"red-100.png": "moon", "blue-0.png": "sail"})

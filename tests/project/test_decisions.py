@@ -1,14 +1,11 @@
 """What a project learns from labels, renamings, merges and splits, and their undoing."""
 
-import random
-
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
 from projects import KINDS, discover, labels, labels_of, truth
 
 from crowlib import CrowError, Project
-from crowlib.data.csvfiles import read_own_csv
 
 
 def name_of(project, kind):
@@ -75,30 +72,44 @@ def test_a_split_reverses_a_merge(project, answered):
     assert not answered or name_of(project, "dog") == "pet"
 
 
-def test_any_steps_are_stored_and_can_be_undone(project):
-    rng, tables = random.Random(0), [project.table()]
-    while len(tables) < 14:
-        names, paths = list(project.classes().name), list(tables[0].path)
-        call, *arguments = rng.choice(
-            [
-                (
-                    project.label,
-                    {p: rng.choice([*names, "x", None]) for p in rng.sample(paths, 3)},
-                ),
-                (project.rename, rng.choice(names), f"name {len(tables)}"),
-                (project.merge, rng.sample(names, 2), rng.choice(names)),
-                (project.split, project.table().label.mode()[0]),
-            ]
-        )
-        call(*arguments)
-        tables.append(project.table())
-        assert_frame_equal(Project(project.folder).table(), tables[-1])
-        rows = read_own_csv(project.folder / "predictions.csv")
-        assert [row["label"] or None for row in rows] == list(tables[-1].label)
-    for table in tables[-2::-1]:
-        project.audit(2)
-        project.undo()
-        assert_frame_equal(project.table(), table)
+def test_a_seed_must_be_a_whole_number(project):
+    for seed in (-1, 0.5, "a"):
+        with pytest.raises(CrowError, match="the seed must be a whole number"):
+            project.audit(seed=seed)
+
+
+def test_the_last_step_lists_the_other_images_that_it_changed(project):
+    project.label({"dog-0.png": "dog"})
+    step = project.last_step
+    assert (step.summary, step.new_classes) == ('label 1 image as "dog"', ["dog"])
+    assert step.changed == [f"dog-{n}.png" for n in range(1, 12)]
+    project.rename("dog", "hound")
+    assert project.last_step.changed == []
+
+
+def test_similar_images(project):
+    found = project.similar(["eel-0.png", "eel-1.png"], 10)
+    assert sorted(found) == sorted(f"eel-{n}.png" for n in range(2, 12))
+    assert project.similar("eel-0.png", 3) == project.similar(["eel-0.png"], 500)[:3]
+
+
+def test_the_halves_of_a_class_are_the_first_pair_until_they_are_kept_apart(project):
+    def pairs():
+        return [*project.merge_proposals().itertuples(index=False, name=None)]
+
+    pair = "ant", project.split("ant")
+    assert pairs()[0] == pair
+    project.keep_apart(*pair)
+    assert pair not in pairs()
+    project.rename("ant", "emmet")
+    assert ("emmet", pair[1]) not in pairs()
+
+
+def test_the_name_of_a_class_that_lost_its_images_is_free(project):
+    project.label({"dog-0.png": "pet"})
+    project.label({"dog-0.png": "dog"})
+    project.rename(labels(project)["eel-0.png"], "pet")
+    assert (labels_of(project, "dog"), labels_of(project, "eel")) == ({"dog"}, {"pet"})
 
 
 @pytest.mark.parametrize(
@@ -119,6 +130,21 @@ def test_any_steps_are_stored_and_can_be_undone(project):
         ("merge", [[], "bee"], "at least one"),
         ("split", ["wasp"], "unknown class"),
         ("undo", [], "nothing to undo"),
+        ("undo", [0], "cannot be undone by itself"),
+        ("undo", [7], "not in the history"),
+        ("undo", ["last"], "whole number"),
+        ("redo", [], "nothing to redo"),
+        ("merge", [None, "x"], "at least one class"),
+        ("merge", [[None], "x"], "unknown class"),
+        ("rename", ["ant", "x" * 501], "the limit is 500"),
+        ("rename", ["ant", "\u200b\u3164"], "is invisible"),
+        ("rename", ["ant", "bee\u200b"], "only by invisible characters"),
+        ("keep_apart", ["ant", "ant"], "one class already"),
+        ("similar", [[]], "at least one path"),
+        ("similar", [["ant-99.png"]], "unknown image"),
+        ("export", ["~nosuchuser/x"], "no such user"),
+        ("export", [None], "not a path"),
+        ("add", ["a\0b"], "not a path"),
         ("ask", [-1], "whole number"),
         ("accuracy", [], "call audit"),
         ("add", ["no-such-folder"], "does not exist"),

@@ -18,8 +18,7 @@ from crowlib import Project, embed_folder
 from crowlib.artifacts.features import read_features
 from crowlib.artifacts.model import read_model
 from crowlib.features.embedder import Embedder
-from crowlib.project.history import History
-from crowlib.project.live.pictures import Pictures
+from crowlib.project.store.store import Store
 
 SCALES = {"64x48x1 uint16": (7000, 12500)}
 
@@ -42,9 +41,9 @@ def discover(tmp_path, monkeypatch, weights):
 
 
 def state(folder):
-    history = History(folder)
-    history.load()
-    return history.state
+    store = Store(folder / "project.db")
+    with store.transaction():
+        return store.state
 
 
 def labelled_by_folder(file):
@@ -64,8 +63,8 @@ def test_hot_is_not_cold_in_labels_or_pictures(discover, tmp_path, caplog):
     right = {("cold", "cold"), ("hot", "hot")}
     assert labelled_by_folder(out / "predictions.csv") == right
     now = state(out)
-    assert now.originals[5:].min() >= 5
-    pictures = Pictures(now, out, tmp_path / "cache")
+    assert now.images.original[5:].min() >= 5
+    pictures = Project(out, cache="cache").snapshot().pictures
     assert mean_level(pictures.image(0, "small")) < 24
     assert mean_level(pictures.image(5, "small")) > 231
     shown = re.findall(r"webp;base64,([^\"]+)", (out / "report.html").read_text())
@@ -83,8 +82,8 @@ def test_later_frames_take_the_stored_scale(discover, tmp_path, size):
         assert labelled_by_folder(tmp_path / "later.csv") == {("hot", "hot")}
     succeed("add", "out", "later", "--cache", "cache")
     now = state(tmp_path / "out")
-    assert set(now.scales.values()) == {(7000, 12500)}
-    assert (now.images.features[10:] @ now.images.features[5]).min() > 0.99
+    assert set(now.backbone.scales.values()) == {(7000, 12500)}
+    assert (now.features[10:] @ now.features[5]).min() > 0.99
 
 
 def test_a_new_kind_gets_its_scale_from_its_first_batch(discover, tmp_path, caplog):
@@ -95,7 +94,7 @@ def test_a_new_kind_gets_its_scale_from_its_first_batch(discover, tmp_path, capl
     assert "2 deep images of a size or sample type that no earlier scale" in caplog.text
     caplog.clear()
     both = SCALES | {"64x48x1 float32": (200, 2700)}
-    assert state(tmp_path / "out").scales == both
+    assert state(tmp_path / "out").backbone.scales == both
     write_frames(tmp_path / "two", 2200, [1], dtype="f4")
     succeed("add", "out", "two", "--cache", "cache")
     assert "deep image" not in caplog.text
@@ -103,7 +102,7 @@ def test_a_new_kind_gets_its_scale_from_its_first_batch(discover, tmp_path, capl
     assert read_model(tmp_path / "out/model.h5").backbone.scales == both
     for _ in range(3):
         Project(tmp_path / "out").undo()
-    assert state(tmp_path / "out").scales == SCALES
+    assert state(tmp_path / "out").backbone.scales == SCALES
 
 
 def test_a_second_discovery_keeps_the_scale_and_names_what_is_beyond(
@@ -114,10 +113,12 @@ def test_a_second_discovery_keeps_the_scale_and_names_what_is_beyond(
     discover()
     assert re.search(r"1 deep image mostly beyond the scale.*hotter/0.png", caplog.text)
     caplog.clear()
-    assert state(tmp_path / "out").scales == SCALES
+    assert state(tmp_path / "out").backbone.scales == SCALES
     discover("--out", "fresh")
     assert "deep image" not in caplog.text
-    assert state(tmp_path / "fresh").scales == {"64x48x1 uint16": (7000, 14500)}
+    assert state(tmp_path / "fresh").backbone.scales == {
+        "64x48x1 uint16": (7000, 14500)
+    }
 
 
 def test_a_new_scale_encodes_only_the_deep_images_again(
@@ -150,10 +151,12 @@ def test_a_project_from_before_shared_scales_keeps_its_rule(
     write_frames(tmp_path / "later", 9000, [5])
     succeed("add", "out", "later", "--cache", "cache")
     now = state(tmp_path / "out")
-    assert now.scales is read_model(tmp_path / "out/model.h5").backbone.scales is None
-    np.testing.assert_allclose(
-        now.images.features[[5, 10]], now.images.features[[0, 0]], atol=1e-5
+    assert (
+        now.backbone.scales
+        is read_model(tmp_path / "out/model.h5").backbone.scales
+        is None
     )
+    np.testing.assert_allclose(now.features[[5, 10]], now.features[[0, 0]], atol=1e-5)
 
 
 def test_embed_folder_shares_a_scale_or_says_that_it_cannot(
@@ -162,7 +165,7 @@ def test_embed_folder_shares_a_scale_or_says_that_it_cannot(
     options = {"backbone": "dinov2-small", "weights": weights, "cache": "cache"}
     discover()
     hot = embed_folder("target/hot", scale_from=["source", "target"], **options)
-    expected = state(tmp_path / "out").images.features[5:]
+    expected = state(tmp_path / "out").features[5:]
     np.testing.assert_allclose(hot.features, expected, atol=1e-5)
     with pytest.warns(UserWarning, match="scale_from"):
         whole = embed_folder("target", **options)

@@ -22,7 +22,8 @@ from workflow import REPOSITORY
 import crowlib
 from crowlib.artifacts.model import Backbone, write_discovery
 from crowlib.data.csvfiles import read_own_csv
-from crowlib.project import discover, output
+from crowlib.project.discovery import run as discover
+from crowlib.project.store import folder as output
 
 KNOWN = {"007": "red", "=1+1": "green", "Novel_1": "blue"}
 SIZES = {"red": 8, "green": 8, "blue": 8, "yellow": 8, "black": 11}
@@ -114,7 +115,7 @@ def test_a_second_run_needs_no_backbone(home, out):
     assert "started from an estimated" in done.stdout, done.stderr[-2000:]
     assert " torch\n" not in done.stderr
     assert sorted(contents(out)) == sorted(
-        [".crow-lock", "project.db", *output.RESULTS]
+        [".crow-folders", ".crow-lock", "project.db", *output.RESULTS]
     )
 
 
@@ -291,7 +292,13 @@ def test_predict_protects_the_runs_files(home, out):
 
 
 def test_models_that_cannot_be_used(home, out, tmp_path):
-    arguments = "predict", out, home / "target", "--out", tmp_path / "a.csv"
+    arguments = (
+        "predict",
+        out / "model.h5",
+        home / "target",
+        "--out",
+        tmp_path / "a.csv",
+    )
     other = Backbone("dinov2-small", "other")
     model, target = output.open_model(out)
     write_discovery(out / "model.h5", replace(model, backbone=other), target, {}, {})
@@ -303,9 +310,10 @@ def test_models_that_cannot_be_used(home, out, tmp_path):
         file.attrs["format_version"] = 99
     assert "from a newer crow" in fail(*arguments)
     os.truncate(out / "model.h5", 3000)
-    assert "truncated or not an HDF5 file. Run crow discover again" in fail(*arguments)
+    assert "truncated or not an HDF5 file" in fail(*arguments)
+    assert "Run crow discover again" in fail("predict", out, *arguments[2:])
     (out / "model.h5").unlink()
-    assert "there is no model.h5" in fail(*arguments)
+    succeed("predict", out, *arguments[2:])  # The project has its own copy.
 
 
 def test_inspect_explains_the_model(out):

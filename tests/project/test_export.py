@@ -10,10 +10,10 @@ from pictures import fail, succeed
 
 from crowlib.artifacts.model import Backbone, Model, Target, write_discovery
 from crowlib.classifier import Classifier
-from crowlib.core.outliers import OutlierDetector
 from crowlib.data.csvfiles import write_csv
-from crowlib.project.export.naming import folder_names
-from crowlib.project.source import read_source
+from crowlib.outliers import OutlierDetector
+from crowlib.project.export.file_names import folder_names
+from crowlib.project.inputs.source import read_source
 
 CLASSES = ["007", "<b>", "=1+1", "NA", "novel_1", "novel_2"]
 ODD = os.fsdecode(b"caf\xe9.jpg")
@@ -43,7 +43,7 @@ class Run:
             OutlierDetector(np.eye(6), np.zeros(6)),
             Backbone("dinov2-small", ""),
         )
-        target = Target(str(self.target), "../photos", list(GIVEN), codes, "")
+        target = Target("../photos", list(GIVEN), codes, str(self.target))
         write_discovery(self.folder / "model.h5", model, target, {}, {})
         self.relabel({})
 
@@ -136,7 +136,7 @@ def test_no_label_leads_outside_or_hides_a_class(run, tmp_path, label):
     before = set(tmp_path.rglob("*"))
     assert "cannot be the name of a class folder" in succeed(*run.command())
     created = set(tmp_path.rglob("*")) - before - {run.out}
-    created -= {run.folder / "project.db", run.folder / ".crow-lock"}
+    created -= set(run.folder.iterdir())
     assert all(run.out in (path.parent, path.parent.parent) for path in created)
     assert len(set(run.exported().values())) == 6
 

@@ -10,7 +10,7 @@ from pictures import fail, succeed
 from projects import labels
 
 from crowlib.core.defaults import EXPORT_FORMATS
-from crowlib.project.source import read_source
+from crowlib.project.inputs.source import read_source
 
 
 def read_back(out):

@@ -19,7 +19,7 @@ from crowlib.core.defaults import DISCOVER_BACKBONE
 from crowlib.core.errors import CrowError
 from crowlib.data.name_lists import is_name_list, read_names
 from crowlib.features import names, text
-from crowlib.project.backbone import choose_backbone
+from crowlib.project.inputs.backbone import choose_backbone
 
 RELEASED = REPOSITORY / "tests/released"
 
@@ -179,24 +179,33 @@ def test_names_as_people_save_them(home):
         assert not is_name_list(file)
 
 
-def test_a_folder_keeps_its_backbone_and_old_scripts_keep_theirs(home):
-    def chosen(out, weights=None, plain_features=False):
-        return choose_backbone(None, weights, out, plain_features=plain_features)
-
-    out, weights = home / "out", write_tiny_dinov2(home / "weights")
-    assert chosen(out).name == DISCOVER_BACKBONE
-    assert chosen(out, plain_features=True).name == "dinov2-small"
-    assert chosen(RELEASED / "v1-output/found").name == "dinov2-small"
+def test_no_backbone_is_guessed(home):
     draw_source(home / "a", {"disc": "red", "square": "green"}, per_class=2)
     draw_target(home / "b", {"red": 3, "green": 3})
-    succeed(
-        "discover", "a", "b", "--out", out, "--cache", "cache", "--weights", weights
-    )
-    (out / "model.h5").unlink()
-    assert (chosen(out).name, chosen(out).weights) == ("dinov2-small", weights)
+    usual = "--out", "out", "--cache", "cache"
+    for given in (
+        ("names.txt", "target.npz"),
+        ("a", "target.npz"),
+        ("source.npz", "b"),
+        ("source.npz", "target.npz", "--vocabulary", "names.txt"),
+    ):
+        assert "need --backbone" in fail("discover", *given, *usual)
+    chosen = choose_backbone(None, None, None, has_features=False, needs_backbone=True)
+    assert chosen.name == DISCOVER_BACKBONE
+
+
+def test_a_project_keeps_its_backbone(home):
+    weights = write_tiny_dinov2(home / "weights")
+    draw_source(home / "a", {"disc": "red", "square": "green"}, per_class=2)
+    draw_target(home / "b", {"red": 3, "green": 3})
+    again = "discover", "a", "b", "--out", "out", "--cache", "cache"
+    succeed(*again, "--backbone", "dinov2-small", "--weights", weights)
+    (home / "out/model.h5").unlink()
+    succeed(*again)
+    assert "backbone: dinov2-small" in succeed("inspect", "out/model.h5")
+    succeed("predict", "out/model.h5", "b", "--out", "b.csv", "--cache", "cache")
     shutil.rmtree(weights)
-    with pytest.raises(CrowError, match="give their new place with --weights"):
-        chosen(out)
+    assert "give their new place with --weights" in fail(*again)
 
 
 def test_a_released_project_with_a_vocabulary(home):
@@ -209,9 +218,8 @@ def test_a_released_project_with_a_vocabulary(home):
 def test_one_name_one_image_and_no_name_present(home, known, size):
     (home / "names.txt").write_text(known)
     save_features(home / "target.npz", ["ant"] if size == 1 else KINDS[:3], size)
-    said = succeed(
-        "discover", "names.txt", "target.npz", "--out", "found", "--cache", "c"
-    )
+    options = "--out", "found", "--cache", "c", "--backbone", "siglip-base"
+    said = succeed("discover", "names.txt", "target.npz", *options)
     assert "Taking the features to be those of siglip-base" in said
     found = labels_of(Project("found"), "ant")
     assert (found == {"ant"}) == ("ant" in known)

@@ -8,8 +8,7 @@ from image_samples import RGB, drawing
 from pictures import draw_source, draw_target, fail, succeed
 from tiny_models import write_tiny_dinov2
 
-from crowlib.data.images import UnreadableImage, load_image, measure
-from crowlib.project.intake import content_digests
+from crowlib.data.images import UnreadableImage, content_digests, load_image, measure
 
 SUFFIXES = "jpg png tif webp gif bmp heic avif jp2 jxl ppm tga pcx qoi ico".split()
 LIMIT = r"has 3.0 GB, more than the limit of 100\.\d MB"

@@ -23,12 +23,12 @@ from crowlib.features.embedder import Embedded
 from crowlib.methods.class_count import CountEstimate
 from crowlib.methods.doubts import Doubt
 from crowlib.methods.fitting import Fit
-from crowlib.project.findings import Findings
 from crowlib.project.report import gallery, thumbnails
 from crowlib.project.report.confusion import confused_pairs
 from crowlib.project.report.curve import make_curve
+from crowlib.project.report.findings import Findings
 from crowlib.project.report.page import write_report
-from crowlib.project.summary import cautions
+from crowlib.project.report.summary import cautions
 
 SCRIPT = '"><script>document.title="ran"</script>'
 NAMES = ["007", "<b>", SCRIPT, "novel_1"]
@@ -112,7 +112,7 @@ def test_the_page_says_what_was_found_and_keeps_names_as_text(report):
     assert {"1 new class among 24 images", *NAMES, "<b>.jpg"} <= set(page.texts)
     assert {"crow review 'my results'", "<i>lemon"} <= set(page.texts)
     assert "3-17 <b>\\xe9.png " in page.texts  # A caption.
-    assert "s/list.csv, 12 images" in "".join(page.texts)
+    assert "Source: list.csv, 12 images" in "".join(page.texts)
     assert "Classes look alike. Give --classes." in page.texts
     tags = [tag for tag, _ in page.tags]
     assert tags.count("svg") == 2

@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 
 from crowlib.core.errors import CrowError
-from crowlib.project.source import read_source
+from crowlib.project.inputs.source import read_source
 
 LABELS = {"a/1.png": "007", "a/café, (2).png": "NA", "b/3.png": "=1+1"}
 CLEAN = 'path,label\na/1.png,007\n"a/café, (2).png",NA\nb/3.png,\'=1+1\n'

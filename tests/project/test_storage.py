@@ -1,24 +1,30 @@
-"""Edits by hand, other processes, kills, full disks, damage, and earlier releases."""
+"""What is stored, and other processes, kills, full disks and damage."""
 
 import errno
 import os
-import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
 
-import pandas as pd
 import pytest
-from pictures import fail, succeed
-from projects import labels, labels_of
-from workflow import REPOSITORY
+from pandas.testing import assert_frame_equal
+from pictures import draw_target, fail
+from projects import (
+    WIDTH,
+    confirmed,
+    discover,
+    labels_of,
+    open_csv,
+    save_csv,
+    save_features,
+)
 
 from crowlib import CrowError, Project
-from crowlib.artifacts import journal
+from crowlib.methods.learning.learner import Learner
+from crowlib.project.store import database
 
-RELEASED = REPOSITORY / "tests/released"
 WRITER = """
 import sys, time, crowlib
 project = crowlib.Project(sys.argv[1])
@@ -29,59 +35,69 @@ for turn in range(10_000):
 """
 
 
-def sheet(project):
-    return pd.read_csv(project.folder / "predictions.csv", dtype=str).set_index("path")
+def contents(folder):
+    return {f.name: (f.read_bytes(), f.stat().st_mtime_ns) for f in folder.iterdir()}
 
 
-def confirmed(project):
-    table = project.table().query("confirmed")
-    return dict(zip(table.path, table.label, strict=True))
+def test_sqlite_lists_the_labels(project):
+    project.label({"dog-0.png": "dog", "ant-0.png": None})
+    project.merge(["bee"], into="cat")
+    project.merge(["cat"], into="dog")
+    with closing(sqlite3.connect(project.folder / "project.db")) as sql:
+        rows = sql.execute("select path, label, confirmed from labels").fetchall()
+    table = project.table()
+    assert rows == list(zip(table.path, table.label, table.confirmed, strict=True))
 
 
-def test_edits_become_one_change(project):
-    rows = sheet(project)
-    rows.loc["dog-0.png", "label"] = "dog"
-    rows.loc["ant-0.png", "confirmed"] = "TRUE"
-    rows.loc["bee-0.png", "label"] = ""
-    rows.loc["cat-1.png", "label"] = "Cat"
-    rows.drop("cat-0.png")[::-1].to_csv(project.folder / "predictions.csv", sep=";")
-    expected = {
-        "dog-0.png": "dog",
-        "ant-0.png": "ant",
-        "bee-0.png": None,
-        "cat-0.png": None,
-    }
-    assert confirmed(project) == expected
-    assert labels_of(project, "dog") == {"dog"}
-    assert sheet(project).label.tolist().count("cat") == 11
-    assert project.undo() == "label 4 images in predictions.csv"
-    assert not confirmed(Project(project.folder))
-
-
-def test_saving_an_outdated_copy_takes_back_nothing(project):
-    rows = sheet(project)
+def test_reading_writes_nothing_and_needs_no_learner(project, monkeypatch):
     project.label({"dog-0.png": "dog"})
-    project.rename(fox := rows.label["fox-0.png"], "fox")
-    rows.loc["ant-0.png", "label"] = fox
-    rows.to_csv(project.folder / "predictions.csv")
-    assert confirmed(project) == {"ant-0.png": "fox", "dog-0.png": "dog"}
-    assert labels_of(project, "dog") == {"dog"}
+    project.label({"eel-0.png": "eel"})
+    before, files = project.table(), contents(project.folder)
+    monkeypatch.setattr(Learner, "believe", None)
+    again = Project(project.folder)
+    assert_frame_equal(again.table(), before)
+    again.classes(), again.history(), again.files(), again.merge_proposals()
+    assert contents(project.folder) == files
+    again.undo(), again.redo()
+    assert_frame_equal(again.table(), before)
 
 
-def test_a_users_own_columns_are_kept(project):
-    sheet(project).assign(note="mine").to_csv(project.folder / "predictions.csv")
-    project.label({"ant-0.png": "ant"})
-    assert "mine" in (project.folder / "earlier-1/predictions.csv").read_text()
+def test_a_read_only_project_takes_in_an_edit_in_memory(project, monkeypatch):
+    rows = open_csv(project)
+    rows.loc["dog-0.png", "label"] = "dog"
+    save_csv(project, rows)
+    files = contents(project.folder)
+    monkeypatch.setattr(os, "access", lambda *_: False)  # Permissions do not bind root.
+    read_only = Project(project.folder)
+    assert labels_of(read_only, "dog") == {"dog"}
+    with pytest.raises(CrowError, match="read-only"):
+        read_only.label({"ant-0.png": "ant"})
+    assert contents(project.folder) == files
 
 
-def test_a_bad_edit_is_named_and_left_for_repair(project):
-    file = project.folder / "predictions.csv"
-    file.write_text(text := file.read_text().replace("ant-1.png", "ant-one.png"))
-    with pytest.raises(CrowError, match=r"line 3: 'ant-one\.png' is not one of"):
-        project.label({"ant-0.png": "bee"})
-    assert file.read_text() == text
-    file.unlink()
-    assert not confirmed(project) and len(sheet(project)) == 72
+def test_a_repeated_discovery_stores_no_features_again(project, tmp_path):
+    def stored():
+        with closing(sqlite3.connect(project.folder / "project.db")) as sql:
+            return sql.execute("select sum(length(data)) from blobs").fetchone()[0]
+
+    project.label({"dog-0.png": "dog"})
+    discover(tmp_path)
+    before = stored()
+    discover(tmp_path)
+    assert stored() - before < 72 * WIDTH  # A quarter of the features' bytes.
+
+
+def test_a_disk_without_locks_is_refused_before_encoding(tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        error = sqlite3.OperationalError("disk I/O error")
+        error.sqlite_errorcode = sqlite3.SQLITE_IOERR_LOCK
+        raise error
+
+    monkeypatch.setattr(sqlite3, "connect", refuse)
+    monkeypatch.setattr("crowlib.features.embedder.encode_files", None)
+    target = draw_target(tmp_path / "target", {"red": 2})
+    options = "--out", tmp_path / "found", "--cache", tmp_path / "cache"
+    assert "SQLite cannot lock" in fail("discover", target, *options)
 
 
 def test_two_writers_that_are_killed_lose_nothing(project):
@@ -113,22 +129,23 @@ def test_a_full_disk_stores_nothing(project, monkeypatch):
         return connection
 
     project.label({"ant-0.png": "ant"})
+    batch = save_features(project.folder.parent / "later/b.npz", ["bee"], 300, 50)
     for place, name, fault in (
         (Path, "write_bytes", overflow),
         (sqlite3, "connect", connect),
     ):
         with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
             patch.setattr(place, name, fault)
-            project.label({"bee-0.png": "wasp" * 9000})
-        assert (
-            confirmed(project)
-            == confirmed(Project(project.folder))
-            == {"ant-0.png": "ant"}
-        )
+            project.add(batch)
+        for opened in (project, Project(project.folder)):
+            assert (len(opened.table()), confirmed(opened)) == (
+                72,
+                {"ant-0.png": "ant"},
+            )
 
 
 def test_a_locked_project(project, monkeypatch):
-    monkeypatch.setattr(journal, "WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(database, "WAIT_SECONDS", 0.01)
     with closing(sqlite3.connect(project.folder / "project.db")) as other:
         other.execute("BEGIN IMMEDIATE")
         with pytest.raises(CrowError, match="locked by another program"):
@@ -139,14 +156,13 @@ def test_a_locked_project(project, monkeypatch):
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
-        ("PRAGMA user_version = 2", "from a newer crow"),
+        ("PRAGMA user_version = 99", "from a newer crow"),
         ("PRAGMA application_id = 5", "crow did not write"),
-        (
-            "UPDATE changes SET body = replace(body, 'wasp', 'wisp')",
-            "fails its checksum",
-        ),
-        ("UPDATE arrays SET data = zeroblob(length(data))", "fails its checksum"),
-        ("DELETE FROM changes WHERE number = 1", "last change is missing"),
+        ("UPDATE classes SET name = replace(name, 'wasp', 'wisp')", "their checksum"),
+        ("UPDATE assignments SET label = 'x'", "is damaged"),
+        ("UPDATE blobs SET data = zeroblob(length(data))", "fails its checksum"),
+        ("DELETE FROM changes WHERE id = 1", "their checksum"),
+        ("DROP TABLE images", "is damaged"),
         (None, "is damaged"),
     ],
 )
@@ -157,7 +173,7 @@ def test_a_damaged_or_newer_project_is_left_alone(project, tmp_path, statement, 
         with closing(sqlite3.connect(file, isolation_level=None)) as connection:
             connection.execute(statement)
     else:
-        os.truncate(file, 9000)
+        os.truncate(file, 40_000)
     before = file.read_bytes()
     assert cause in fail("export", project.folder, tmp_path / "sorted")
     target = tmp_path / "photos/target.npz"
@@ -171,29 +187,3 @@ def test_another_folder_is_not_made_a_project(tmp_path):
     with pytest.raises(CrowError, match="give the folder that crow discover wrote"):
         Project(tmp_path)
     assert not any(tmp_path.iterdir())
-
-
-def test_a_folder_of_the_last_release_opens_with_its_edits(tmp_path):
-    folder = shutil.copytree(RELEASED / "v1-output", tmp_path / "run") / "found"
-    project = Project(folder, cache=tmp_path / "cache")
-    written = sheet(project)
-    assert confirmed(project) == {"red-100.png": "moon"}
-    assert labels(project) == written.label.to_dict()
-    assert list(project.table().confidence[:3].round(4)) == [
-        *map(float, written.confidence[:3])
-    ]
-    succeed("export", folder, tmp_path / "sorted")
-    assert [file.name for file in (tmp_path / "sorted/moon").iterdir()] == [
-        "red-100.png"
-    ]
-    project.label({"blue-100.png": "sail"})  # Only now are the images encoded.
-    assert labels_of(project, "blue") == {"sail"}
-    assert labels(Project(folder))["red-100.png"] == "moon"
-
-
-def test_the_first_project_format_opens_with_its_history(tmp_path):
-    project = Project(shutil.copytree(RELEASED / "project", tmp_path / "found"))
-    assert confirmed(project)["dog-0.png"] == "dog"
-    assert labels_of(project, "eel") == {"eel"}
-    assert (project.accuracy().checked, project.table().batch.max()) == (3, 2)
-    assert [project.undo() for _ in range(2)] == ["label 3 images", "add 24 images"]

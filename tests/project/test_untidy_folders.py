@@ -15,7 +15,7 @@ from tiny_models import write_tiny_dinov2
 import crowlib
 from crowlib.data.csvfiles import read_own_csv
 from crowlib.features import encoder
-from crowlib.project import discover
+from crowlib.project.discovery import run as discover
 
 NESTED = {"warm/red": "red", "cold/green": "green", "cold/blue": "blue"}
 
@@ -32,6 +32,7 @@ def command(tmp_path, weights, monkeypatch):
         draw_source(tmp_path / "source" / split, NESTED, per_class=2)
     draw_target(tmp_path / "target", {"red": 4, "green": 4, "blue": 4})
     options = "--weights", weights, "--cache", "cache", "--classes", 3
+    options += "--backbone", "dinov2-small"
     return "discover", "source", "target", "--out", "out", *options
 
 

@@ -13,7 +13,8 @@ from crowlib import Project
 from crowlib.artifacts.model import Backbone
 from crowlib.cli import main
 from crowlib.core.vocabulary import Vocabulary
-from crowlib.project.history import History
+from crowlib.project.store.changes import Change, Step
+from crowlib.project.store.store import Store
 
 PER_CLASS = 24
 # Each server is forked from one process that has the slow imports behind it.
@@ -36,16 +37,17 @@ def make_home(home):
 
 def teach_words(folder):
     """Make a project look as if its backbone read text, in which a kind is its centre."""
-    history, rows = History(folder), CENTRES.astype(np.float32)
-    with history.editing() as journal:
-        (first,) = history.changes
+    store, rows = Store(folder / "project.db"), CENTRES.astype(np.float32)
+    with store.transaction(write=True):
+        found = store.state.found
         model = replace(
-            first.start.model,
+            found.model,
             backbone=Backbone("clip-vit-b16", "made up"),
             vocabulary=Vocabulary(KINDS, rows[: len(KINDS)], rows[-1]),
         )
-        history.truncate(journal, 0)
-        history.add(journal, replace(first, start=replace(first.start, model=model)))
+        found = replace(found, model=model)
+        store.add(Step("discover", "discover", Change(), teaches=False, found=found))
+        store.commit()
 
 
 def _read_words(texts):

@@ -211,11 +211,14 @@ def test_splitting_merging_and_undoing_any_step(project, visit):
     page.get_by_role("link", name="History").click()
     page.get_by_role("button", name="Undo: merge").click()
     expect(page.locator(".history .reversed")).to_contain_text("Merge")
-    assert labels(project) == halves and project._history.state.apart
+    assert labels(project) == halves and "apart" in set(project.history().kind)
     for left in (3, 2, 1, 0):
         page.keyboard.press("z")
         expect(page.locator(".history li")).to_have_count(left)
     assert labels_of(project, "ant") == {"ant"}
+    page.keyboard.press("Shift+Z")
+    told(page, "Redone: split")
+    assert labels(project) == halves
 
 
 def test_answering_questions(project, visit):
@@ -235,6 +238,7 @@ def test_answering_questions(project, visit):
     pick(page, "n", kind := truth(group[0]))
     unsure = moves_on(group)
     assert confirmed(project) == dict.fromkeys(group[:-1], kind)
+    expect(page.locator(".save-state")).to_have_text("Saved")
     assert labels_of(project, kind) == {kind}
     page.keyboard.press("s")
     third = moves_on(unsure)

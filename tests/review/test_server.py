@@ -2,8 +2,12 @@
 
 import io
 import os
+import queue
 import re
 import socket
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pytest
 import requests
@@ -11,14 +15,15 @@ from pictures import fail
 from PIL import Image
 from projects import labels
 
-from crowlib.project.live.project import LiveProject
+from crowlib import Project
 from crowlib.review.app import create_app
+from crowlib.review.browser import browser_at
 
 
 @pytest.fixture
 def client(project, tmp_path):
-    live = LiveProject(project.folder, cache=tmp_path / "cache")
-    with live.running():
+    live = Project(project.folder, cache=tmp_path / "cache")
+    with live.background():
         yield create_app(live, "secret").test_client()
 
 
@@ -26,7 +31,7 @@ def status(client):
     return client.get("/secret/api/status").json
 
 
-def test_the_command_prints_its_address_and_finishes_the_sheet(project, serve):
+def test_the_command_prints_its_address_and_finishes_the_csv_file(project, serve):
     server = serve()
     base, token = re.fullmatch(
         r"(http://127\.0\.0\.1:\d+)/\?token=([\w-]{32})", server.address
@@ -50,19 +55,41 @@ def test_the_command_explains_what_it_cannot_serve(project, tmp_path, monkeypatc
     assert "not a number from 0 to 65535" in fail("review", tmp_path, "--port", 70000)
     assert "the folder that crow discover wrote" in fail("review", tmp_path / "photos")
     with monkeypatch.context() as patch:  # Permissions do not bind root.
-        patch.setattr("tempfile.TemporaryFile", refuse)
+        patch.setattr(os, "access", lambda *_: False)
         assert "copy it to a folder of your own" in fail("review", project.folder)
     os.truncate(project.folder / "project.db", 9000)
     assert "is damaged" in fail("review", project.folder)
 
 
-def refuse(*_, **__):
-    raise PermissionError(13, "Permission denied")
+def test_the_browser_gets_a_private_file_and_not_the_token(monkeypatch):
+    opened = queue.Queue()
+    monkeypatch.setenv("BROWSER", "any")
+    monkeypatch.setattr("webbrowser.open", opened.put)
+    with browser_at("http://127.0.0.1:9/?token=secret"):
+        address = opened.get(timeout=60)
+        assert "secret" not in address
+        page = Path(url2pathname(urlsplit(address).path))
+        assert "url=http://127.0.0.1:9/?token=secret" in page.read_text()
+        assert not (page.stat().st_mode | page.parent.stat().st_mode) & 0o077
+    assert not page.exists()
+
+
+def test_a_huge_request_is_refused_before_it_is_sent(serve):
+    address = urlsplit(serve().address)
+    with socket.create_connection((address.hostname, address.port), 60) as connection:
+        connection.sendall(
+            b"POST /x HTTP/1.1\r\nHost: localhost\r\nContent-Length: 200000000\r\n\r\n"
+        )
+        assert b" 413 " in connection.recv(100)
 
 
 def test_every_route_needs_the_token_the_host_and_the_origin(client):
-    edition = status(client)["edition"]
-    paths = ["api/overview", "static/js/main.js", f"pictures/{edition}/image/0/small"]
+    image_list = status(client)["image_list"]
+    paths = [
+        "api/overview",
+        "static/js/main.js",
+        f"pictures/{image_list}/image/0/small",
+    ]
     strangers = [
         {"Host": "photos.example"},
         {"Host": "localhost.example:80"},
@@ -84,7 +111,7 @@ def test_every_route_needs_the_token_the_host_and_the_origin(client):
 
 
 def test_pictures_go_by_number_and_are_never_a_files_own_bytes(client, tmp_path):
-    pictures = f"/secret/pictures/{status(client)['edition']}"
+    pictures = f"/secret/pictures/{status(client)['image_list']}"
     for path, size in {
         "image/0/small": (320, 240),
         "example/0/full": (400, 300),
@@ -113,12 +140,22 @@ def test_a_bad_request_gets_a_message_and_changes_nothing(project, client):
         ("merge", {"first": 1, "second": 1}, "one class already"),
         ("split", {"id": "ant"}, "valid integer"),
         ("undo", {}, "nothing to undo"),
+        ("redo", {}, "nothing to redo"),
+        ("undo-step", {"id": 10**30}, "not in the history"),
+        ("label", {"images": [10**30], "to": 1}, "there is no image"),
+        ("label", {"images": [0], "to": "x" * 501}, "the limit is 500"),
     ]:
         response = client.post(
             f"/secret/api/{path}", json={"revision": revision} | body
         )
         assert response.status_code == 400 and cause in response.json["error"]
     assert client.post("/secret/api/undo", data="revision=1").status_code == 415
+    nested = {"data": "[" * 100_000, "content_type": "application/json"}
+    assert "Invalid JSON" in client.post("/secret/api/label", **nested).json["error"]
+    export = {"format": "csv", "confirmed": False, "split": None, "link": False}
+    for out in ("~nosuchuser/x", "a\0b"):
+        response = client.post("/secret/api/export", json=export | {"out": out})
+        assert response.status_code == 400 and "not a path" in response.json["error"]
     assert "reads text" in client.get("/secret/api/search?text=dog").json["error"]
     assert (labels(project), status(client)["revision"]) == (before, revision)
 
@@ -128,3 +165,14 @@ def test_a_database_that_has_gone_is_not_made_again(project, client):
     (project.folder / "project.db").unlink()
     assert "is gone" in client.post("/secret/api/label", json=body).json["error"]
     assert not (project.folder / "project.db").exists()
+
+
+def test_the_number_of_an_undone_class_is_not_used_again(project, client):
+    def post(path, **body):
+        body["revision"] = status(client)["revision"]
+        return client.post(f"/secret/api/{path}", json=body).json
+
+    wasp = post("label", images=[0], to="wasp")["new_class"]
+    post("undo")
+    assert post("label", images=[1], to="moth")["new_class"] != wasp
+    assert "no longer in the project" in post("label", images=[2], to=wasp)["error"]

@@ -16,8 +16,8 @@ from crowlib.classifier import Classifier
 from crowlib.core.arrays import Floats, Ints, batches, row_blocks, unit_rows
 from crowlib.core.errors import CrowError
 from crowlib.methods.base import Domain, Task
-from crowlib.methods.crow.finetune import Tuned
 from crowlib.methods.crow.objective import Objective
+from crowlib.methods.crow.tuned import Tuned
 
 log = logging.getLogger(__name__)
 

@@ -1,24 +1,15 @@
 """Step 3: fine-tune on both domains (Wen & Brbic 2024, section 3.5)."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from crowlib.classifier import Classifier
-from crowlib.core.arrays import Floats, batches, unit_rows
+from crowlib.core.arrays import batches, unit_rows
 from crowlib.methods.base import Task
 from crowlib.methods.crow.objective import Objective
 from crowlib.methods.crow.prototypes import head_gradient
-
-
-@dataclass(frozen=True)
-class Tuned:
-    """A head, the weights of the tail if blocks were trained, and each step's loss."""
-
-    head: Classifier
-    tail: Mapping[str, Floats] = field(default_factory=dict)
-    losses: Sequence[float] = ()
+from crowlib.methods.crow.tuned import Tuned
 
 
 def finetune_head(head: Classifier, task: Task) -> Tuned:

@@ -6,13 +6,14 @@ from typing import Any
 
 from crowlib.classifier import Classifier
 from crowlib.methods.base import Domain, Method, Result, Task
-from crowlib.methods.crow.finetune import Tuned, finetune
+from crowlib.methods.crow.finetune import finetune
 from crowlib.methods.crow.matching import (
     count_cooccurrence,
     join_prototypes,
     match_prototypes,
 )
 from crowlib.methods.crow.prototypes import cluster_target, train_prototypes
+from crowlib.methods.crow.tuned import Tuned
 
 
 def match_and_join(task: Task) -> tuple[Classifier, dict[str, Any]]:

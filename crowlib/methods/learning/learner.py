@@ -1,7 +1,6 @@
 """Label a whole target from the answers so far, one patch at a time.
 
-The result depends on the evidence alone, not on its order. So undoing an answer, or
-opening a project again, gives the same labels as before.
+The result depends on the evidence alone, not on its order.
 """
 
 from dataclasses import dataclass

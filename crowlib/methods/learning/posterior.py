@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 from scipy.special import expit
 
-from crowlib.core.arrays import Bools, Floats, Ints
+from crowlib.core.arrays import Bools, Floats, Ints, top_k
 from crowlib.methods.learning.kernel import VARIANCE, Kernel
 
 NO_CLASS = 0  # The class of the images that belong to none.
@@ -30,16 +30,16 @@ class Evidence:
     ----------
     guesses, confidence : the class from before any answer, and its probability
     answers : the class that a person gave, or a negative number
-    leads : a score for the guess that does not fade, from a split or a merge
-    vouched : whether a person named or merged the image's group as a whole
+    bonus : a score for the guess that does not fade, from a split or a merge
+    reviewed : whether a person named or merged the image's group as a whole
     named : whether the guess is a class with a real name
     """
 
     guesses: Ints
     confidence: Floats
     answers: Ints
-    leads: Floats
-    vouched: Bools
+    bonus: Floats
+    reviewed: Bools
     named: Bools
 
     def take(self, rows: Ints) -> "Evidence":
@@ -83,18 +83,18 @@ class Posterior:
             np.sqrt(self._variance),
             (self._variance / VARIANCE) ** FADING,
         )
-        scores[guessed] += evidence.leads
+        scores[guessed] += evidence.bonus
 
         # A class without a name is wrong until it has one, so it settles no doubt.
         named = [known, answers, evidence.guesses[evidence.named]]
         margins = _margins(scores[:, np.isin(classes, np.concatenate(named))])
-        margins += NAMED_MARGIN * evidence.vouched * untouched
+        margins += NAMED_MARGIN * evidence.reviewed * untouched
         self._doubt = np.exp(-margins / (DOUBT_SCALE * spread))
 
         scores[:, classes == NO_CLASS] -= NO_CLASS_HANDICAP
         scores[guessed] += (behind + HOLD) * untouched
         self.labels, self.scores = classes[scores.argmax(axis=1)], scores.max(axis=1)
-        self.rivals = classes[_best_columns(scores, RIVALS)]
+        self.rivals = classes[top_k(scores, RIVALS)]
         learned = expit(_margins(scores) / (CONFIDENCE_SCALE * spread) - 1)
         kept = untouched * (self.labels == evidence.guesses)
         self.confidence = kept * evidence.confidence + (1 - kept) * learned
@@ -130,14 +130,6 @@ class Posterior:
         # Past so many, the rest simply follow in order of doubt.
         rest = order[open_rows[order] & ~np.isin(order, rows[~free])][: n - len(chosen)]
         return chosen + [(float(doubt[row]) - 1, int(row)) for row in rest]
-
-
-def _best_columns(scores: Floats, k: int) -> Ints:
-    """Return the columns of each row's ``k`` highest scores, highest first."""
-    k = min(k, scores.shape[1])
-    best = np.argpartition(scores, -k, axis=1)[:, -k:]
-    order = np.argsort(-np.take_along_axis(scores, best, axis=1), axis=1)
-    return np.take_along_axis(best, order, axis=1)
 
 
 def _margins(scores: Floats) -> Floats:

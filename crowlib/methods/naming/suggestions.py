@@ -1,10 +1,12 @@
 """Suggest names for classes, from the mean of each one's images."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 from scipy.special import logsumexp
 
 from crowlib.core.arrays import Floats
-from crowlib.core.vocabulary import Vocabulary
+from crowlib.core.vocabulary import Vocabulary, spelling
 
 MAX_SUGGESTIONS = 3
 # A name that suits every class, such as "fruit" in a shop, loses this share of its mean.
@@ -15,6 +17,20 @@ MARGIN, TEMPERATURE = 1.0, 0.15
 # A list with at most this many names for each class is taken to be a list of the classes.
 SHORT_LIST = 4
 SHARING_ROUNDS = 20
+
+
+Suggestions = dict[int, tuple[str, ...]]
+
+
+def suggest_free_names(
+    means: Floats, classes: Sequence[int], vocabulary: Vocabulary, taken: Iterable[str]
+) -> Suggestions:
+    """Suggest names for the numbered classes, except those that a class has already."""
+    barred = set(map(spelling, taken))
+    return {
+        number: tuple(name for name in names if spelling(name) not in barred)
+        for number, names in zip(classes, suggest_names(means, vocabulary), strict=True)
+    }
 
 
 def suggest_names(means: Floats, vocabulary: Vocabulary) -> list[tuple[str, ...]]:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from xml.sax.saxutils import quoteattr
 
 from crowlib.data.csvfiles import csv_bytes
-from crowlib.project.export.naming import folder_names
+from crowlib.project.export.file_names import folder_names
 
 MANIFEST = "manifest.csv"
 

@@ -1,16 +1,19 @@
 """Export a project as it is now."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from crowlib.artifacts.exports import Record, read_record, write_record
+from crowlib.core.arrays import Bools
 from crowlib.core.atomic import require_writable
 from crowlib.core.errors import CrowError
 from crowlib.core.locks import holding
-from crowlib.project import output
-from crowlib.project.corrections import Spellings, loose_label, read_renames
+from crowlib.core.privacy import readers_by_mode, readers_of, visible_to
+from crowlib.data.files import is_file
+from crowlib.project.export import into_source
+from crowlib.project.export.file_names import file_names, folder_names
 from crowlib.project.export.formats import (
     CLASS_FOLDERS,
     LAYOUTS,
@@ -18,12 +21,17 @@ from crowlib.project.export.formats import (
     Item,
     Layout,
 )
-from crowlib.project.export.naming import file_names, folder_names
-from crowlib.project.export.selection import SIDES, Options, assign_sides
+from crowlib.project.export.options import Options
+from crowlib.project.export.renames import read_renames
+from crowlib.project.export.splits import SIDES, assign_sides
 from crowlib.project.export.writing import Destination
-from crowlib.project.history import History
-from crowlib.project.places import is_file, locate
-from crowlib.project.sheet import Edits
+from crowlib.project.inputs.exported import mark_export
+from crowlib.project.session import Session
+from crowlib.project.store.export_records import Record
+from crowlib.project.store.folder import DATABASE, LOCK
+from crowlib.project.store.locations import described_folders, locate, places
+from crowlib.project.store.spellings import Spellings, loose_label
+from crowlib.project.store.state import State
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,7 @@ class Exported:
     n_copied, n_present, n_removed : files that were written, that were there already, and
         that an earlier export wrote but no longer belong
     n_unlabelled : images that were left out because they are of no class
+    n_unnamed : images that were left out of SOURCE because their classes have no names
     n_edited, n_renamed : labels taken from ``predictions.csv``, and classes from ``names``
     missing : the paths of the images whose files are gone
     respelt : each typed label that was taken for an existing class, and that class
@@ -49,6 +58,7 @@ class Exported:
     n_present: int
     n_removed: int
     n_unlabelled: int
+    n_unnamed: int
     n_edited: int
     n_renamed: int
     missing: list[str]
@@ -57,66 +67,72 @@ class Exported:
     sides: dict[str, int]
 
 
-def export(history: History, edits: Edits, out: Path, options: Options) -> Exported:
-    state, belief, respelt = history.state, history.belief, dict(edits.respelt)
-    renamed = {}
+def export(session: Session, out: Path, options: Options) -> Exported:
+    """Export the labels that the person saw or saved, not what their edits would teach."""
+    project, edits = session.folder, session.export_edits()
+    # Duplicates, which stay on one side, are found by their features.
+    state = session.with_features(required=False) if options.shares else session.state
+    respelt, renamed = dict(edits.respelt), {}
     if options.names:
-        renamed = read_renames(
-            options.names, Spellings(state.numbers, loose_label), respelt
-        )
-    names = [renamed.get(entry.name, entry.name) for entry in state.classes]
-    files = locate(state, history.folder, options.target)
-    there = np.array([*map(is_file, files)])
-    rows, missing = _choose(history, files, there, options)
-    labels = {row: names[belief.labels[row]] for row in rows}
+        classes = Spellings(state.numbers, loose_label)
+        renamed = read_renames(options.names, classes, respelt)
+    names = np.array([renamed.get(name, name) for name in state.classes.name], object)
     single = (
         options.format == "csv" and out.suffix.lower() == ".csv" and not out.is_dir()
     )
-    _check(history, out, single, options)
-    folder, by_class = out.parent if single else out, options.format in CLASS_FOLDERS
-    if options.format == "csv":  # Features have a name, but perhaps no file.
-        paths = state.images.paths
-        files = [
-            f if ok else Path(p) for f, ok, p in zip(files, there, paths, strict=True)
-        ]
-    unique = file_names(
-        state.images.paths.tolist(), whole_stem=options.format == "fiftyone"
+    targets = _target_folders(state, project, options)
+    _check(out, single, targets, options)
+    adds_examples = into_source.check(state, project, out, single, targets, options)
+    wanted = (state.labels > 0) & (state.confirmed | (not options.confirmed))
+    named = state.classes.named | (names != state.classes.name)
+    unnamed = wanted & ~named[state.labels] & adds_examples
+    files = locate(state, project, options.target)
+    there = np.array([*map(is_file, files)])
+    rows, missing = _choose(state, wanted & ~unnamed, files, there, options)
+    labels = {row: names[state.labels[row]] for row in rows}
+    by_class = options.format in CLASS_FOLDERS
+    readers = readers_by_mode(project / DATABASE) & readers_of(
+        files[row] for row in rows
     )
-    with holding(history.folder / output.LOCK):
-        record, sides = read_record(history.database, out), {}
+    with nullcontext() if session.read_only else holding(project / LOCK):
+        record, sides = session.exports().get(place := out.resolve(), Record()), {}
         if options.shares:
             before = record.sides if tuple(record.shares) == options.shares else {}
             sides = assign_sides(state, labels, options.shares, before)
-            now = {state.images.digests[row]: side for row, side in sides.items()}
+            now = {state.images.digest[row]: side for row, side in sides.items()}
             record = replace(record, shares=list(options.shares), sides=before | now)
-        items = [
-            Item(
-                files[row],
-                unique[row],
-                label,
-                bool(state.confirmed[row]),
-                round(float(belief.confidence[row]), 4),
-                sides.get(row, ""),
-            )
-            for row, label in labels.items()
-        ]
-        layout = LAYOUTS[options.format](items)
+        layout = _lay_out(state, labels, sides, files, there, options)
         if single:
             layout = Layout(texts={out.name: layout.texts[MANIFEST]})
+        elif not adds_examples:
+            into_source.refuse_overlap(state, project, place, layout)
 
         def save(new: Record) -> None:
-            write_record(history.database, out, new)
+            session.record_export(place, new)
 
-        found = zip(files, state.images.digests, there, strict=True)
+        found = zip(files, state.images.digest, there, strict=True)
         originals = {file.resolve(): digest for file, digest, ok in found if ok}
-        destination = Destination(folder, record, originals, save)
-        done = destination.write(layout, link=options.link, by_class=by_class)
+        lasting = into_source.still_true(state, names, record) if adds_examples else ()
+        destination = Destination(
+            out.parent if single else out, record, originals, save, lasting, readers
+        )
+        try:
+            done = destination.write(layout, link=options.link, by_class=by_class)
+        finally:
+            if (
+                layout.images
+                and out.is_dir()
+                and any(map(place.is_relative_to, targets))
+            ):
+                with visible_to(readers):
+                    mark_export(out, session.exports().get(place, record))
     chosen = list(sides.values())
     return Exported(
-        n_images=len(items),
+        n_images=len(labels),
         n_classes=len(set(labels.values())),
         **vars(done),
-        n_unlabelled=int((belief.labels == 0).sum()),
+        n_unlabelled=int(state.sizes[0]),
+        n_unnamed=int(unnamed.sum()),
         n_edited=sum(label is not None for label in edits.answers.values()),
         n_renamed=len(renamed),
         missing=missing,
@@ -129,15 +145,13 @@ def export(history: History, edits: Edits, out: Path, options: Options) -> Expor
 
 
 def _choose(
-    history: History, files: list[Path], there: np.ndarray, options: Options
+    state: State, wanted: Bools, files: list[Path], there: Bools, options: Options
 ) -> tuple[list[int], list[str]]:
     """Return the rows to export, and the paths of those that would be but are gone."""
-    state, wanted = history.state, history.belief.labels > 0
-    if options.confirmed:
-        wanted &= state.confirmed
     if not wanted.any():
         kind = "a confirmed label" if options.confirmed else "a label"
-        raise CrowError(f"no image in {history.folder} has {kind}")
+        named = " in a class with a name" * bool((state.answers > 0).any())
+        raise CrowError(f"no image in the project has {kind}{named}")
     if options.format == "csv" and not there.any():
         return np.flatnonzero(wanted).tolist(), []
     if not (wanted & there).any():
@@ -146,17 +160,47 @@ def _choose(
             "give the folder that holds them now with --target. For features that have "
             "no images, use --format csv."
         )
-    return np.flatnonzero(wanted & there).tolist(), state.images.paths[
-        wanted & ~there
-    ].tolist()
+    missing = state.images.path[wanted & ~there]
+    return np.flatnonzero(wanted & there).tolist(), missing.tolist()
 
 
-def _check(history: History, out: Path, single: bool, options: Options) -> None:
+def _lay_out(
+    state: State,
+    labels: dict[int, str],
+    sides: dict[int, str],
+    files: list[Path],
+    there: Bools,
+    options: Options,
+) -> Layout:
+    paths = state.images.path.tolist()
+    unique = file_names(paths, whole_stem=options.format == "fiftyone")
+    items = [
+        Item(
+            files[row]
+            if there[row]
+            else Path(paths[row]),  # Features may have no file.
+            unique[row],
+            label,
+            bool(state.confirmed[row]),
+            float(state.assignments.confidence[row]),
+            sides.get(row, ""),
+        )
+        for row, label in labels.items()
+    ]
+    return LAYOUTS[options.format](items)
+
+
+def _target_folders(state: State, project: Path, options: Options) -> set[Path]:
+    found = {
+        p for described in described_folders(state) for p in places(project, described)
+    }
+    return found | ({options.target.resolve()} if options.target else set())
+
+
+def _check(out: Path, single: bool, targets: set[Path], options: Options) -> None:
     if not single and out.exists() and not out.is_dir():
         raise CrowError(f"{out} is a file, but OUT must be a folder")
-    roots = [Path(absolute) for absolute, _ in history.state.folders]
-    roots += [history.folder / relative for _, relative in history.state.folders]
-    roots += [options.target] if options.target else []
-    if options.format != "csv" and out.resolve() in {root.resolve() for root in roots}:
+    if options.format != "csv" and out.resolve() in targets:
         raise CrowError(f"{out} is the target folder itself; choose a new folder")
-    require_writable(out.parent if single else out, "Choose another OUT.")
+    # OUT itself is made later, with the mode that its images call for.
+    require_writable(out if out.is_dir() else out.parent, "Choose another OUT.")

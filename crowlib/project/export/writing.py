@@ -3,25 +3,24 @@
 import filecmp
 import os
 import re
-import shutil
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tqdm import tqdm
-from xxhash import xxh3_128_hexdigest
 
-from crowlib.artifacts.exports import Record
-from crowlib.core.atomic import replacing
+from crowlib.core.atomic import copy_file, replacing, write_file
+from crowlib.core.checksums import checksum
 from crowlib.core.errors import CrowError, listing
-from crowlib.data.images import size_fault
+from crowlib.core.privacy import EVERYONE, Readers, readers_of, restrict, visible_to
+from crowlib.data.files import is_file
+from crowlib.data.images import content_digests, size_fault
 from crowlib.data.walking import is_hidden
+from crowlib.project.export.file_names import numbered
 from crowlib.project.export.formats import Layout
-from crowlib.project.export.naming import numbered
-from crowlib.project.intake import content_digests
-from crowlib.project.places import is_file
+from crowlib.project.store.export_records import Record
 
 
 @dataclass(frozen=True)
@@ -39,12 +38,16 @@ class Destination:
     ----------
     originals : the digest of each file of the project that exists; none is ever removed
     save : stores the record
+    lasting : crow's own files that stay even if the layout lacks them
+    readers : who may read the files that describe the images
     """
 
     out: Path
     record: Record
     originals: dict[Path, str]
     save: Callable[[Record], None]
+    lasting: Collection[str]
+    readers: Readers
 
     def write(self, layout: Layout, *, link: bool, by_class: bool) -> Written:
         """Check everything, record the intent, and only then change the folder.
@@ -59,37 +62,52 @@ class Destination:
         }
         texts = {p: t.encode(errors="surrogateescape") for p, t in layout.texts.items()}
         for path, text in texts.items():
-            harmless = "", xxh3_128_hexdigest(text)
+            harmless = "", checksum(text)
             if path not in ours and _mark(self.out / path) not in harmless:
                 raise self._in_the_way(path)
         if by_class:
             self._refuse_second_labels(placed, ours)
         missing = {p: i for p, i in placed.items() if not self._holds(p, i, ours, link)}
         marks = {path: _future_mark(image, link) for path, image in missing.items()}
-        marks |= {path: xxh3_128_hexdigest(text) for path, text in texts.items()}
-        stale = [path for path in ours if path not in placed and path not in texts]
+        marks |= {path: checksum(text) for path, text in texts.items()}
+        wanted = {*placed, *texts, *self.lasting}
+        stale = [path for path in ours if path not in wanted]
         both = {p: [m for m in (ours.get(p), marks.get(p)) if m] for p in ours | marks}
-        origins = {p: [self.originals[i.resolve()], str(i)] for p, i in placed.items()}
+        origins = {p: self.record.origins[p] for p in self.lasting}
+        origins |= {p: [self.originals[i.resolve()], str(i)] for p, i in placed.items()}
         self.save(
             replace(self.record, files=both, origins=self.record.origins | origins)
         )
         for path in stale:
             (self.out / path).unlink(missing_ok=True)
-        for folder in layout.folders:
-            (self.out / folder).mkdir(parents=True, exist_ok=True)
+        self._make_folders(placed, layout)
         for path in tqdm(missing, desc="copying", unit="image", delay=2):
             _put(missing[path], self.out / path, link)
-        for path, text in texts.items():
-            with replacing(self.out / path) as temporary:
-                temporary.write_bytes(text)
+        for path in ours.keys() & placed.keys() - missing.keys() if not link else ():
+            restrict(self.out / path, readers_of([placed[path]]))
+        with visible_to(self.readers):
+            for path, text in texts.items():
+                write_file(self.out / path, text)
         self._prune(
             [*stale, *(f"{folder}/-" for folder in self.record.folders)], layout
         )
-        files = {p: [m] for p, m in (ours | marks).items() if p in placed or p in texts}
+        files = {p: [m] for p, m in (ours | marks).items() if p in wanted}
         self.save(
             replace(self.record, files=files, origins=origins, folders=layout.folders)
         )
         return Written(len(missing), len(placed) - len(missing), len(stale))
+
+    def _make_folders(self, placed: dict[str, Path], layout: Layout) -> None:
+        """Close a new folder to those who can read none of its images, as it lists them."""
+        inside: dict[Path, list[Path]] = {Path(folder): [] for folder in layout.folders}
+        for path, image in placed.items():
+            for folder in Path(path).parents:
+                inside.setdefault(folder, []).append(image)
+        for folder, images in sorted(inside.items()):
+            if not (place := self.out / folder).exists():
+                place.mkdir(parents=True, exist_ok=True)
+                if all(readers_of([image]) != EVERYONE for image in images):
+                    restrict(place, readers_of(images) if images else self.readers)
 
     def _replaceable(self) -> dict[str, str]:
         """Return the mark of each file that crow wrote, and that is of no other use."""
@@ -211,12 +229,8 @@ def _unnumbered(file: Path) -> str:
 
 
 def _put(image: Path, path: Path, link: bool) -> None:
+    if not link:
+        return copy_file(image, path)
     with replacing(path) as temporary:
-        if link:
-            temporary.unlink()
-            temporary.symlink_to(image)
-            return
-        with temporary.open("wb") as copy, image.open("rb") as original:
-            shutil.copyfileobj(original, copy)
-            times = os.fstat(original.fileno())
-        os.utime(temporary, ns=(times.st_atime_ns, times.st_mtime_ns))
+        temporary.unlink()
+        temporary.symlink_to(image)

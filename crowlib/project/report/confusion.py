@@ -1,7 +1,7 @@
 """The pairs of classes that were hardest to tell apart."""
 
 from crowlib.methods.learning.pairs import mingled_pairs
-from crowlib.project.findings import Findings
+from crowlib.project.report.findings import Findings
 from crowlib.project.report.gallery import Card
 
 MAX_PAIRS = 12

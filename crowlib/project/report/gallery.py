@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from crowlib.core.arrays import Floats, Ints
+from crowlib.core.paths import shareable
 from crowlib.features.embedder import Embedded
-from crowlib.project.findings import Findings
+from crowlib.project.report.findings import Findings
 from crowlib.project.report.thumbnails import thumbnails
 
 # With thumbnails.MAX_BYTES, these hold the pictures to 13 MB of the page.
@@ -102,7 +103,7 @@ def _pictures(
     return [
         Picture(
             address,
-            images.files.paths[row][-200:],
+            shareable(images.files.paths[row])[-200:],
             None if confidence is None else float(confidence[row]),
         )
         for row, address in zip(rows, addresses, strict=True)

@@ -1,6 +1,7 @@
 """Fill the report's template. The page has no script, and loads nothing."""
 
 import shlex
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -8,12 +9,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from crowlib import __version__
+from crowlib.core.atomic import write_file
+from crowlib.core.paths import shareable
 from crowlib.core.wording import counted, printable
-from crowlib.project import summary
-from crowlib.project.findings import Findings
-from crowlib.project.report import scatter
+from crowlib.project.report import scatter, summary
 from crowlib.project.report.confusion import confused_pairs
 from crowlib.project.report.curve import make_curve
+from crowlib.project.report.findings import Findings
 from crowlib.project.report.gallery import make_cards
 
 MAX_SKIPPED = 200
@@ -24,12 +26,13 @@ def write_report(path: Path, found: Findings, out: Path, cache: Path) -> None:
     """Write the page. ``out`` is the results' folder, and ``cache`` keeps thumbnails."""
     cards, groups = make_cards(found, cache), scatter.make_map(found)
     source, target = found.given or (found.source.files.root, found.target.files.root)
+    found = _without_absolute_paths(found, source)
     template = _environment().get_template("report.html")
     page = template.render(
         found=found,
         headline=summary.headline(found),
-        source=source,
-        target=target,
+        source=source and source.resolve().name,
+        target=Path(target.resolve().name),
         has_pictures=any(picture.address for card in cards for picture in card.typical),
         doubts=summary.doubts(found),
         cautions=summary.cautions(found),
@@ -44,10 +47,31 @@ def write_report(path: Path, found: Findings, out: Path, cache: Path) -> None:
         map_height=scatter.HEIGHT,
         curve=make_curve(found.fit.estimate) if found.fit.estimate else None,
         skipped=list(islice(found.skipped.items(), MAX_SKIPPED)),
-        out=shlex.quote(str(out)),
+        out=shlex.quote(str(out.name if out.is_absolute() else out)),
         version=__version__,
     )
-    path.write_text(page, encoding="utf-8")
+    write_file(path, page.encode())
+
+
+def _without_absolute_paths(found: Findings, source: Path | None) -> Findings:
+    """The page is made for sharing, so it names SOURCE and TARGET by their last parts."""
+    roots = {found.source.files.root, found.target.files.root, source or Path()}
+    prefixes = {
+        f"{root.parent}/"
+        for root in roots
+        if len(root.parents) > 1 and root.is_absolute()
+    }
+
+    def cut(text: str) -> str:
+        for prefix in sorted(prefixes, key=len, reverse=True):
+            text = text.replace(prefix, "")
+        return text
+
+    return replace(
+        found,
+        skipped={shareable(cut(path)): cut(why) for path, why in found.skipped.items()},
+        layout_warnings=tuple(map(cut, found.layout_warnings)),
+    )
 
 
 def _environment() -> Environment:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crowlib.core.arrays import Floats, Ints
-from crowlib.project.findings import Findings
+from crowlib.project.report.findings import Findings
 
 SOURCE_POINTS = 300
 TARGET_POINTS = 700

@@ -12,7 +12,7 @@ from crowlib.core.devices import count_cores
 from crowlib.data.decoding.scales import Scales
 from crowlib.data.files import ImageFiles
 from crowlib.data.images import UnreadableImage, load_image, scale_key
-from crowlib.project.previews import cached
+from crowlib.project.thumbnail_cache import cached
 
 MAX_BYTES = 4000
 # Longest side and WebP quality. The last fits MAX_BYTES even for pure noise.

@@ -8,7 +8,8 @@ const TYPING = 'select, input:not([type="radio"], [type="checkbox"])';
  */
 export function bindKeys(bindings, signal, dialog = null) {
   const listener = (event) => {
-    const action = bindings[nameOf(event)];
+    const name = nameOf(event);
+    const action = (event.shiftKey && bindings[`Shift+${name}`]) || bindings[name];
     if (!action || event.defaultPrevented) return;
     if (frontDialog() !== dialog || event.target.closest?.(TYPING)) return;
     event.preventDefault();

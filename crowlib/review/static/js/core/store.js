@@ -77,7 +77,7 @@ function inTurn(job) {
 async function load() {
   const project = await get("overview");
   const { status } = project;
-  if (store.status && status.edition !== store.status.edition) return startAgain();
+  if (store.status && status.image_list !== store.status.image_list) return startAgain();
   const isForeign = revision && status.revision !== revision;
   revision = status.revision;
   const classes = new Map(project.classes.map((entry) => [entry.id, entry]));
@@ -99,8 +99,7 @@ function startAgain() {
 async function poll() {
   try {
     const status = await get("status", { signal: AbortSignal.timeout(POLL_TIMEOUT_MS) });
-    const shown = store.project.status;
-    if (status.revision !== shown.revision || status.settled !== shown.settled) await load();
+    if (status.version !== store.project.status.version) await load();
     else update({ status, reachable: true });
   } catch (error) {
     if (!(error instanceof Unreachable)) throw error;

@@ -51,7 +51,14 @@ export const undoStep = ({ id, summary }) => decide("undo-step", { id }, `Undone
 export async function undo() {
   if (!store.project.last_step && !store.saving) return toast("There is nothing to undo.");
   const done = await decide("undo", {});
-  if (done) toast(`Undone: ${done.summary}`);
+  if (done) toast(`Undone: ${done.summary}`, { action: button("Redo", redo, { kind: "quiet" }) });
+  return done;
+}
+
+export async function redo() {
+  if (!store.project.next_step && !store.saving) return toast("There is nothing to redo.");
+  const done = await decide("redo", {});
+  if (done) toast(`Redone: ${done.summary}`);
   return done;
 }
 

@@ -15,7 +15,7 @@ export function picture(id, { path = "", kind = "image", size = "small" } = {}) 
     decoding: "async",
     draggable: "false",
     alt: path,
-    src: address(`pictures/${store.status.edition}/${kind}/${id}/${size}`),
+    src: address(`pictures/${store.status.image_list}/${kind}/${id}/${size}`),
     onerror: () => image.replaceWith(standIn(path)),
   });
   return image;

@@ -6,7 +6,7 @@ import { bindKeys } from "../core/keys.js";
 import { go, section } from "../core/router.js";
 import { on, store } from "../core/store.js";
 import { button, iconButton } from "./controls.js";
-import { undo } from "./decisions.js";
+import { redo, undo } from "./decisions.js";
 import { icon } from "./icons.js";
 import { showShortcuts } from "./shortcuts.js";
 import { toggleTheme } from "./theme.js";
@@ -36,7 +36,8 @@ export function mountShell() {
     iconButton("theme", "Light or dark", toggleTheme),
   );
   document.body.prepend(h("header.top", brand, tabs(), tools), alarm());
-  bindKeys({ z: undo, "Mod+z": undo, "/": () => go("search"), "?": showShortcuts });
+  bindKeys({ z: undo, "Mod+z": undo, "Shift+z": redo, "Mod+Shift+z": redo });
+  bindKeys({ "/": () => go("search"), "?": showShortcuts });
   on("elsewhere", () => toast(ELSEWHERE));
 }
 
@@ -96,6 +97,7 @@ function trouble() {
       "Every step that was shown as done is saved. Start it again, and open the address that it prints.",
     ];
   }
-  const { problem } = store.status;
-  return problem && ["predictions.csv is not being kept up to date:", problem];
+  const { problem, notice } = store.status;
+  if (problem) return ["predictions.csv is not being kept up to date:", problem];
+  return notice && ["Not all of predictions.csv was taken in.", notice];
 }

@@ -5,7 +5,7 @@ import { iconButton } from "./controls.js";
 import { makeDialog } from "./dialog.js";
 
 const SHORTCUTS = {
-  Anywhere: { Z: "Undo", "/": "Search", "?": "This list" },
+  Anywhere: { Z: "Undo", "Shift+Z": "Redo", "/": "Search", "?": "This list" },
   "In a class": {
     Arrows: "Move; with Shift, select",
     Space: "Select",

@@ -1,0 +1,1 @@
+"""Look at a project without changing it: classes, questions, look-alikes and pictures."""

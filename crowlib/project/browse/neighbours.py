@@ -1,0 +1,42 @@
+"""Which of a project's images look alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowlib.core.arrays import Floats, Ints, group_sums, row_blocks, top_k, unit_rows
+
+USUAL_RANK, USUAL_SAMPLE = 5, 128
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """The images as points. No decision moves them.
+
+    Attributes
+    ----------
+    points : array of shape (n, d), unit rows
+    by_typicality : all rows, from the nearest to the mean of its first cluster outwards
+    usual : the usual cosine between an image and its `USUAL_RANK`-th neighbour
+    """
+
+    points: Floats
+    by_typicality: Ints
+    usual: float
+
+    @classmethod
+    def of(cls, points: Floats, clusters: Ints) -> "Neighbours":
+        means = unit_rows(group_sums(points, clusters, clusters.max() + 1))
+        blocks = row_blocks(len(points))
+        cosines = [np.einsum("ij,ij->i", points[b], means[clusters[b]]) for b in blocks]
+        order = np.argsort(-np.concatenate(cosines), kind="stable")
+        sample = points[:: len(points) // USUAL_SAMPLE + 1] @ points.T
+        rank = -min(USUAL_RANK + 1, len(points))
+        return cls(points, order, float(np.median(np.partition(sample, rank)[:, rank])))
+
+    def nearest(self, rows: Ints, n: int) -> tuple[Ints, Floats]:
+        """Return the ``n`` other rows most like these, best first, and their cosines."""
+        cosines = self.points @ unit_rows([self.points[rows].sum(axis=0)])[0]
+        cosines[rows] = -np.inf
+        best = top_k(cosines, min(n, len(cosines) - len(rows)))
+        return best, cosines[best]

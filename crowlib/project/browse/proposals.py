@@ -1,0 +1,89 @@
+"""What crow puts to a person: questions about images, and classes that may be one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowlib.core.arrays import Floats, Ints
+from crowlib.methods.learning.pairs import mingled_pairs
+from crowlib.methods.learning.posterior import NO_CLASS
+from crowlib.project.browse.neighbours import Neighbours
+from crowlib.project.learning import Labeller
+from crowlib.project.store.state import State
+
+CHOICES = 4
+LEAST_GROUP, MOST_GROUP = 3, 9
+MOST_PAIRS = 60
+
+
+@dataclass(frozen=True)
+class Question:
+    """Which class is this?
+
+    Attributes
+    ----------
+    images : the image in question, and then any that can be answered along with it
+    choices : its present class, and the next likeliest
+    """
+
+    images: list[int]
+    choices: list[int]
+
+
+def questions(
+    state: State, labeller: Labeller, neighbours: Neighbours, n: int, skipped: Ints
+) -> list[Question]:
+    """Choose the questions whose answers would teach the most. None shares an image."""
+    free = ~state.confirmed
+    free[skipped] = False
+    rows = labeller.ask(state, n, free)
+    free[rows] = False
+    found = []
+    for row, offered in zip(rows, choices(state, labeller, rows), strict=True):
+        companions = [o for o in _look_alikes(state, neighbours, row) if free[o]]
+        if 1 + len(companions) < LEAST_GROUP:
+            companions = []
+        companions = companions[: MOST_GROUP - 1]
+        free[companions] = False
+        found.append(Question([int(row), *companions], offered))
+    return found
+
+
+def choices(state: State, labeller: Labeller, rows: Ints) -> list[list[int]]:
+    """List each row's class and its nearest rivals, among those that a person can see."""
+    labels, visible = state.labels, np.isin(np.arange(len(state.classes)), state.listed)
+    ranked = (
+        [int(labels[row]), *rivals[visible[rivals] & (rivals != labels[row])].tolist()]
+        for row, rivals in zip(rows, labeller.rivals(state, rows), strict=True)
+    )
+    return [numbers[:CHOICES] for numbers in ranked]
+
+
+def _look_alikes(state: State, neighbours: Neighbours, row: int) -> list[int]:
+    """Take an image's neighbours up to the first that is far, or of another class."""
+    rows, cosines = neighbours.nearest(np.array([row]), 2 * MOST_GROUP)
+    alike = (cosines >= neighbours.usual) & (state.labels[rows] == state.labels[row])
+    return rows[np.logical_and.accumulate(alike)].tolist()
+
+
+def pairs(state: State, points: Floats) -> list[tuple[int, int]]:
+    """List the classes most likely to be one, each pair with the class to keep first.
+
+    The source's classes are known to differ. A person who has named both of two classes
+    has seen them, so such pairs come last.
+    """
+    named, kept = state.classes.named, state.apart.take(state.apart.present)
+    ends = zip(state.merged[kept.first], state.merged[kept.second], strict=True)
+    apart = set(map(frozenset, ends))
+
+    def standing(number: int) -> tuple[bool, bool, int]:
+        return not state.novel[number], named[number], state.sizes[number]
+
+    found = [
+        (first, second) if standing(first) >= standing(second) else (second, first)
+        for first, second in mingled_pairs(points, state.labels)
+        if NO_CLASS not in (first, second)
+        and (state.novel[first] or state.novel[second])
+        and frozenset((first, second)) not in apart
+    ]
+    return sorted(found, key=lambda pair: named[pair[1]])[:MOST_PAIRS]

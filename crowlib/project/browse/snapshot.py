@@ -1,0 +1,235 @@
+"""`Snapshot`: a project at one moment, in plain values for a screen."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from crowlib.core.arrays import Bools, Ints
+from crowlib.core.errors import CrowError
+from crowlib.core.wording import printable
+from crowlib.methods.learning.posterior import NO_CLASS
+from crowlib.methods.naming.suggestions import Suggestions
+from crowlib.project.browse import proposals
+from crowlib.project.browse.neighbours import Neighbours
+from crowlib.project.browse.pictures import Pictures
+from crowlib.project.browse.suggestions import Suggester
+from crowlib.project.browse.summaries import (
+    ClassSummary,
+    Example,
+    ImageSummary,
+    SpotCheck,
+    StepSummary,
+)
+from crowlib.project.learning import Labeller
+from crowlib.project.steps import reversal, spot_check
+from crowlib.project.store import history
+from crowlib.project.store.state import State
+from crowlib.project.store.tables import NONE
+
+SURE = 0.8  # An image with less confidence is shown as unsure.
+COVERS, EXAMPLES = 6, 12
+
+
+@dataclass(frozen=True)
+class ImageIndex:
+    """What the snapshots of one list of images share. Each part is made on first use."""
+
+    state: State
+    labeller: Labeller
+    project: Path
+    cache: Callable[[], Path]
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        return Neighbours.of(
+            self.labeller.points(self.state), self.state.images.cluster
+        )
+
+    @cached_property
+    def pictures(self) -> Pictures:
+        return Pictures(self.state, self.project, self.cache() / "thumbnails")
+
+    @cached_property
+    def suggester(self) -> Suggester:
+        return Suggester(self.state.features)
+
+
+class Snapshot:
+    """Any thread can read it, since nothing in it is altered.
+
+    Images go by their rows in the table, and classes by numbers that are never used again.
+    Text that it describes is fit to print.
+
+    Attributes
+    ----------
+    revision : identifies the last step in effect
+    version : identifies the whole state, and so changes when labels have been learned
+    image_list : is new whenever a row may mean another image
+    """
+
+    def __init__(self, state: State, index: ImageIndex) -> None:
+        self._state, self._index = state, index
+        self.revision, self.version = state.revision, state.checksum
+        self.image_list, self.doubts = state.image_list, state.found.doubts
+
+    @property
+    def pictures(self) -> Pictures:
+        return self._index.pictures
+
+    @cached_property
+    def suggested(self) -> Suggestions:
+        return self._index.suggester(self._state)
+
+    def paths(self, rows: Sequence[int]) -> list[str]:
+        return self._state.images.path[self._checked(rows)].tolist()
+
+    def rows(self, paths: Sequence[str]) -> list[int]:
+        """Find the images of these paths, as far as it has them."""
+        rows = self._state.images.rows
+        return [rows[path] for path in paths if path in rows]
+
+    def name(self, number: int) -> str | None:
+        """Return what a class, or the one that it has become part of, is called."""
+        return self._state.classes.name[self._now(number)] or None
+
+    def number(self, name: str) -> int:
+        return self._state.number(name)
+
+    def classes(self) -> list[ClassSummary]:
+        """List class 0, the source's classes, and the others that have images."""
+        state, classes, covers = self._state, self._state.classes, self._covers()
+        confirmed, unsure = (
+            np.bincount(state.labels[marked], minlength=len(classes)).tolist()
+            for marked in (state.confirmed, self._unsure)
+        )
+        return [
+            ClassSummary(
+                id=number,
+                name=printable(classes.name[number]),
+                novel=bool(state.novel[number]),
+                named=bool(classes.named[number]),
+                images=int(state.sizes[number]),
+                confirmed=confirmed[number],
+                unsure=unsure[number],
+                covers=covers[number],
+                example=self.pictures.examples.get(number, [None])[0],
+                suggested=self.suggested.get(number, ()),
+            )
+            for number in (NO_CLASS, *state.listed)
+        ]
+
+    def members(self, number: int) -> tuple[int, Ints]:
+        """Return a class's number now, and its images from least sure to confirmed."""
+        state, number = self._state, self._now(number)
+        outermost_first = self._index.neighbours.by_typicality[::-1]
+        rows = outermost_first[state.labels[outermost_first] == number]
+        keys = state.assignments.confidence[rows], state.confirmed[rows]
+        return number, rows[np.lexsort(keys)]
+
+    def examples(self, number: int) -> list[Example]:
+        """Return a class's most typical examples, if they can be shown."""
+        state, examples = self._state, self.pictures.examples
+        parts = np.flatnonzero(state.merged == self._now(number)).tolist()
+        rows = [row for part in parts for row in examples.get(part, [])][:EXAMPLES]
+        return [Example(row, printable(state.found.example_files[row])) for row in rows]
+
+    def images(self, rows: Sequence[int]) -> list[ImageSummary]:
+        state, images = self._state, self._state.images
+        return [
+            ImageSummary(
+                id=row,
+                path=printable(images.path[row]),
+                label=int(state.labels[row]),
+                confidence=float(state.assignments.confidence[row]),
+                confirmed=bool(state.confirmed[row]),
+                unsure=bool(self._unsure[row]),
+                duplicate_of=None if first == row else printable(images.path[first]),
+            )
+            for row in self._checked(rows).tolist()
+            for first in [images.original[row]]
+        ]
+
+    def questions(
+        self, n: int, skipped: Sequence[int] = ()
+    ) -> list[proposals.Question]:
+        """Choose what `Project.ask` would, with look-alikes and likely answers."""
+        tools = self._index.labeller, self._index.neighbours
+        return proposals.questions(self._state, *tools, n, self._checked(skipped))
+
+    def choices(self, row: int) -> list[int]:
+        """List an image's class, and the next likeliest."""
+        return proposals.choices(
+            self._state, self._index.labeller, self._checked([row])
+        )[0]
+
+    def merge_proposals(self) -> list[tuple[int, int]]:
+        """List the pairs of `Project.merge_proposals` by their numbers."""
+        return proposals.pairs(self._state, self._index.neighbours.points)
+
+    def steps(self) -> list[StepSummary]:
+        """List what has been done, latest first. A reversal shows in what it reversed."""
+        state, steps = self._state, self._state.steps
+        last, undone = history.to_undo(state), history.reversed_steps(state)
+        reversible = set(reversal.reversible(state))
+        return [
+            StepSummary(
+                id=n,
+                summary=printable(steps.summary[n]),
+                images=json.loads(steps.answered[n]) if n in reversible else [],
+                last=n == last,
+                reversible=n in reversible,
+                reversed=n in undone,
+            )
+            for n in [*history.steps_taken(state)][:0:-1]
+            if steps.kind[n] != history.DRAW and steps.undoes[n] == NONE
+        ]
+
+    def undo_and_redo(self) -> tuple[str | None, ...]:
+        """Say what each of the two would do."""
+        state = self._state
+        steps = history.to_undo(state), history.to_redo(state)
+        return tuple((n and printable(state.steps.summary[n])) or None for n in steps)
+
+    def spot_check(self) -> SpotCheck | None:
+        """Describe the last random sample. One that is out of date has nothing waiting."""
+        if not (state := self._state).spot_check:
+            return None
+        given = spot_check.verdicts(state)
+        waiting = state.sample.image[(given == NONE) & spot_check.is_open(state)]
+        accuracy = spot_check.estimate(state) if (given != NONE).any() else None
+        return SpotCheck(
+            waiting.tolist(), len(given), int((given == 1).sum()), accuracy
+        )
+
+    @cached_property
+    def _unsure(self) -> Bools:
+        return self._state.assignments.confidence < SURE
+
+    def _checked(self, rows: Sequence[int]) -> Ints:
+        """Check numbers that are to stand for images, and drop any repeats."""
+        if stray := [row for row in rows if not 0 <= row < len(self._state.images)]:
+            raise CrowError(f"there is no image {stray[0]}")
+        return np.array([*dict.fromkeys(rows)], np.int64)
+
+    def _now(self, number: int) -> int:
+        classes = self._state.classes
+        if not (0 <= number < len(classes) and classes.present[number]):
+            raise CrowError("this class is no longer in the project")
+        return int(self._state.merged[number])
+
+    def _covers(self) -> list[list[int]]:
+        """For each class: confirmed images, then sure ones, the most typical first."""
+        state, rows = self._state, self._index.neighbours.by_typicality
+        keys = (3 * state.labels + np.where(state.confirmed, 0, 1 + self._unsure))[rows]
+        # NumPy sorts small integers in linear time.
+        small = keys.astype(np.min_scalar_type(keys.max()))
+        rows = rows[np.argsort(small, kind="stable")]
+        starts = np.cumsum(state.sizes) - state.sizes
+        ends = starts + np.minimum(state.sizes, COVERS)
+        return [
+            rows[start:end].tolist() for start, end in zip(starts, ends, strict=True)
+        ]

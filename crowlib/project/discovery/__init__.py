@@ -1,0 +1,1 @@
+"""Find classes: in a first run, in a rerun, and in a later batch."""

@@ -1,0 +1,137 @@
+"""Read the images to be labelled: a folder, a CSV list or an ``.npz`` file of features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from crowlib.core.arrays import Floats, Ints
+from crowlib.core.checksums import checksum
+from crowlib.core.errors import CrowError
+from crowlib.data.files import (
+    ImageFiles,
+    find_images,
+    require_images,
+    stamp_files,
+    without,
+)
+from crowlib.data.formats import names_an_image
+from crowlib.data.images import content_digests
+from crowlib.data.precomputed import read_unlabelled_npz
+from crowlib.data.sheets import read_pairs
+from crowlib.data.spelling import Speller
+from crowlib.features.embedder import Embedded, Embedder
+from crowlib.methods.same_model import from_another_model
+from crowlib.project.inputs.exported import Exports, without_exports
+from crowlib.project.inputs.source import is_npz, on_disk, require_listed
+from crowlib.project.store.state import State
+
+
+@dataclass(frozen=True)
+class Listed:
+    """Images by name, with their features if those were given in place of files."""
+
+    files: ImageFiles
+    features: Floats | None = None
+    n_left_out: int = 0
+    is_folder: bool = False
+
+    @cached_property
+    def digests(self) -> list[str]:
+        if self.features is None:
+            return content_digests(self.files.root, self.files.paths)
+        return [checksum(row.tobytes()) for row in self.features]
+
+    def without_exports(self, exports: Exports) -> "Listed":
+        """Leave out the copies of a project's own exports, if a folder was searched."""
+        if not self.is_folder:
+            return self
+        files = require_images(without_exports(self.files, exports))
+        n_left_out = self.n_left_out + len(self.files) - len(files)
+        return Listed(files, None, n_left_out, True)
+
+    def to_encode(self, known: State | None) -> ImageFiles:
+        """List the files that have no features, either given or in the project."""
+        if self.features is not None:
+            return self.files.take([])
+        have = _features_by_digest(known)
+        return self.files.take(r for r, d in enumerate(self.digests) if d not in have)
+
+
+def list_target(path: Path, leave_out: Sequence[Path | str] = ()) -> Listed:
+    """A folder goes without ``leave_out`` and marked exports; a list is whole."""
+    if is_npz(path):
+        paths, features = read_unlabelled_npz(path)
+        if len(set(paths)) < len(paths) or not all(map(str.strip, paths)):
+            raise CrowError(
+                f"the paths in {path} must all differ, and none may be empty"
+            )
+        root = path.absolute().parent.resolve()
+        return Listed(ImageFiles(root, paths, [""] * len(paths)), features)
+    if not path.is_file():
+        everything = find_images(path)
+        files = require_images(without(without_exports(everything, {}), leave_out))
+        return Listed(files, None, len(everything) - len(files), True)
+    if names_an_image(path.name):
+        raise CrowError(
+            f"{path} is not a folder, but a single image; give a folder, a CSV file "
+            "with the column path, or an .npz file"
+        )
+    root, speller = path.absolute().parent, Speller()
+    rows = read_pairs(path, ("path", "path"), names_an_image)
+    if not rows:
+        raise CrowError(f"{path} lists no images")
+    names = sorted({on_disk(root, row, speller) for row in rows})
+    return Listed(require_listed(stamp_files(root, names), path))
+
+
+def encode_new(
+    listed: Listed, embedder: Embedder | None, known: State | None
+) -> tuple[Embedded, list[str]]:
+    """Return the readable images and their digests. Known content is not encoded again."""
+    files, digests = listed.files, listed.digests
+    if listed.features is not None:
+        return Embedded(files, listed.features, {}), digests
+    assert embedder
+    have = _features_by_digest(known)
+    found = {p: have[d] for p, d in zip(files.paths, digests, strict=True) if d in have}
+    skipped, scales = dict(files.ignored), embedder.scales
+    if new := listed.to_encode(known):
+        encoded = embedder.embed(new, may_be_empty=bool(found))
+        found |= zip(encoded.files.paths, encoded.features, strict=True)
+        skipped, scales = skipped | encoded.skipped, encoded.scales
+    rows = [row for row, path in enumerate(files.paths) if path in found]
+    features = np.array([found[files.paths[row]] for row in rows])
+    embedded = Embedded(files.take(rows), features, skipped, scales)
+    return embedded, [digests[row] for row in rows]
+
+
+def _features_by_digest(known: State | None) -> dict[str, Floats]:
+    if known is None:
+        return {}
+    pairs = zip(known.images.digest, known.features, strict=True)
+    return {digest: row for digest, row in pairs if digest and row.any()}
+
+
+def check_width(features: Floats, width: int, what: str) -> None:
+    if features.shape[1] != width:
+        raise CrowError(
+            f"{what} {width} features per image, but got {features.shape[1]}; use the "
+            "same backbone and weights for all"
+        )
+
+
+def check_given(features: Floats, known: Floats, classes: Ints, whose: str) -> None:
+    """Refuse given features that cannot be from the model that made the ``known`` ones."""
+    check_width(features, known.shape[1], f"{whose} has")
+    there = known.any(axis=1)
+    if there.any() and from_another_model(
+        features, known[there] if not there.all() else known, classes[there]
+    ):
+        raise CrowError(
+            f"these features seem to be another model's: their cosines to those that "
+            f"{whose} has are no higher than chance. Use the same backbone and weights "
+            "for all."
+        )

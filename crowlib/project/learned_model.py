@@ -1,0 +1,84 @@
+"""A model of all that a project has learned, to label further images with."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crowlib.artifacts.model import Model
+from crowlib.classifier import Classifier
+from crowlib.core.arrays import Floats, Ints, group_sums, unit_rows
+from crowlib.core.copies import first_copies
+from crowlib.methods.model import Predictions
+from crowlib.outliers import fit_outlier_detector
+from crowlib.project.learning import embedded
+from crowlib.project.store.state import State
+
+MAX_PROTOTYPES = 20_000
+CLASS_MEAN_WEIGHT = 0.7  # In an image's prototype, beside 1 for the image itself.
+LOGIT_SCALE = 20.0
+
+
+@dataclass(frozen=True)
+class Learned:
+    """A model of a project as it is now, with the class of each of its codes.
+
+    ``features`` and ``codes`` are the labelled rows that it was made from, and
+    ``answered`` says which of them a person confirmed.
+    """
+
+    model: Model
+    classes: Ints
+    features: Floats
+    codes: Ints
+    answered: Ints
+
+    def with_answers(self, found: Predictions, features: Floats) -> Predictions:
+        """Give each copy of a confirmed image its answer."""
+        firsts = first_copies(np.vstack([self.features[self.answered], features]))
+        firsts = firsts[len(self.answered) :]
+        copies = firsts < len(self.answered)
+        labels = found.labels.copy()
+        labels[copies] = self.codes[self.answered[firsts[copies]]]
+        confidence = np.where(copies, 1, found.confidence)
+        return Predictions(
+            labels, confidence, found.novelty, found.unfamiliar & ~copies
+        )
+
+
+def discovered_model(state: State) -> Model:
+    """Return the discovery's own model, with the names that its classes have now."""
+    names = state.classes.name[state.merged[state.found.classes]]
+    return replace(state.found.model, classes=names.tolist())
+
+
+def learned_model(state: State) -> Learned:
+    """Give each image and source example a prototype, drawn towards its class's mean."""
+    found, first = state.found, state.found.model
+    usable = state.images.has_features & ((state.answers >= 0) | ~state.confirmed)
+    order = np.random.default_rng(0).permutation(np.flatnonzero(usable))
+    rows = order[np.argsort(~state.confirmed[order], kind="stable")][:MAX_PROTOTYPES]
+    features = np.vstack([found.examples, state.features[rows]])
+    owners = np.concatenate([state.merged[found.example_classes], state.labels[rows]])
+    used, codes = np.unique(owners, return_inverse=True)
+    novel = state.novel[used]
+    known_first = np.argsort(novel, kind="stable")
+    classes, codes = used[known_first], np.argsort(known_first)[codes]
+    points = embedded(state, features)
+    means = unit_rows(group_sums(points, codes, len(classes)))
+    classifier = Classifier(
+        unit_rows(points + CLASS_MEAN_WEIGHT * means[codes]),
+        codes,
+        int((~novel).sum()),
+        LOGIT_SCALE,
+        first.classifier.centre,
+        first.classifier.projection,
+    )
+    n_examples = len(found.examples)
+    source = slice(n_examples or None)
+    outliers = fit_outlier_detector(
+        features[source], codes[source], features[n_examples:], codes[n_examples:]
+    )
+    names = state.classes.name[classes].tolist()
+    model = Model(names, classifier, outliers, first.backbone, {}, first.scorer)
+    answered = n_examples + np.flatnonzero(state.confirmed[rows])
+    return Learned(model, classes, features, codes, answered)

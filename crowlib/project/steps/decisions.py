@@ -1,0 +1,156 @@
+"""What a person decides about images and classes."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from crowlib.clustering.kmeans import kmeans
+from crowlib.core.arrays import Floats, Ints
+from crowlib.core.errors import CrowError
+from crowlib.core.names import novel_names
+from crowlib.core.wording import counted, quoted
+from crowlib.methods.learning.posterior import NO_CLASS
+from crowlib.project.steps import spot_check
+from crowlib.project.steps.class_names import checked_name
+from crowlib.project.store.changes import Change, Step
+from crowlib.project.store.state import Tables
+from crowlib.project.store.tables import LEFT_OUT, Apart, Classes
+
+BONUS = 0.05  # Keeps an image in the class that a merge or a split has put it in.
+
+
+def label(
+    state: Tables, answers: Mapping[Any, str | None], left_out: Iterable[str] = ()
+) -> Step:
+    """Confirm each path's class. An unknown name makes a class; None is no class."""
+    numbers, new = dict(state.numbers), list[str]()
+    given = {state.row(path): LEFT_OUT for path in left_out}
+    for path, typed in answers.items():
+        name = None if typed is None else checked_name(typed, numbers)
+        if name is not None and name not in numbers:
+            numbers[name] = len(state.classes) + len(new)
+            new.append(name)
+        given[row_of(state, path)] = NO_CLASS if name is None else numbers[name]
+    rows, classes = np.array([*given.items()]).T
+    labels, change = classes.clip(NO_CLASS), Change()
+    add_classes(change, state, new, named=True)
+    change.set("assignments", rows, answer=classes, label=labels, confidence=1)
+    # The answers to a spot check teach nothing yet, so that it measures fixed labels.
+    checking = spot_check.judge(change, state, rows, labels)
+    images, names = counted(len(rows), "image"), [*state.classes.name, *new]
+    if (labels == NO_CLASS).all():
+        summary = f"set aside {images}"
+    elif (labels == labels[0]).all():
+        summary = f'label {images} as "{names[labels[0]]}"'
+    else:
+        summary = f"label {images}"
+    return Step("label", summary, change, teaches=not checking)
+
+
+def rename(state: Tables, old: str, new: str) -> Step:
+    """Name a class. A new class that has lost all its images gives up its name."""
+    numbers = [state.number(old)]
+    if (name := checked_name(new, state.numbers)) != old and name in state.numbers:
+        numbers.append(holder := state.numbers[name])
+        if holder in state.listed:
+            raise CrowError(
+                f"there is already a class {name!r}; merge the two if they are the same"
+            )
+    summary = f'rename "{old}" to "{name}"'
+    return Step("rename", summary, _united(state, numbers, name), teaches=False)
+
+
+def merge(state: Tables, names: Iterable[str], into: str) -> Step:
+    numbers = [state.number(name) for name in one_or_more(names, "class to merge")]
+    if (name := checked_name(into, state.numbers)) in state.numbers:
+        numbers.insert(0, state.numbers[name])
+    numbers = list(dict.fromkeys(numbers))
+    change, now = _united(state, numbers, name), state.assignments
+    if len(numbers) > 1:
+        rows = np.flatnonzero(np.isin(state.labels, numbers) & ~state.confirmed)
+        _hold(change, rows, now.label[rows], now.bonus[rows] + BONUS)
+    summary = f'merge {quoted(state.classes.name[numbers])} into "{name}"'
+    return Step("merge", summary, change, teaches=len(numbers) > 1)
+
+
+def split(state: Tables, name: str, points: Floats, scores: Floats) -> Step:
+    """Part a class in two. The side with more confirmed images, or more, keeps its name.
+
+    ``points`` are all the images in the discovery's space, and ``scores`` the learner's
+    for their labels, which the new class must outweigh.
+    """
+    rows = np.flatnonzero(state.labels == state.number(name))
+    sides: Ints = np.zeros(len(rows), np.int64)
+    if len(rows) > 1:
+        sides = kmeans(points[rows], 2, seed=0)
+    confirmed, now = state.confirmed[rows], state.assignments
+    keeps = np.bincount(sides, confirmed * len(rows) + 1, 2).argmax()
+    moved, stayed = (
+        rows[(sides != keeps) & ~confirmed],
+        rows[(sides == keeps) & ~confirmed],
+    )
+    if not len(moved):
+        raise CrowError(
+            f"{name!r} cannot be split: it has no unconfirmed images that differ from "
+            "the rest. Label some of its images with a new name instead."
+        )
+    names, change = novel_names(1, state.taken_names), spot_check.ended(state)
+    (new,) = add_classes(change, state, names, named=False)
+    _hold(change, moved, new, scores[moved].clip(0) + BONUS)
+    _hold(change, stayed, now.label[stayed], now.bonus[stayed])
+    return Step("split", f'split "{names[0]}" from "{name}"', change, teaches=False)
+
+
+def keep_apart(state: Tables, first: str, second: str) -> Step:
+    """Note that two classes differ, so that their merging is not proposed again."""
+    one, other, change = state.number(first), state.number(second), Change()
+    if one == other:
+        raise CrowError("these two are one class already")
+    change.append(state, "apart", Apart.of(1, first=one, second=other, present=True))
+    return Step("apart", f'keep "{first}" and "{second}" apart', change, teaches=False)
+
+
+def add_classes(
+    change: Change, state: Tables, names: Sequence[str], named: bool
+) -> Ints:
+    """Have a change make novel classes, and return their numbers."""
+    if not names:
+        return np.zeros(0, np.int64)
+    new = Classes.of(
+        len(names), name=names, first_name=names, named=named, present=True
+    )
+    return change.append(state, "classes", new)
+
+
+def row_of(state: Tables, path: object) -> int:
+    return state.row(os.fspath(path) if isinstance(path, os.PathLike) else path)
+
+
+def one_or_more(given: Any, what: str) -> list[Any]:
+    """Take a single name or path as a list of one."""
+    if isinstance(given, str | os.PathLike):
+        return [given]
+    if not isinstance(given, Iterable) or not (found := list(given)):
+        raise CrowError(f"give at least one {what}, not {given!r}")
+    return found
+
+
+def _united(state: Tables, numbers: list[int], name: str) -> Change:
+    """Give the first class a name, and make the others part of it.
+
+    Their images keep their own classes' numbers, so a merge can always be taken apart.
+    """
+    (kept, *others), change = numbers, spot_check.ended(state)
+    change.set("classes", others, merged_into=kept)
+    if name != state.classes.name[kept]:
+        change.set("classes", kept, name=name, named=True)
+    rows = np.flatnonzero(np.isin(state.merged[state.assignments.guess], numbers))
+    return change.set("assignments", rows, reviewed=True)
+
+
+def _hold(change: Change, rows: Ints, classes: Any, bonus: Floats) -> None:
+    change.set(
+        "assignments", rows, label=classes, guess=classes, bonus=bonus, reviewed=True
+    )

@@ -1,0 +1,1 @@
+"""What a project keeps on the disk: its tables, their history, and ``predictions.csv``."""

@@ -1,0 +1,72 @@
+"""Where a project's images are on the disk, which may have changed."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from crowlib.data.files import example_places, is_file
+from crowlib.project.store import folder
+from crowlib.project.store.state import State, Tables
+
+
+def describe_folder(root: Path, project: Path) -> list[str]:
+    """Name a folder of images absolutely, and as seen from the project."""
+    start = project.resolve()
+    relative = os.path.relpath(root, start) if root.drive == start.drive else root
+    return [str(root), str(relative)]
+
+
+def places(project: Path, described: Sequence[str]) -> list[Path]:
+    """List where a described folder may be. It may have moved with the project."""
+    absolute, relative = described
+    starts = [project, project.parent][: 1 + project.name.startswith(folder.EARLIER)]
+    found = [Path(absolute)] * bool(absolute) + [start / relative for start in starts]
+    return [Path(os.path.realpath(place)) for place in found]
+
+
+def find_folder(
+    project: Path, described: Sequence[str], files: Iterable[str]
+) -> Path | None:
+    """Find the place that holds any of the files."""
+    files = list(files)
+    for place in places(project, described) if files else ():
+        if any(is_file(place / file) for file in files):
+            return place
+    return None
+
+
+def described_folders(state: Tables) -> list[tuple[str, str]]:
+    return list(zip(state.folders.absolute, state.folders.relative, strict=True))
+
+
+def find_folders(state: Tables, project: Path) -> dict[int, Path | None]:
+    """Find each folder that has images of the project; None for one that is lost."""
+    images, described = state.images, described_folders(state)
+    return {
+        n: find_folder(project, described[n], images.file[images.folder == n])
+        for n in np.unique(images.folder).tolist()
+    }
+
+
+def locate(state: Tables, project: Path, moved_to: Path | None = None) -> list[Path]:
+    """Return each image's file, which need not exist.
+
+    ``moved_to`` is the user's word for the first batch's folder, and for any that is lost.
+    """
+    images, roots, described = state.images, dict[int, Path](), described_folders(state)
+    for number, found in find_folders(state, project).items():
+        if moved_to and (not found or number == images.folder[0]):
+            found = moved_to.resolve()
+        roots[number] = found or places(project, described[number])[0]
+    pairs = zip(images.folder.tolist(), images.file, strict=True)
+    return [roots[number] / file for number, file in pairs]
+
+
+def locate_examples(state: State, project: Path) -> set[Path]:
+    """Find SOURCE's class folders, or else those of its images that the project names."""
+    found, numbers = state.found, range(len(state.classes))
+    root = find_folder(project, found.example_folder, found.example_files)
+    names = {name.rpartition("/")[2] for n in numbers for name in state.source_names(n)}
+    return example_places(root, found.example_files, names) if root else set()

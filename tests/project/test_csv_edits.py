@@ -1,0 +1,174 @@
+"""``predictions.csv`` as people edit it, and as old copies of it come back."""
+
+import shutil
+
+import pytest
+from pictures import fail, succeed
+from projects import (
+    confirmed,
+    labels,
+    labels_of,
+    open_csv,
+    save_csv,
+    save_features,
+    truth,
+)
+
+from crowlib import CrowError, Project
+
+
+def kept(project):
+    return [
+        file.read_text() for file in project.folder.glob("earlier-*/predictions.csv")
+    ]
+
+
+def test_edits_become_one_step(project):
+    rows = open_csv(project)
+    rows.loc["dog-0.png", "label"] = "dog"
+    rows.loc["ant-0.png", "confirmed"] = "TRUE"
+    rows.loc["bee-0.png", "label"] = ""
+    rows.loc["cat-1.png", "label"] = "Cat"
+    save_csv(project, rows.drop("cat-0.png")[::-1], sep=";")
+    project = Project(project.folder)
+    expected = {
+        "dog-0.png": "dog",
+        "ant-0.png": "ant",
+        "bee-0.png": None,
+        "cat-0.png": None,
+    }
+    assert confirmed(project) == expected
+    assert labels_of(project, "dog") == {"dog"}
+    assert open_csv(project).label.tolist().count("cat") == 11
+    assert project.undo() == "label 4 images in predictions.csv"
+    assert not confirmed(Project(project.folder)) and not kept(project)
+
+
+def test_an_export_has_the_saved_labels_and_the_next_step_learns(project, tmp_path):
+    rows = open_csv(project)
+    rows.loc["dog-0.png", "label"] = "dog"
+    save_csv(project, rows)
+    assert "Used 1 corrected label" in succeed(
+        "export", project.folder, tmp_path / "sorted"
+    )
+    assert labels(project) == rows.label.to_dict()
+    project.label({"ant-0.png": "ant"})
+    assert labels_of(project, "dog") == {"dog"}
+
+
+@pytest.mark.parametrize("names", [("1.1", "1.10"), ("1.10", "1.1"), ("Aa", "AA")])
+def test_rows_move_between_classes_that_are_spelt_alike(project, names):
+    project.rename("ant", names[0]), project.rename("bee", names[1])
+    rows, moved = open_csv(project), [f"ant-{n}.png" for n in range(10)]
+    rows.loc[moved, "label"] = names[1]
+    save_csv(project, rows)
+    assert confirmed(project) == dict.fromkeys(moved, names[1])
+
+
+def test_a_spreadsheet_that_drops_a_zero_merges_nothing(project, caplog):
+    project.rename("ant", "1.1"), project.rename("bee", "1.10")
+    save_csv(project, open_csv(project).replace({"label": {"1.10": "1.1"}}))
+    assert not confirmed(project) and len(kept(project)) == 1
+    assert 'all of "1.10" became "1.1"' in caplog.text
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: (
+            text.replace("\n", ",\n").replace(",\n", ",?\n", 2).replace("p,?", "p,")
+        ),
+        lambda text: text.replace("stamp\n", "stamp,note\n").replace(
+            "\nbee-0", ",mine\nbee-0"
+        ),
+        lambda text: "Checked on Monday\n" + text,
+        lambda text: text + ",,,,,,,ask Kim,\n",
+        lambda text: text.replace(",1,,u", ",1,blurred,u", 1),
+        lambda text: text.replace(",ant,false", ",ant,true", 1),
+    ],
+)
+def test_a_typed_cell_is_never_dropped_without_a_copy(project, edit):
+    file = project.folder / "predictions.csv"
+    file.write_text(text := edit(file.read_text()))
+    project.label({"ant-0.png": "ant"})
+    assert kept(project) == [text]
+
+
+def test_saving_an_outdated_copy_takes_back_nothing(project):
+    project.label({"bee-0.png": "bee"})
+    rows = open_csv(project)
+    project.undo()
+    project.label({"dog-0.png": "dog"})
+    project.rename(fox := rows.label["fox-0.png"], "fox")
+    rows.loc["ant-0.png", "label"] = fox
+    save_csv(project, rows)
+    assert confirmed(project) == {"ant-0.png": "fox", "dog-0.png": "dog"}
+    assert labels_of(project, "dog") == {"dog"}
+
+
+@pytest.mark.parametrize("columns", [slice(-1), slice(1)])
+def test_an_old_copy_without_stamps_gives_only_its_own_edits(project, columns):
+    project.label({"ant-0.png": "ant"})
+    rows = open_csv(project).iloc[:, columns]
+    for kind in ("dog", "eel", "fox"):
+        project.label({f"{kind}-{n}.png": kind for n in range(3)})
+    before = confirmed(project)
+    rows.loc["cat-0.png", "label"] = "kitten"
+    save_csv(project, rows)
+    assert confirmed(project) == before | {"cat-0.png": "kitten"}
+    assert labels_of(project, "fox") == {"fox"} and len(kept(project)) == 1
+
+
+def test_a_copy_that_fits_two_versions_gives_nothing(project, caplog):
+    rows = open_csv(project)[["label"]]
+    project.rename("ant", "emmet")
+    rows.loc[[f"ant-{n}.png" for n in range(6)], "label"] = "emmet"
+    save_csv(project, rows)
+    assert not confirmed(project) and labels_of(project, "ant") == {"emmet"}
+    assert "cannot tell which version" in caplog.text and len(kept(project)) == 1
+
+
+def test_the_file_of_an_undone_batch_blocks_nothing(project, tmp_path):
+    before = labels(project)
+    project.add(save_features(tmp_path / "later/b.npz", ["ant", "gnu"], 8, 50))
+    rows = open_csv(project)
+    project.undo()
+    save_csv(project, rows)  # As a kill leaves it.
+    succeed("export", project.folder, tmp_path / "sorted")
+    assert labels(project) == before == open_csv(project).label.to_dict()
+    project.redo()
+    assert len(labels(project)) == 88 and not kept(project)
+
+
+def test_a_copy_from_before_a_batch_sets_nothing_aside(project, tmp_path):
+    rows = open_csv(project)
+    project.add(save_features(tmp_path / "later/b.npz", ["ant"], 8, 50))
+    save_csv(project, rows.drop("bee-0.png"))
+    assert confirmed(project) == {"bee-0.png": None}
+
+
+def test_an_older_database_takes_the_newer_files_answers(project, tmp_path):
+    project.label({"ant-0.png": "bee"})
+    older = shutil.copy(project.folder / "project.db", tmp_path)
+    answers = {path: truth(path) for path in ("ant-0.png", "dog-0.png", "eel-0.png")}
+    project.label(answers | {"cat-0.png": None})
+    project.add(save_features(tmp_path / "later/b.npz", ["ant"], 8, 50))
+    project.label({"ant-50.png": "ant"})
+    text = (project.folder / "predictions.csv").read_text()
+    shutil.copy(older, project.folder)
+    assert confirmed(Project(project.folder)) == answers | {"cat-0.png": None}
+    assert kept(project) == [text]
+
+
+def test_a_bad_edit_stops_steps_and_exports_but_not_reading(project, tmp_path, caplog):
+    file = project.folder / "predictions.csv"
+    file.write_text(text := file.read_text().replace("ant-1.png", "ant-one.png"))
+    project = Project(project.folder)
+    assert len(project.similar(["ant-0.png"])) == 20 and not confirmed(project)
+    assert "line 3: 'ant-one.png' is not one of" in caplog.text
+    with pytest.raises(CrowError, match=r"line 3: 'ant-one\.png' is not one of"):
+        project.label({"ant-0.png": "bee"})
+    assert "line 3" in fail("export", project.folder, tmp_path / "sorted")
+    assert file.read_text() == text
+    file.unlink()
+    assert not confirmed(project) and len(open_csv(project)) == 72
