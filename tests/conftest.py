@@ -1,6 +1,9 @@
 """Set-up for the whole test run."""
 
+import gc
 import signal
+
+import pytest
 
 SLOWEST = (
     "test_paper.py",
@@ -13,6 +16,17 @@ SLOWEST = (
 def pytest_configure():
     """Hear Ctrl-C even as a background job, which starts with it ignored."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Spare the garbage collector the imported libraries' objects, which never die."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collection_modifyitems(items):

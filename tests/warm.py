@@ -2,12 +2,12 @@
 
 Snakemake and a toy job spend most of their time importing. So a server imports the
 libraries once, and `warm_python` gives a program to call in place of ``python``. For each
-call the server forks a process with the caller's arguments, streams, folder and
-environment. ``sys.executable`` names the same program there, so Snakemake's jobs are warm
-too.
+call the server forks a process with the caller's arguments, streams, folder, environment
+and limit on file sizes. ``sys.executable`` names the same program there, so Snakemake's
+jobs are warm too.
 
-A warm process has one thread for arithmetic, and the server's limits and mounts. Tests of
-those, of what is imported, or of a variable that an import reads need a new interpreter.
+A warm process has one thread for arithmetic, and the server's mounts. Tests of those, of
+what is imported, or of a variable that an import reads need a new interpreter.
 """
 
 import atexit
@@ -16,6 +16,7 @@ import gc
 import marshal
 import os
 import pkgutil
+import resource
 import runpy
 import select
 import shlex
@@ -32,17 +33,18 @@ from pathlib import Path
 
 # What crowlib and Snakemake import only once they need it.
 LATE_IMPORTS = [
-    *("sklearn.cluster", "scipy.stats", "matplotlib.backends.backend_agg", "open_clip"),
-    *("snakemake.workflow", "requests"),
+    *("sklearn.cluster", "scipy.stats", "matplotlib.backends.backend_agg"),
+    *("snakemake.workflow", "smart_open", "requests"),
 ]
 # Every call starts this, so it imports only what is built in.
 CLIENT = """
-import _socket, marshal, posix, sys
+import _socket, marshal, posix, resource, sys
 server = _socket.socket(_socket.AF_UNIX)
 server.connect(sys.argv[1])
 streams = b"".join(number.to_bytes(4, sys.byteorder) for number in range(3))
 server.sendmsg([b"!"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)])
-server.sendall(marshal.dumps((sys.argv[2:], posix.getcwd(), posix.environ)))
+limit = resource.getrlimit(resource.RLIMIT_FSIZE)
+server.sendall(marshal.dumps((sys.argv[2:], posix.getcwd(), posix.environ, limit)))
 sys.exit((server.recv(1) or b"\\xff")[0])
 """
 
@@ -91,7 +93,8 @@ def run_for(caller):
     for number, stream in enumerate(socket.recv_fds(caller, 1, 3)[1]):
         os.dup2(stream, number)
         os.close(stream)
-    arguments, folder, environment = marshal.load(caller.makefile("rb"))
+    arguments, folder, environment, limit = marshal.load(caller.makefile("rb"))
+    resource.setrlimit(resource.RLIMIT_FSIZE, limit)
     os.chdir(folder)
     os.environb.clear()
     os.environb.update(environment)

@@ -79,19 +79,18 @@ def image_config(folder):
 class Workflow:
     """Keyword arguments to the methods replace keys of ``config`` for that call.
 
-    Snakemake and its jobs run on a `warm_python`, unless the workflow is ``cold`` or the
-    call has a ``prefix``, whose limits and mounts only a new interpreter would have.
+    Snakemake and its jobs run on a `warm_python`, unless the workflow is ``cold``.
     """
 
     def __init__(self, folder, config, *, cold=False):
         self.folder, self.config, self.cold = Path(folder), config, cold
         self.results = self.folder / "results"
 
-    def command(self, *arguments, cores=("--cores", "2"), cold=False, **changes):
+    def command(self, *arguments, cores=("--cores", "2"), **changes):
         self.folder.mkdir(parents=True, exist_ok=True)
         config = self.folder / "test.json"
         config.write_text(json.dumps(self.config | changes))
-        python = sys.executable if cold or self.cold else warm_python()
+        python = sys.executable if self.cold else warm_python()
         return [
             *(python, "-m", "snakemake", *(arguments or ["results/tables.csv"])),
             *("--snakefile", str(REPOSITORY / "Snakefile"), *cores),
@@ -100,7 +99,7 @@ class Workflow:
 
     def attempt(self, *arguments, prefix=(), env=None, **changes):
         return subprocess.run(
-            [*prefix, *self.command(*arguments, cold=bool(prefix), **changes)],
+            [*prefix, *self.command(*arguments, **changes)],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

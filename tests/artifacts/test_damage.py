@@ -1,7 +1,9 @@
 """Random blocks of each kind of stored file are overwritten, with fixed seeds."""
 
 import errno
+import multiprocessing
 import shutil
+from concurrent.futures import ProcessPoolExecutor
 
 import h5py
 import numpy as np
@@ -27,10 +29,21 @@ V1 = RELEASED / "v1"
 SAMPLES = sorted(V1.rglob("*.h5"))
 
 
-@pytest.fixture(autouse=True)
-def impatient(monkeypatch):
+def be_impatient():
     """Reading one of these small files takes a few milliseconds."""
-    monkeypatch.setattr(trial, "BASE_SECONDS", 0.15)
+    trial.BASE_SECONDS = 0.15
+
+
+@pytest.fixture(scope="module")
+def apart():
+    """Call a function in a small process.
+
+    crow forks to read a file whose seal is missing or broken, and a process that holds
+    torch is slow to fork.
+    """
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context, be_impatient) as pool:
+        yield lambda *call: pool.submit(*call).result()
 
 
 def damaging(path, count):
@@ -50,43 +63,57 @@ def sealed_copy(sample, path):
     return path
 
 
+def refusals(path):
+    return [fail("inspect", path) for _ in damaging(path, 12)]
+
+
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
-def test_any_damage_to_a_sealed_file_is_named_with_what_to_do(tmp_path, sample):
+def test_any_damage_to_a_sealed_file_is_named_with_what_to_do(apart, tmp_path, sample):
     path = sealed_copy(sample, tmp_path / sample.name)
     assert "verified: every byte" in succeed("inspect", path)
-    for _ in damaging(path, 12):
-        text = fail("inspect", path)
+    for text in apart(refusals, path):
         assert f"{path} is damaged" in text and "delete it and repeat" in text
 
 
-@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
-def test_a_file_of_version_0_1_never_hangs_or_crashes(tmp_path, sample):
-    path, n_refused = shutil.copyfile(sample, tmp_path / sample.name), 0
+def count_named_refusals(path):
+    n_refused = 0
     assert "verified only in part" in succeed("inspect", path)
     for _ in damaging(path, 12):
         try:
             explain(path)
         except CrowError as error:
             n_refused += str(path) in str(error)
-    assert n_refused >= 6
+    return n_refused
 
 
-@pytest.mark.parametrize(
-    ("name", "read"),
-    [
-        ("features.h5", read_features),
-        ("discovery.h5", lambda path: read_model(path).classifier.prototypes),
-    ],
-)
-def test_a_file_of_version_0_1_gives_its_numbers_or_is_refused(tmp_path, name, read):
-    path, n_refused = shutil.copyfile(V1 / name, tmp_path / name), 0
-    expected = read(path)
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
+def test_a_file_of_version_0_1_never_hangs_or_crashes(apart, tmp_path, sample):
+    path = shutil.copyfile(sample, tmp_path / sample.name)
+    assert apart(count_named_refusals, path) >= 6
+
+
+def read_prototypes(path):
+    return read_model(path).classifier.prototypes
+
+
+def count_refusals(path, read):
+    """Whatever is not refused must have the right numbers."""
+    expected, n_refused = read(path), 0
     for _ in damaging(path, 50):
         try:
             np.testing.assert_array_equal(read(path), expected)
         except CrowError:
             n_refused += 1
-    assert n_refused >= 25
+    return n_refused
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [("features.h5", read_features), ("discovery.h5", read_prototypes)],
+)
+def test_an_old_file_gives_its_numbers_or_is_refused(apart, tmp_path, name, read):
+    path = shutil.copyfile(V1 / name, tmp_path / name)
+    assert apart(count_refusals, path, read) >= 25
 
 
 def test_a_store_gives_the_right_rows_or_none(tmp_path):

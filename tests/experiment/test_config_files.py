@@ -106,7 +106,7 @@ datasets:
 """
 
     class Typed(Workflow):
-        def command(self, *arguments, cold):
+        def command(self, *arguments):
             (tmp_path / "my.yaml").write_text(self.config["text"])
             return [*super().command(*arguments)[:-1], str(tmp_path / "my.yaml")]
 

@@ -58,7 +58,7 @@ def kill_in_a_new_stage(workflow, killed):
 
 @pytest.mark.parametrize("cold", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_kill_in_every_stage_changes_nothing(tmp_path, cold):
-    config = image_config(tmp_path / "images")
+    config = image_config(tmp_path / "images") | {"finetune": {"steps": 100}}
     calm, disturbed = (
         Workflow(tmp_path / name, config, cold=cold) for name in ("calm", "hit")
     )
@@ -77,7 +77,8 @@ def test_encoding_needs_no_shared_memory(tmp_path):
     """A small /dev/shm is the default in containers, and crashes a loader that uses it."""
     prefix = in_own_mounts('mount -t tmpfs -o size=64k none /dev/shm; exec "$@"')
     features = "results/features/dinov2-small/noise/a.h5"
-    Workflow(tmp_path, image_config(tmp_path / "images")).run(features, prefix=prefix)
+    workflow = Workflow(tmp_path, image_config(tmp_path / "images"), cold=True)
+    workflow.run(features, prefix=prefix)
     assert len(read_features(tmp_path / features)) == 9
 
 
@@ -99,7 +100,8 @@ def test_a_full_disk_is_named_and_earlier_results_stay_whole(finished, tmp_path)
     script = f"""mkdir -p {full}; mount -t tmpfs -o size=256k none {full}
         mkdir {full}/keep  # Or Snakemake would try to remove the empty mount point.
         "$@" || {{ echo "left: [$(find {full} -type f)]"; exit 1; }}"""
-    output = finished.fail(prefix=in_own_mounts(script), datasets=[toy, large])
+    workflow = Workflow(finished.folder, finished.config, cold=True)
+    output = workflow.fail(prefix=in_own_mounts(script), datasets=[toy, large])
     assert re.search(rf"error: No space left on device: {full}/.*\.h5\n", output)
     assert "left: []" in output
     assert (finished.results / "tables.csv").read_bytes() == before
@@ -108,14 +110,14 @@ def test_a_full_disk_is_named_and_earlier_results_stay_whole(finished, tmp_path)
 
 def test_token_caches_that_cannot_fit_stop_the_run_before_any_job(tmp_path):
     config = image_config(tmp_path / "images") | {"finetune": {"train": "blocks"}}
-    workflow = Workflow(tmp_path / "run", config)
+    workflow = Workflow(tmp_path / "run", config, cold=True)
     script = 'mkdir results; mount -t tmpfs -o size=16k none results; exec "$@"'
     assert "error: caching tokens needs" in workflow.fail(prefix=in_own_mounts(script))
     assert not (workflow.folder / "logs").exists()
 
 
 def test_results_that_cannot_be_written_stop_the_run_before_any_job(tmp_path):
-    workflow = Workflow(tmp_path / "run", toy_config(tmp_path))
+    workflow = Workflow(tmp_path / "run", toy_config(tmp_path), cold=True)
     script = 'mkdir results; mount -t tmpfs -o ro none results; exec "$@"'
     output = workflow.fail(prefix=in_own_mounts(script))
     assert f"cannot write to {workflow.results}: Read-only file system" in output

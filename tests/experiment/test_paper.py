@@ -81,10 +81,13 @@ def test_one_pair_and_method_needs_only_its_own_images():
     }
 
 
-def test_the_papers_ablations_rerun_only_what_they_change(tmp_path):
+@pytest.mark.parametrize(
+    "only", [{"datasets": ["visda"]}, pytest.param({}, marks=pytest.mark.slow)]
+)
+def test_the_papers_ablations_rerun_only_what_they_change(tmp_path, only):
     names = {variant["name"] for variant in config("ablations")["variants"]}
     assert {t.case.variant for t in trials(config("ablations"))} == {"default", *names}
-    jobs = Workflow(tmp_path, config("ablations")).jobs()
+    jobs = Workflow(tmp_path, config("ablations")).jobs(only=only)
 
     def stages(variant):
         own = {job.rule for job in jobs if job.output.endswith(f"/{variant}.h5")}

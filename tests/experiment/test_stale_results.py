@@ -4,11 +4,12 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
+from warm import warm_python
 from workflow import Workflow, toy_config
 
+from crowlib.cli.run import snakemake_command
 from crowlib.experiment.methods import code_version
 
 CASE = "precomputed/toy/lab/the field/4-2/default"
@@ -32,7 +33,8 @@ class Mine(Method):
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stale")
-    workflow = Workflow(folder / "run", toy_config(folder) | {"seeds": [0]})
+    brief = {"seeds": [0], "finetune": {"steps": 50}}
+    workflow = Workflow(folder / "run", toy_config(folder) | brief)
     workflow.run()
     return workflow
 
@@ -111,8 +113,8 @@ def test_a_damaged_file_is_named_with_advice_that_works_for_crow_run(
     subprocess.run(
         re.search("`(.*?)`", output)[1], shell=True, cwd=tmp_path, check=True
     )
-    command = "-m", "crowlib", "run", "results/tables.csv", "--configfile", "test.json"
-    subprocess.run([sys.executable, *command], cwd=finished.folder, check=True)
+    _, *command = snakemake_command(["results/tables.csv", "--configfile", "test.json"])
+    subprocess.run([warm_python(), *command], cwd=finished.folder, check=True)
     assert finished.table() == before
     assert path.read_text().startswith("dataset,")
 

@@ -127,7 +127,7 @@ def test_target_labels_change_the_score_but_not_the_predictions(finished, tmp_pa
 
 
 def test_missing_classes_shift_no_labels_under_either_protocol(tmp_path):
-    config = toy_config(tmp_path)
+    config = toy_config(tmp_path) | {"seeds": [0]}
     write_npz(tmp_path / "my features", "lab", *blobs(0, CLASSES[1:]))
     write_npz(tmp_path / "my features", "the field", *blobs(1, [*CLASSES[:4], "wasp"]))
     config["datasets"][0]["splits"] = [

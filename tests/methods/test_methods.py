@@ -151,24 +151,26 @@ def blocks_task(name):
     return task, truth, tails, read
 
 
-def test_simgcd_splits_no_class_from_any_start_and_finds_all_from_most():
+@pytest.mark.parametrize("n_starts", [3, pytest.param(12, marks=pytest.mark.slow)])
+def test_simgcd_splits_no_class_from_any_start_and_finds_all_from_most(n_starts):
     """Its novel outputs start at random, and now and then two classes share an output."""
     task, truth, *_ = blocks_task("simgcd")
     n_right = 0
-    for seed in range(8):
+    for seed in range(n_starts):
         labels = method_class("simgcd")().fit(replace(task, seed=seed)).labels
         outputs = [set(labels[truth == code]) for code in range(N_CLASSES)]
         assert outputs[:N_SEEN] == [{code} for code in range(N_SEEN)]
         assert all(len(own) == 1 for own in outputs)
         assert len(set(labels)) >= N_CLASSES - 1
         n_right += len(set(labels)) == N_CLASSES
-    assert n_right >= 5
+    assert n_right >= 2 * n_starts / 3
 
 
 @pytest.mark.parametrize("name", TUNABLE)
 def test_trains_blocks(name):
     (task, truth, tails, read), traits = blocks_task(name), method_traits(name)
-    result = method_class(name)().fit(task)
+    steps = 400 if name == "orca" else 200  # ORCA settles later than the others.
+    result = fit_briefly(name, task, **brief(name, steps))
     found = metrics.discovery_accuracies(truth, result.labels, N_SEEN)
     # Twenty steps are too few for SIMPLE to mend what its threshold let through.
     assert found.seen >= 85
