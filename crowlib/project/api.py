@@ -149,6 +149,16 @@ class Project:
         points = self._session.labeller.points(state)
         return pair_frame(state, proposals.pairs(state, points))
 
+    def move_proposals(self) -> "DataFrame":
+        """List the images that crow would move, but too many at once to do it unasked.
+
+        The columns are ``path``, ``label`` and ``proposed``, and the largest move is first.
+        """
+        from crowlib.project.browse.frames import move_frame
+
+        state = self._session.with_features()
+        return move_frame(state, proposals.moves(state))
+
     def similar(self, paths: Iterable[str], n: int = SEARCH_RESULTS) -> list[str]:
         """Return the paths of the other images most like these, the most alike first."""
         _check_count(n)
@@ -187,13 +197,22 @@ class Project:
             with self._session.editing() as store:
                 store.add(decisions.label(store.state, answers))
 
+    def put_back(self, paths: Iterable[str]) -> None:
+        """Withdraw answers, so that images that were set aside return to a class."""
+        with self._session.editing() as store:
+            store.add(decisions.put_back(store.state, paths))
+
     def rename(self, old: str, new: str) -> None:
         """Give a class a name that no other has."""
         with self._session.editing() as store:
             store.add(decisions.rename(store.state, old, new))
 
-    def merge(self, names: Iterable[str], into: str) -> None:
-        """Make classes one. ``into`` is one of them, another class, or a new name."""
+    def merge(self, names: Iterable[str], into: str | None = None) -> None:
+        """Make classes one. ``into`` is one of them, another class, or a new name.
+
+        By default it is a source's class, or else a name that a person gave, or else the
+        largest class.
+        """
         with self._session.editing() as store:
             store.add(decisions.merge(store.state, names, into))
 
@@ -206,6 +225,12 @@ class Project:
             points, scores = labeller.points(state), labeller.scores(state)
             store.add(decisions.split(state, name, points, scores))
             return store.state.classes.name[-1]
+
+    def swap(self, first: str, second: str) -> None:
+        """Exchange two classes' unconfirmed images, as a split may call for."""
+        with self._session.editing() as store:
+            self._session.learn_now()
+            store.add(decisions.swap(store.state, first, second))
 
     def keep_apart(self, first: str, second: str) -> None:
         """Note that two classes differ, so that `merge_proposals` leaves the pair out."""

@@ -72,6 +72,42 @@ def test_a_split_reverses_a_merge(project, answered):
     assert not answered or name_of(project, "dog") == "pet"
 
 
+def test_a_merge_keeps_the_users_own_name(project):
+    dog, eel, fox = (name_of(project, kind) for kind in ("dog", "eel", "fox"))
+    project.merge([dog, eel])
+    project.merge([fox, dog])
+    assert name_of(project, "fox") == dog  # The larger class.
+    project.undo()
+    project.rename(fox, "fox")
+    project.merge([dog, "fox"])
+    assert name_of(project, "eel") == "fox"
+    project.merge(["fox", "ant"])
+    assert name_of(project, "eel") == "ant"
+
+
+def test_the_half_like_the_examples_keeps_the_name_until_a_swap(project):
+    project.merge(["ant", name_of(project, "dog")])
+    half = project.split("ant")
+    before = labels(project)
+    assert (before["ant-5.png"], before["dog-5.png"]) == ("ant", half)
+    project.swap("ant", half)
+    assert (labels(project)["ant-5.png"], name_of(project, "dog")) == (half, "ant")
+    project.label({"bee-0.png": "bee"})
+    assert name_of(project, "dog") == "ant"
+    project.undo(project.last_step.number - 1)
+    assert labels(project) == before
+
+
+def test_images_that_were_set_aside_can_be_put_back(project):
+    before, paths = labels(project), ["eel-0.png", "eel-1.png", "eel-2.png"]
+    project.label(dict.fromkeys(paths))
+    project.put_back(paths)
+    assert project.last_step.summary == "put back 3 images"
+    assert labels(project) == before
+    assert not project.table().confirmed.any()
+    assert list(project.move_proposals()) == ["path", "label", "proposed"]
+
+
 def test_a_seed_must_be_a_whole_number(project):
     for seed in (-1, 0.5, "a"):
         with pytest.raises(CrowError, match="the seed must be a whole number"):
@@ -128,6 +164,9 @@ def test_the_name_of_a_class_that_lost_its_images_is_free(project):
         ("rename", ["ant", "bee"], "merge the two"),
         ("merge", [["ant", "wasp"], "bee"], "unknown class 'wasp'"),
         ("merge", [[], "bee"], "at least one"),
+        ("merge", [["ant"]], "give two classes"),
+        ("swap", ["ant", "ant"], "one class already"),
+        ("put_back", [["ant-0.png"]], "none of these images"),
         ("split", ["wasp"], "unknown class"),
         ("undo", [], "nothing to undo"),
         ("undo", [0], "cannot be undone by itself"),

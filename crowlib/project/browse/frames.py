@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crowlib.methods.naming.suggestions import Suggestions
+from crowlib.project.browse.proposals import Move
 from crowlib.project.store import history
 from crowlib.project.store.state import State
 
@@ -51,6 +52,16 @@ def pair_frame(state: State, pairs: list[tuple[int, int]]) -> pd.DataFrame:
     return pd.DataFrame(
         {"first": _objects(names[first]), "second": _objects(names[second])}
     )
+
+
+def move_frame(state: State, moves: list[Move]) -> pd.DataFrame:
+    rows, names = [row for move in moves for row in move.images], state.classes.name
+    columns = {
+        "path": _objects(state.images.path[rows]),
+        "label": _objects(names[state.labels[rows]]),
+        "proposed": _objects(names[m.target] for m in moves for _ in m.images),
+    }
+    return pd.DataFrame(columns)
 
 
 def history_frame(state: State) -> pd.DataFrame:

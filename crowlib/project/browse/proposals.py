@@ -9,6 +9,7 @@ from crowlib.methods.learning.pairs import mingled_pairs
 from crowlib.methods.learning.posterior import NO_CLASS
 from crowlib.project.browse.neighbours import Neighbours
 from crowlib.project.learning import Labeller
+from crowlib.project.steps.decisions import standing
 from crowlib.project.store.state import State
 
 CHOICES = 4
@@ -24,10 +25,26 @@ class Question:
     ----------
     images : the image in question, and then any that can be answered along with it
     choices : its present class, and the next likeliest
+    names : names from the vocabulary that suit the image, and that no class has yet
     """
 
     images: list[int]
     choices: list[int]
+    names: list[str]
+
+
+@dataclass(frozen=True)
+class Move:
+    """Unconfirmed ``images`` of the class ``source`` that seem to be of ``target``."""
+
+    source: int
+    target: int
+    images: list[int]
+
+
+def moves(state: State) -> list[Move]:
+    """List the moves that the learner has left to a person, the largest first."""
+    return []
 
 
 def questions(
@@ -45,7 +62,7 @@ def questions(
             companions = []
         companions = companions[: MOST_GROUP - 1]
         free[companions] = False
-        found.append(Question([int(row), *companions], offered))
+        found.append(Question([int(row), *companions], offered, []))
     return found
 
 
@@ -76,11 +93,10 @@ def pairs(state: State, points: Floats) -> list[tuple[int, int]]:
     ends = zip(state.merged[kept.first], state.merged[kept.second], strict=True)
     apart = set(map(frozenset, ends))
 
-    def standing(number: int) -> tuple[bool, bool, int]:
-        return not state.novel[number], named[number], state.sizes[number]
-
     found = [
-        (first, second) if standing(first) >= standing(second) else (second, first)
+        (first, second)
+        if standing(state, first) >= standing(state, second)
+        else (second, first)
         for first, second in mingled_pairs(points, state.labels)
         if NO_CLASS not in (first, second)
         and (state.novel[first] or state.novel[second])

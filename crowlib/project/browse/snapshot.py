@@ -170,6 +170,10 @@ class Snapshot:
         """List the pairs of `Project.merge_proposals` by their numbers."""
         return proposals.pairs(self._state, self._index.neighbours.points)
 
+    def move_proposals(self) -> list[proposals.Move]:
+        """Group the images of `Project.move_proposals` by their two classes."""
+        return proposals.moves(self._state)
+
     def steps(self) -> list[StepSummary]:
         """List what has been done, latest first. A reversal shows in what it reversed."""
         state, steps = self._state, self._state.steps

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from crowlib.clustering.kmeans import kmeans
-from crowlib.core.arrays import Floats, Ints
+from crowlib.core.arrays import Floats, Ints, group_sums, unit_rows
 from crowlib.core.errors import CrowError
 from crowlib.core.names import novel_names
 from crowlib.core.wording import counted, quoted
 from crowlib.methods.learning.posterior import NO_CLASS
+from crowlib.project.learning import embedded
 from crowlib.project.steps import spot_check
 from crowlib.project.steps.class_names import checked_name
 from crowlib.project.store.changes import Change, Step
-from crowlib.project.store.state import Tables
-from crowlib.project.store.tables import LEFT_OUT, Apart, Classes
+from crowlib.project.store.state import State, Tables
+from crowlib.project.store.tables import LEFT_OUT, NONE, Apart, Classes
 
 BONUS = 0.05  # Keeps an image in the class that a merge or a split has put it in.
 
@@ -49,6 +50,29 @@ def label(
     return Step("label", summary, change, teaches=not checking)
 
 
+def put_back(state: Tables, paths: Iterable[str]) -> Step:
+    """Withdraw answers. A near copy that only followed brings back what it followed."""
+    rows = np.unique([row_of(state, path) for path in one_or_more(paths, "path")])
+    now, pictures, aside = (
+        state.assignments,
+        state.images.original,
+        state.labels == NO_CLASS,
+    )
+    followers = rows[aside[rows] & ~state.confirmed[rows]]
+    followed = np.isin(pictures, pictures[followers]) & (now.answer == NO_CLASS)
+    rows = np.union1d(rows[(aside | state.confirmed)[rows]], np.flatnonzero(followed))
+    if not len(rows):
+        raise CrowError("none of these images is set aside or confirmed")
+    change = spot_check.ended(state).set(
+        "assignments",
+        rows,
+        answer=NONE,
+        label=now.guess[rows],
+        confidence=now.guess_confidence[rows],
+    )
+    return Step("put back", f"put back {counted(len(rows), 'image')}", change)
+
+
 def rename(state: Tables, old: str, new: str) -> Step:
     """Name a class. A new class that has lost all its images gives up its name."""
     numbers = [state.number(old)]
@@ -62,8 +86,13 @@ def rename(state: Tables, old: str, new: str) -> Step:
     return Step("rename", summary, _united(state, numbers, name), teaches=False)
 
 
-def merge(state: Tables, names: Iterable[str], into: str) -> Step:
+def merge(state: Tables, names: Iterable[str], into: str | None) -> Step:
+    """Make classes one. Without ``into``, it has the name of the highest `standing`."""
     numbers = [state.number(name) for name in one_or_more(names, "class to merge")]
+    if into is None:
+        if len(set(numbers)) < 2:
+            raise CrowError("give two classes to merge, or one and `into`")
+        into = state.classes.name[max(numbers, key=lambda n: standing(state, n))]
     if (name := checked_name(into, state.numbers)) in state.numbers:
         numbers.insert(0, state.numbers[name])
     numbers = list(dict.fromkeys(numbers))
@@ -75,8 +104,16 @@ def merge(state: Tables, names: Iterable[str], into: str) -> Step:
     return Step("merge", summary, change, teaches=len(numbers) > 1)
 
 
-def split(state: Tables, name: str, points: Floats, scores: Floats) -> Step:
-    """Part a class in two. The side with more confirmed images, or more, keeps its name.
+def standing(state: Tables, number: int) -> tuple[bool, bool, int]:
+    """Rank a class's name: the source's first, then a person's, then the larger class's."""
+    return not state.novel[number], state.classes.named[number], state.sizes[number]
+
+
+def split(state: State, name: str, points: Floats, scores: Floats) -> Step:
+    """Part a class in two.
+
+    The name stays with the half that has more confirmed images, or else is more like the
+    source's examples, or else is larger.
 
     ``points`` are all the images in the discovery's space, and ``scores`` the learner's
     for their labels, which the new class must outweigh.
@@ -86,7 +123,11 @@ def split(state: Tables, name: str, points: Floats, scores: Floats) -> Step:
     if len(rows) > 1:
         sides = kmeans(points[rows], 2, seed=0)
     confirmed, now = state.confirmed[rows], state.assignments
-    keeps = np.bincount(sides, confirmed * len(rows) + 1, 2).argmax()
+    own = state.merged[state.found.example_classes] == state.number(name)
+    examples = embedded(state, state.found.examples[own]).sum(axis=0)
+    likeness = unit_rows(group_sums(points[rows], sides, 2)) @ examples
+    sizes = np.bincount(sides, minlength=2), np.bincount(sides, confirmed, 2)
+    keeps = np.lexsort((-sizes[0], -likeness, -sizes[1]))[0]
     moved, stayed = (
         rows[(sides != keeps) & ~confirmed],
         rows[(sides == keeps) & ~confirmed],
@@ -101,6 +142,22 @@ def split(state: Tables, name: str, points: Floats, scores: Floats) -> Step:
     _hold(change, moved, new, scores[moved].clip(0) + BONUS)
     _hold(change, stayed, now.label[stayed], now.bonus[stayed])
     return Step("split", f'split "{names[0]}" from "{name}"', change, teaches=False)
+
+
+def swap(state: Tables, first: str, second: str) -> Step:
+    """Exchange the unconfirmed images of two classes."""
+    one, other, change = (
+        state.number(first),
+        state.number(second),
+        spot_check.ended(state),
+    )
+    if one == other:
+        raise CrowError("these two are one class already")
+    rows = np.flatnonzero(np.isin(state.labels, [one, other]) & ~state.confirmed)
+    if not len(rows):
+        raise CrowError(f"{first!r} and {second!r} have no unconfirmed images to swap")
+    _hold(change, rows, one + other - state.labels[rows], np.ones(len(rows)))
+    return Step("swap", f'swap "{first}" and "{second}"', change, teaches=False)
 
 
 def keep_apart(state: Tables, first: str, second: str) -> Step:

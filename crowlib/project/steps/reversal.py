@@ -18,7 +18,7 @@ from crowlib.project.store.state import Tables
 from crowlib.project.store.store import Store
 from crowlib.project.store.tables import NONE
 
-KINDS = ("label", "rename", "merge", "split", "apart")
+KINDS = ("label", "put back", "rename", "merge", "split", "swap", "apart")
 # The columns that hold decisions, as opposed to what follows from them.
 DECIDED = {
     "assignments": ("answer", "guess", "bonus", "reviewed"),
@@ -120,7 +120,9 @@ def _refuse_if_built_on(
             ours, theirs = (
                 c.written("assignments", "guess")[0] for c in (change, other)
             )
-            built_on = kinds[number] == "split" and np.isin(ours, theirs).any()
+            built_on = (
+                kinds[number] in ("split", "swap") and np.isin(ours, theirs).any()
+            )
         if built_on:
             raise CrowError(
                 f"a later step builds on this one: {state.steps.summary[number]}. "
