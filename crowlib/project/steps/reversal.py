@@ -120,9 +120,8 @@ def _refuse_if_built_on(
             ours, theirs = (
                 c.written("assignments", "guess")[0] for c in (change, other)
             )
-            built_on = (
-                kinds[number] in ("split", "swap") and np.isin(ours, theirs).any()
-            )
+            parts = kinds[number] in ("split", "swap")
+            built_on = np.isin(ours, theirs).any() & parts
         if built_on:
             raise CrowError(
                 f"a later step builds on this one: {state.steps.summary[number]}. "
