@@ -3,6 +3,7 @@ PYTHON ?= python3
 CORES ?= all
 RUN = .venv/bin/python -m
 INSTALLED = .venv/.installed
+JS_TOOLS = node_modules/.installed
 QUIETLY = bash scripts/quietly.sh
 
 .PHONY: results test test-slow lint test-slurm test-conda test-floors install constraints
@@ -17,13 +18,14 @@ test: lint
 test-slow: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(RUN) pytest -n 2 -m slow
 
-lint: $(INSTALLED)
+lint: $(INSTALLED) $(JS_TOOLS)
 	$(RUN) ruff check
 	$(RUN) ruff format --check
 	$(RUN) snakefmt --check Snakefile rules
 	$(RUN) snakemake --lint
 	$(RUN) mypy
 	.venv/bin/lint-imports
+	npm run --silent lint
 
 # Needs root on Debian: it installs Slurm and runs a one-node cluster on loopback.
 test-slurm: $(INSTALLED)
@@ -45,6 +47,11 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -m venv .venv
 	@$(QUIETLY) logs/install.log sh -c \
 	  '$(RUN) pip install --constraint constraints.txt --editable ".[dev,slurm]" >&2'
+	@touch $@
+
+$(JS_TOOLS): package.json
+	@command -v npm >/dev/null || { echo "make lint needs Node.js 18 or later, with npm"; exit 1; }
+	npm install --silent --no-package-lock --no-audit --no-fund
 	@touch $@
 
 # Pin the versions that are installed now.

@@ -41,13 +41,16 @@ FLAGS = "gpu quic sync background-networking component-update".split()
 # These run in the page, so that the times leave out the driver's own delays.
 WATCH = """
 addEventListener("keydown", () => { window.pressed = performance.now(); }, true);
+let wasSaving = false;
 new MutationObserver(() => {
   if (document.querySelector(".card")) window.firstScreen ??= performance.now();
-  if (document.querySelector(".toast")) window.answered ??= performance.now();
-}).observe(document, { childList: true, subtree: true });
+  const isSaving = document.querySelector(".save-state[data-state^=Saving]");
+  if (wasSaving && !isSaving) window.answered ??= performance.now();
+  wasSaving = isSaving;
+}).observe(document, { childList: true, subtree: true, attributes: true });
 """
 FIRST_SCREEN = "() => window.firstScreen"
-RESET = "document.querySelector('.toast')?.remove(); window.answered = undefined"
+RESET = "window.answered = undefined"
 PICTURES_SHOWN = """() => [...document.images].every(
   image => image.complete || image.getBoundingClientRect().top > innerHeight
 ) && performance.now()"""
@@ -114,13 +117,14 @@ def time_actions(page: Page, numbers: range, *, patient: bool) -> None:
             page.wait_for_selector(SAVED)
         page.wait_for_function(PICTURES_SHOWN)
         page.evaluate(RESET)
+        page.keyboard.press("Shift")  # Or the same key twice would pass for a bounce.
         used = cpu()
         page.keyboard.press(key)
         elapsed = page.wait_for_function("() => window.answered - window.pressed")
         times[action].append((elapsed.json_value() / 1000, cpu() - used))
 
     for number in numbers:
-        go(f"class/{number}", f"h1:has-text('novel_{number - 1}')")
+        go(f"class/{number}", ".naming")
         page.keyboard.press("r")
         page.keyboard.type(f"name {number}")
         timed("name a class", "Enter")
@@ -159,7 +163,7 @@ def measure(page: Page, server: psutil.Popen, n_classes: int) -> None:
     time_actions(page, numbers[ROUNDS : 2 * ROUNDS], patient=False)
     start = time.perf_counter()
     page.wait_for_selector(SAVED)
-    print(f"The last labels and the sheet: {time.perf_counter() - start:.1f} s")
+    print(f"The last labels and predictions.csv: {time.perf_counter() - start:.1f} s")
     print(f"The server's memory: {server.memory_info().rss / 2**30:.2f} GiB")
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -22,12 +23,14 @@ class ImageFiles:
     paths : relative to ``root`` (or absolute), with forward slashes
     stamps : one per path; it changes whenever the file is written or replaced
     ignored : each folder of images that a scan passed over, with a final slash, and why
+    others : the files that a scan passed over because they are no images
     """
 
     root: Path
     paths: list[str]
     stamps: list[str]
     ignored: dict[str, str] = field(default_factory=dict)
+    others: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -75,7 +78,8 @@ def scan(root: Path, leave_out: Collection[Path] = ()) -> tuple[ImageFiles, list
         raise CrowError(f"{root} {fault}")
     tree = walk(root, leave_out)
     files = stamp_files(root, sorted(tree.images))
-    return replace(files, ignored=dict(sorted(tree.ignored.items()))), tree.folders
+    ignored = dict(sorted(tree.ignored.items()))
+    return replace(files, ignored=ignored, others=tree.others), tree.folders
 
 
 def _stamp(path: str) -> str:
@@ -105,6 +109,15 @@ def describe_ignored(skipped: Mapping[str, str]) -> str:
     return f"Ignored {counted(len(folders), 'folder')}: {listing(folders, 5)}."
 
 
+def describe_others(paths: Collection[str]) -> str:
+    """Count the files that are no images by their extensions, if there are any."""
+    kinds = Counter(suffix_of(path) or "without an extension" for path in paths)
+    counts = listing((f"{n:,} {kind}" for kind, n in kinds.most_common()), 5)
+    return f"Ignored {counted(len(paths), 'file')} of other kinds: {counts}." * bool(
+        paths
+    )
+
+
 def count_files(skipped: Iterable[str]) -> int:
     """Count the skipped paths that `describe_ignored` does not name."""
     return sum(not path.endswith("/") for path in skipped)
@@ -130,9 +143,13 @@ def without(files: ImageFiles, leave_out: Iterable[Path | str]) -> ImageFiles:
 
     rest, folders = outside(files.paths), [*files.ignored.items()]
     rows = [row for row, real in rest.items() if real not in barred] or list(rest)
-    others = outside(files.ignored).items()
-    ignored = dict(folders[row] for row, real in others if real not in barred)
-    return replace(files.take(rows), ignored=ignored)
+
+    def kept(paths: Iterable[str]) -> list[int]:
+        return [row for row, real in outside(paths).items() if real not in barred]
+
+    ignored = dict(folders[row] for row in kept(files.ignored))
+    others = [files.others[row] for row in kept(files.others)]
+    return replace(files.take(rows), ignored=ignored, others=others)
 
 
 def example_places(

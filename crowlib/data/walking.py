@@ -47,11 +47,13 @@ class Tree:
     images : with a final slash, also each subfolder that cannot be read
     folders : the subfolders that were entered
     ignored : why each other folder that holds images was not; these end in a slash
+    others : the visible files that are no images, such as videos
     """
 
     images: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     ignored: dict[str, str] = field(default_factory=dict)
+    others: list[str] = field(default_factory=list)
 
 
 def is_hidden(name: str) -> bool:
@@ -90,6 +92,8 @@ def walk(root: Path, leave_out: Collection[Path] = ()) -> Tree:
             if not _is_folder(entry):
                 if not in_library and _is_image(entry):
                     tree.images.append(prefix + entry.name)
+                elif not in_library and not entry.name.startswith("."):
+                    tree.others.append(prefix + entry.name)
                 continue
             path, place = f"{prefix}{entry.name}/", _real(entry)
             if place in barred or entry.name.startswith(OWN_FOLDERS):

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
@@ -20,10 +20,11 @@ from crowlib.project.browse.snapshot import ImageIndex, Snapshot
 from crowlib.project.discovery.batch import Added, add_batch
 from crowlib.project.export.options import parse_options
 from crowlib.project.export.run import Exported, export
+from crowlib.project.export.writing import WouldRemove
 from crowlib.project.inputs.backbone import saved_embedder, saved_spec
 from crowlib.project.session import Session
 from crowlib.project.steps import decisions, reversal, spot_check
-from crowlib.project.steps.outcome import Outcome, last_outcome
+from crowlib.project.steps.outcome import Outcome, read_outcome
 from crowlib.project.steps.spot_check import Accuracy
 from crowlib.project.store import history
 from crowlib.project.store.locations import locate
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from crowlib.features.text import TextEncoder
+
+__all__ = ["Outdated", "Project", "Snapshot", "WouldRemove"]
 
 
 class Outdated(CrowError):
@@ -127,16 +130,23 @@ class Project:
     @property
     def last_step(self) -> Outcome:
         """What the last step was, and which other images it relabelled."""
-        self._session.current()
+        return self.outcome(max(history.steps_taken(self._session.current())))
+
+    def outcome(self, step: int) -> Outcome:
+        """Say the same of any step, by its number in `history`."""
+        _check_count(step, "the step")
         with self._session.lock, self._session.store.transaction():
-            return last_outcome(self._session.store)
+            return read_outcome(self._session.store, int(step))
 
     def ask(self, n: int = 10) -> list[str]:
         """Return the paths of the unconfirmed images whose answers would teach the most."""
         _check_count(n)
         state = self._session.with_features()
-        rows = self._session.labeller.ask(state, n, ~state.confirmed)
-        return state.images.path[rows].tolist()
+        free, waiting = ~state.confirmed, spot_check.waiting(state)
+        last = waiting[free[waiting]]  # To pick among these would bias the audit.
+        free[last] = False
+        rows = np.concatenate([self._session.labeller.ask(state, n, free), last])
+        return state.images.path[rows[:n]].tolist()
 
     def merge_proposals(self) -> "DataFrame":
         """List the pairs of classes that are hardest to tell apart, the likeliest first.
@@ -189,13 +199,17 @@ class Project:
 
     # Steps
 
-    def label(self, answers: Mapping[str, str | None]) -> None:
-        """Confirm each path's class. An unknown name makes a class; None is no class."""
+    def label(self, answers: Mapping[str, str | None], *, audit: bool = True) -> None:
+        """Confirm each path's class. An unknown name makes a class; None is no class.
+
+        Answers for the images of an `audit` count towards it, if the call has no others.
+        Pass ``audit=False`` for images that were picked out, such as for being wrong.
+        """
         if not hasattr(answers, "items"):
             raise CrowError("label takes a dictionary from paths to class names")
         if len(answers):
             with self._session.editing() as store:
-                store.add(decisions.label(store.state, answers))
+                store.add(decisions.label(store.state, answers, audit=audit))
 
     def put_back(self, paths: Iterable[str]) -> None:
         """Withdraw answers, so that images that were set aside return to a class."""
@@ -243,7 +257,7 @@ class Project:
         _check_count(0 if seed is None else seed, "the seed")
         with self._session.editing() as store:
             self._session.learn_now()
-            drawn = len(store.state.sample) if spot_check.is_open(store.state) else 0
+            drawn = len(store.state.sample) if spot_check.is_current(store.state) else 0
             store.add(spot_check.draw(store.state, n, seed))
             return store.state.images.path[store.state.sample.image[drawn:]].tolist()
 
@@ -254,8 +268,8 @@ class Project:
         """
         _check_count(0 if step is None else step, "the step")
         with self._session.editing() as store:
-            if step is None or step == history.to_undo(store.state):
-                step = store.undo()
+            if step is None or history.is_last(store.state, step):
+                step = store.undo(step)
             else:
                 store.add(reversal.reverse(store, int(step)))
             return store.state.steps.summary[step]
@@ -280,13 +294,23 @@ class Project:
         link: bool = False,
         names: Place | None = None,
         target: Place | None = None,
+        may_remove: bool = True,
     ) -> Exported:
-        """Write the labelled images for another tool. The options are ``crow export``'s."""
-        files = (as_path(file) if file else None for file in (names, target))
-        options = parse_options(format, confirmed, split, link, *files)
+        """Write the labelled images for another tool. The options are ``crow export``'s.
+
+        Without ``may_remove``, raise `WouldRemove` if an earlier export's files would go.
+        """
+        coco, root = (as_path(file) if file else None for file in (names, target))
+        options = parse_options(format, confirmed, split, link, coco, root, may_remove)
         return export(self._session, as_path(out), options)
 
     # For a screen, such as crow review
+
+    def last_export(self) -> dict[str, Any] | None:
+        """Return ``out`` and the options of the last `export`, if there has been one."""
+        for out, record in reversed(self._session.exports().items()):
+            return {"out": str(out), **record.options}
+        return None
 
     def background(self) -> AbstractContextManager[None]:
         """Within the block, a call returns once its decision is stored.

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from crowlib.core.errors import CrowError
 from crowlib.core.wording import printable
-from crowlib.project.api import Snapshot
+from crowlib.project.api import Snapshot, WouldRemove
 from crowlib.review.current import Body, Images, body, project
 
 routes = Blueprint("actions", __name__)
@@ -26,6 +26,7 @@ class Decision(Body):
 class Label(Decision):
     images: Images
     to: int | str
+    audit: bool = False
 
 
 class Confirm(Decision):
@@ -37,6 +38,10 @@ class Confirm(Decision):
         if len(self.images) != len(self.shown):
             raise ValueError("give one class for each image")
         return self
+
+
+class Some(Decision):
+    images: Images
 
 
 class Rename(Decision):
@@ -63,6 +68,7 @@ class Export(Body):
     confirmed: bool
     split: str | None
     link: bool
+    may_remove: bool = False
 
 
 @routes.post("/label")
@@ -70,7 +76,9 @@ def label() -> Done:
     given = body(Label)
     with project().expecting(given.revision) as shown:
         name = given.to if isinstance(given.to, str) else shown.name(given.to)
-        project().label(dict.fromkeys(shown.paths(given.images), name))
+        project().label(
+            dict.fromkeys(shown.paths(given.images), name), audit=given.audit
+        )
         return _done()
 
 
@@ -81,7 +89,17 @@ def confirm() -> Done:
     with project().expecting(given.revision) as shown:
         class_of = dict(zip(given.images, given.shown, strict=True))
         names = map(cache(shown.name), class_of.values())
-        project().label(dict(zip(shown.paths([*class_of]), names, strict=True)))
+        project().label(
+            dict(zip(shown.paths([*class_of]), names, strict=True)), audit=False
+        )
+        return _done()
+
+
+@routes.post("/put-back")
+def put_back() -> Done:
+    given = body(Some)
+    with project().expecting(given.revision) as shown:
+        project().put_back(shown.paths(given.images))
         return _done()
 
 
@@ -120,6 +138,14 @@ def split() -> Done:
         return _done()
 
 
+@routes.post("/swap")
+def swap() -> Done:
+    given = body(Two)
+    with project().expecting(given.revision) as shown:
+        project().swap(_name(shown, given.first), _name(shown, given.second))
+        return _done()
+
+
 @routes.post("/draw")
 def draw() -> Done:
     given = body(Draw)
@@ -130,12 +156,6 @@ def draw() -> Done:
 
 @routes.post("/undo")
 def undo() -> Done:
-    with project().expecting(body(Decision).revision):
-        return _done(project().undo())
-
-
-@routes.post("/undo-step")
-def undo_step() -> Done:
     given = body(One)
     with project().expecting(given.revision):
         return _done(project().undo(given.id))
@@ -150,9 +170,13 @@ def redo() -> Done:
 @routes.post("/export")
 def export() -> dict[str, Any]:
     given = body(Export)
-    done = project().export(**dict(given))
+    out = given.out.strip()
+    try:
+        done = project().export(out, **given.model_dump(exclude={"out"}))
+    except WouldRemove as question:
+        return {"question": printable(str(question))}
     return {
-        "out": printable(str(Path(given.out).expanduser().absolute())),
+        "out": printable(str(Path(out).expanduser().absolute())),
         "images": done.n_images,
         "classes": done.n_classes,
         "sides": done.sides,
@@ -168,9 +192,13 @@ def _name(shown: Snapshot, number: int) -> str:
 
 
 def _done(summary: str | None = None) -> Done:
-    """Give the new revision and the step's summary, and the class that a new step made."""
-    now, made = project().snapshot(), None
-    if summary is None:
-        step = project().last_step
-        summary, made = step.summary, next(map(now.number, step.new_classes), None)
-    return {"revision": now.revision, "summary": printable(summary), "new_class": made}
+    """Give the revision and a summary, and for a new step its number and any new class."""
+    now = project().snapshot()
+    if summary is not None:
+        return {"revision": now.revision, "summary": printable(summary)}
+    step = project().last_step
+    return {
+        "revision": now.revision,
+        "step": step.number,
+        "new_class": next(map(now.number, step.new_classes), None),
+    }

@@ -29,21 +29,26 @@ def status() -> dict[str, Any]:
 
 @routes.get("/overview")
 def overview() -> dict[str, Any]:
-    now, folder = project().snapshot(), project().folder.resolve()
-    last_step, next_step = now.undo_and_redo()
+    now = project().snapshot()
     return {
         "status": _status(now),
-        "name": printable(folder.name),
+        "name": printable(project().folder.resolve().name),
         "classes": now.classes(),
         "doubts": now.doubts,
         "check": now.spot_check(),
-        "last_step": last_step,
-        "next_step": next_step,
+        "last_step": now.last_step(),
+        "next_step": now.next_step(),
         "has_pictures": now.pictures.any_found,
         "lost_folders": [*map(printable, now.pictures.lost)],
         "reads_text": project().reads_text,
-        "export": {"formats": EXPORT_FORMATS, "out": printable(f"{folder}-sorted")},
     }
+
+
+@routes.get("/export")
+def export_options() -> dict[str, Any]:
+    """Offer the last export's choices again, or else a new folder beside the project."""
+    last = project().last_export() or {"out": f"{project().folder.resolve()}-sorted"}
+    return {"formats": EXPORT_FORMATS, "last": last | {"out": printable(last["out"])}}
 
 
 @routes.get("/classes/<int:number>")
@@ -74,6 +79,11 @@ def pairs() -> list[tuple[int, int]]:
     return project().snapshot().merge_proposals()
 
 
+@routes.get("/moves")
+def moves() -> list[Any]:
+    return project().snapshot(learned=True).move_proposals()
+
+
 @routes.post("/questions")
 def questions() -> list[Any]:
     return project().snapshot(learned=True).questions(QUESTIONS, body(Skipped).skipped)
@@ -89,6 +99,17 @@ def history() -> list[Any]:
     return project().snapshot().steps()
 
 
+@routes.get("/history/<int:step>")
+def changed(step: int) -> dict[str, Any]:
+    """List the other images that a step relabelled, and the class that each had."""
+    outcome = project().outcome(step)
+    return {
+        "summary": printable(outcome.summary),
+        "images": project().snapshot().rows(outcome.changed),
+        "was": [name and printable(name) for name in outcome.was.values()],
+    }
+
+
 def _status(now: Snapshot) -> dict[str, Any]:
     """Say how far the project has come. The page asks often, to notice any change."""
     status = project().status
@@ -96,6 +117,7 @@ def _status(now: Snapshot) -> dict[str, Any]:
         "revision": now.revision,
         "version": now.version,
         "image_list": now.image_list,
+        "learning": now.learning,
         "busy": status.busy,
         "problem": status.problem and printable(status.problem),
         "notice": status.notice and printable(status.notice),

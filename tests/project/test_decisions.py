@@ -235,3 +235,19 @@ def test_an_audit_by_hand(project):
         found.estimate,
         False,
     )
+
+
+def test_only_an_audits_own_answers_count_and_against_the_labels_it_drew(project):
+    before, sample = labels(project), project.audit(10, seed=0)
+    project.label({path: before[path] for path in sample[:3]})
+    elsewhere = [p for p in before if p not in sample and truth(p) == truth(sample[4])]
+    project.label(dict.fromkeys([*elsewhere, sample[3]], "moth"))
+    found = project.accuracy()
+    assert (found.checked, found.current, found.waiting) == (3, False, sample[3:])
+    assert not set(project.ask(30)) & set(sample[4:])
+    assert labels(project)[sample[4]] == "moth" != before[sample[4]]
+    project.label({sample[4]: "moth"})  # It is right by now, but was not when drawn.
+    project.label({sample[5]: before[sample[5]]}, audit=False)
+    found = project.accuracy()
+    assert (found.checked, found.drawn) == (4, 10)
+    assert found.estimate == pytest.approx((4 + 68 * 3 / 4) / 72)

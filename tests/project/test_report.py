@@ -18,7 +18,7 @@ from PIL import Image
 from crowlib.classifier import Classifier
 from crowlib.core.arrays import unit_rows
 from crowlib.core.vocabulary import Vocabulary
-from crowlib.data.files import stamp_files
+from crowlib.data.files import scan, stamp_files
 from crowlib.features.embedder import Embedded
 from crowlib.methods.class_count import CountEstimate
 from crowlib.methods.doubts import Doubt
@@ -201,3 +201,16 @@ def test_a_single_candidate_count_is_not_drawn_as_a_curve():
     assert make_curve(CountEstimate(1, np.array([1]), np.array([0.9]))) is None
     two = make_curve(CountEstimate(2, np.array([1, 2]), np.array([0.5, 0.9])))
     assert [point[2] for point in two.points] == [1, 2]
+
+
+def test_captions_name_the_folder_and_other_files_are_counted(found, tmp_path):
+    (tmp_path / "site").mkdir()
+    for name in ("a.mp4", "b.MP4", "notes.txt", ".DS_Store"):
+        (tmp_path / "site" / name).write_text("no image")
+    shutil.copytree(found.target.files.root, tmp_path / "site", dirs_exist_ok=True)
+    target = replace(found.target, files=scan(tmp_path)[0])
+    page = tmp_path / "report.html"
+    write_report(page, replace(found, target=target), tmp_path, tmp_path / "cache")
+    texts = Page(page).texts
+    assert "Ignored 3 files of other kinds: 2 .mp4, 1 .txt." in texts
+    assert any(text.startswith("site/3-17 ") for text in texts)

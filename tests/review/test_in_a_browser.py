@@ -2,85 +2,28 @@
 
 import re
 import shutil
-from contextlib import contextmanager
 from functools import partial
 from urllib.parse import urlsplit
 
 import pandas as pd
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsing import (
+    button,
+    confirmed,
+    go,
+    needs_chromium,
+    pick,
+    press,
+    saved,
+    titles,
+    told,
+)
+from playwright.sync_api import expect
 from projects import labels, labels_of, truth
 from serving import PER_CLASS, teach_words
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-FLAGS = (
-    "gpu software-rasterizer quic sync background-networking component-update".split()
-)
-PATIENCE_MS = 60_000  # For a busy machine. No test waits for a fixed time.
 MARKUP = '<img src=x onerror="alert(1)"> & co'
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
-expect.set_options(timeout=PATIENCE_MS)
-
-
-@pytest.fixture(scope="module")
-def tab():
-    """The tests share a tab, since opening one takes longer than most of them do."""
-    with sync_playwright() as playwright:
-        flags = [f"--disable-{flag}" for flag in FLAGS]
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
-        context = browser.new_context(
-            viewport={"width": 1100, "height": 640}, reduced_motion="reduce"
-        )
-        context.set_default_timeout(PATIENCE_MS)
-        yield context.new_page()
-        browser.close()
-
-
-@pytest.fixture
-def visit(tab, serve):
-    """A function that opens the app at a path. Any script error fails the test."""
-
-    def open_app(path="", server=None, page=tab):
-        page.goto(f"{(server or serve()).address}#/{path}")
-        page.wait_for_selector("main h1, main h2")
-        return page
-
-    with recording_errors(tab.context) as errors:
-        yield open_app
-    assert not errors
-
-
-@contextmanager
-def recording_errors(context):
-    errors = []
-    context.on("weberror", record := lambda event: errors.append(event.error))
-    yield errors
-    context.remove_listener("weberror", record)
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def titles(locator):
-    return locator.evaluate_all("elements => elements.map(element => element.title)")
-
-
-def confirmed(project):
-    table = project.table().query("confirmed")
-    return dict(zip(table.path, table.label, strict=True))
-
-
-def told(page, text):
-    expect(page.locator(".toast")).to_contain_text(text)
-
-
-def pick(page, key, text):
-    """Open the class picker with a key, type, and accept the first offer."""
-    page.keyboard.press(key)
-    page.get_by_role("combobox", name="Class name").fill(text)
-    page.keyboard.press("Enter")
+pytestmark = needs_chromium
 
 
 def test_the_first_screen_and_browsing_the_classes(project, visit):
@@ -123,7 +66,7 @@ def test_looking_through_a_class_and_at_one_image(project, visit):
     expect(page.locator(".stage img")).to_have_js_property("naturalWidth", 400)
     expect(page.locator(".alike .shot")).to_have_count(9)
     assert {*map(truth, titles(page.locator(".alike .shot")))} == {truth(shown[-1])}
-    page.keyboard.press("ArrowRight")
+    press(page, "ArrowRight")
     expect(page.locator(".lightbox h2")).to_have_text(shown[-2])
 
 
@@ -143,7 +86,7 @@ def test_selecting_and_deciding_moves_no_picture(project, visit):
     expect(count).to_have_text("2 selected")
     button(page, "Set aside").click()
     told(page, "Set aside 2 images")
-    expect(page.locator(".save-state")).to_have_text("Saved")
+    saved(page)
     page.evaluate("scrollTo(0, 0)")
     assert (titles(tiles), tiles.last.bounding_box()) == (paths, place)
     expected |= dict.fromkeys(paths[:3], "bee") | {paths[3]: MARKUP}
@@ -165,27 +108,27 @@ def test_naming_by_suggestion_and_by_keyboard_alone(project, visit):
     teach_words(project.folder)
     page = visit()
     for key in ("Tab", "Enter"):
-        page.keyboard.press(key)
+        press(page, key)
     first = truth(page.locator(".tile").first.get_attribute("title"))
     expect(page.locator(".suggestions button").first).to_contain_text(first)
-    page.keyboard.press("1")
+    press(page, "1")
     told(page, f"Named it “{first}”")
-    page.keyboard.press("j")
+    press(page, "j")
     expect(page.locator("h1")).to_contain_text("Needs a name")
     second = truth(page.locator(".tile").first.get_attribute("title"))
     pick(page, "r", "007")
     expect(page.locator("h1 .name")).to_have_text("007")
     assert (labels_of(project, first), labels_of(project, second)) == ({first}, {"007"})
     while not page.locator(".tile:focus").count():
-        page.keyboard.press("Tab")
+        press(page, "Tab")
     for key in ("ArrowRight", "Space", "Shift+ArrowRight", "c"):
-        page.keyboard.press(key)
+        press(page, key)
     told(page, "Labelled 2 images")
     assert set(confirmed(project)) == set(titles(page.locator(".tile"))[1:3])
-    page.evaluate("location.hash = '#/questions'")
+    go(page, "questions")
     (last,) = {"dog", "eel", "fox"} - {first, second}
     expect(page.locator(".choice").first).to_contain_text(f"{last}Suggested name")
-    page.keyboard.press("1")
+    press(page, "1")
     told(page, f"as “{last}”")
     assert labels_of(project, last) == {last}
 
@@ -203,7 +146,7 @@ def test_splitting_merging_and_undoing_any_step(project, visit):
     told(page, "Merged “novel_4” into “ant”")
     assert labels_of(project, "ant") == {"ant"}
     expect(page.locator("main")).to_contain_text("Nothing to compare")
-    page.evaluate("location.hash = '#/class/1'")
+    go(page, "class/1")
     button(page, "Merge…").click()
     page.get_by_role("option", name="novel_2").click()
     button(page, "They differ").click()
@@ -213,10 +156,10 @@ def test_splitting_merging_and_undoing_any_step(project, visit):
     expect(page.locator(".history .reversed")).to_contain_text("Merge")
     assert labels(project) == halves and "apart" in set(project.history().kind)
     for left in (3, 2, 1, 0):
-        page.keyboard.press("z")
+        press(page, "z")
         expect(page.locator(".history li")).to_have_count(left)
     assert labels_of(project, "ant") == {"ant"}
-    page.keyboard.press("Shift+Z")
+    press(page, "Shift+Z")
     told(page, "Redone: split")
     assert labels(project) == halves
 
@@ -238,18 +181,18 @@ def test_answering_questions(project, visit):
     pick(page, "n", kind := truth(group[0]))
     unsure = moves_on(group)
     assert confirmed(project) == dict.fromkeys(group[:-1], kind)
-    expect(page.locator(".save-state")).to_have_text("Saved")
+    saved(page)
     assert labels_of(project, kind) == {kind}
-    page.keyboard.press("s")
+    press(page, "s")
     third = moves_on(unsure)
     rival = page.locator(".choice .name").nth(1).inner_text()
-    page.keyboard.press("2")
+    press(page, "2")
     moves_on(third)
     answers = confirmed(project)
     assert {answers[path] for path in third} == {rival} and unsure[0] not in answers
-    page.keyboard.press("z")
+    press(page, "z")
     expect(subject.first).to_have_attribute("alt", third[0])
-    page.keyboard.press("1")
+    press(page, "1")
     moves_on(third)
     assert {confirmed(project)[path] for path in third} != {rival}
 
@@ -258,7 +201,7 @@ def test_searching_by_text_and_by_example(project, visit):
     teach_words(project.folder)
     page = visit("search")
     page.get_by_label("Description").fill("eel")
-    page.keyboard.press("Enter")
+    press(page, "Enter")
     tiles = page.locator(".tile")
     expect(tiles).to_have_count(120)
     assert {*map(truth, titles(tiles)[:PER_CLASS])} == {"eel"}
@@ -267,9 +210,10 @@ def test_searching_by_text_and_by_example(project, visit):
     button(page, "Find similar").click()
     expect(page.locator("h1")).to_have_text("Look-alikes")
     expect(tiles).to_have_count(120)
-    assert {*map(truth, titles(tiles)[: PER_CLASS - 1])} == {truth(example)}
+    assert titles(tiles)[0] == example
+    assert {*map(truth, titles(tiles)[:PER_CLASS])} == {truth(example)}
     tiles.first.click()
-    page.keyboard.press("c")
+    press(page, "c")
     told(page, "Confirmed 1 image")
     assert confirmed(project) == {titles(tiles)[0]: labels(project)[example]}
 
@@ -281,7 +225,7 @@ def test_a_spot_check_and_an_export(project, visit, tmp_path):
     button(page, "Check 6 images").click()
     for number, key in enumerate("yy2yys", 1):
         expect(page.locator(".lead-in")).to_contain_text(f"{number} of 6")
-        page.keyboard.press(key)
+        press(page, key)
     expect(page.locator(".panel")).to_contain_text("right about 4 of the 5")
     expect(page.locator(".panel")).to_contain_text("1 of the sample went unanswered")
     expect(page.locator(".figure")).to_contain_text("About 99%")
@@ -308,25 +252,25 @@ def test_a_second_tab_and_a_killed_server_lose_nothing(project, serve, visit):
     second.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     second.locator(".tile").nth(1).click()
     first.locator(".tile").nth(0).click()
-    first.keyboard.press("c")
+    press(first, "c")
     told(first, "Labelled 1 image")
-    second.keyboard.press("x")
+    press(second, "x")
     told(second, "Not saved: the project was just changed in another tab")
     expect(second.locator(".caption").first).to_have_text("Confirmed")
     assert confirmed(project) == {one: "ant"}
-    second.keyboard.press("x")  # The selection is still there.
+    press(second, "x")  # The selection is still there.
     told(first, "changed in another tab")
 
     second.close()
     server.process.kill()
     first.locator(".tile").nth(2).click()
-    first.keyboard.press("c")
+    press(first, "c")
     expect(first.get_by_role("alert")).to_contain_text("crow review has stopped")
     told(first, "may not be saved")
     server.process.join()
     serve("--port", urlsplit(server.address).port)
-    sheet = pd.read_csv(project.folder / "predictions.csv").query("confirmed")
-    assert set(sheet.path) == {one, two} and three not in confirmed(project)
+    table = pd.read_csv(project.folder / "predictions.csv").query("confirmed")
+    assert set(table.path) == {one, two} and three not in confirmed(project)
 
 
 def test_every_screen_fits_a_phone_in_the_dark_without_its_pictures(
@@ -352,7 +296,7 @@ def test_every_screen_fits_a_phone_in_the_dark_without_its_pictures(
         "nowhere": "There is no such page",
         "": "There are no pictures to show",
     }.items():
-        page.evaluate("path => { location.hash = `#/${path}` }", path)
+        go(page, path)
         expect(page.locator("main")).to_contain_text(text)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
     button(page, "Light or dark").click()

@@ -139,9 +139,8 @@ def test_a_bad_request_gets_a_message_and_changes_nothing(project, client):
         ("rename", {"id": 0, "name": "rest"}, "not a class"),
         ("merge", {"first": 1, "second": 1}, "one class already"),
         ("split", {"id": "ant"}, "valid integer"),
-        ("undo", {}, "nothing to undo"),
         ("redo", {}, "nothing to redo"),
-        ("undo-step", {"id": 10**30}, "not in the history"),
+        ("undo", {"id": 10**30}, "not in the history"),
         ("label", {"images": [10**30], "to": 1}, "there is no image"),
         ("label", {"images": [0], "to": "x" * 501}, "the limit is 500"),
     ]:
@@ -172,7 +171,8 @@ def test_the_number_of_an_undone_class_is_not_used_again(project, client):
         body["revision"] = status(client)["revision"]
         return client.post(f"/secret/api/{path}", json=body).json
 
-    wasp = post("label", images=[0], to="wasp")["new_class"]
-    post("undo")
+    done = post("label", images=[0], to="wasp")
+    wasp = done["new_class"]
+    post("undo", id=done["step"])
     assert post("label", images=[1], to="moth")["new_class"] != wasp
     assert "no longer in the project" in post("label", images=[2], to=wasp)["error"]

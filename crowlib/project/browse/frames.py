@@ -65,13 +65,15 @@ def move_frame(state: State, moves: list[Move]) -> pd.DataFrame:
 
 
 def history_frame(state: State) -> pd.DataFrame:
-    numbers = [*history.steps_taken(state)]
+    taken = history.steps_taken(state)
+    numbers = [*taken]
     steps = state.steps.take(np.array(numbers))
     columns = {
         "step": numbers,
         "kind": _objects(steps.kind),
         "summary": _objects(steps.summary),
         "time": pd.to_datetime(steps.time, utc=True),
+        "changed": [history.n_relabelled(state, changes) for changes in taken.values()],
         "undone": np.isin(numbers, [*history.reversed_steps(state)]),
     }
     return pd.DataFrame(columns).set_axis(numbers)

@@ -32,6 +32,7 @@ from crowlib.project.store.tables import NONE
 
 SURE = 0.8  # An image with less confidence is shown as unsure.
 COVERS, EXAMPLES = 6, 12
+FEWEST_CHECKED = 20  # For an estimate worth showing, unless that is half of the images.
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,14 @@ class Snapshot:
     ----------
     revision : identifies the last step in effect
     version : identifies the whole state, and so changes when labels have been learned
+    learning : whether the last step's labels are still to come
     image_list : is new whenever a row may mean another image
     """
 
     def __init__(self, state: State, index: ImageIndex) -> None:
         self._state, self._index = state, index
         self.revision, self.version = state.revision, state.checksum
+        self.learning = state.unlearned
         self.image_list, self.doubts = state.image_list, state.found.doubts
 
     @property
@@ -93,8 +96,11 @@ class Snapshot:
         return [rows[path] for path in paths if path in rows]
 
     def name(self, number: int) -> str | None:
-        """Return what a class, or the one that it has become part of, is called."""
-        return self._state.classes.name[self._now(number)] or None
+        """Return what a class is called. One that has been merged away is refused."""
+        name = self._state.classes.name[now := self._now(number)]
+        if now != number:
+            raise CrowError(f'this class has been merged into "{name}"')
+        return name or None
 
     def number(self, name: str) -> int:
         return self._state.number(name)
@@ -158,7 +164,9 @@ class Snapshot:
     ) -> list[proposals.Question]:
         """Choose what `Project.ask` would, with look-alikes and likely answers."""
         tools = self._index.labeller, self._index.neighbours
-        return proposals.questions(self._state, *tools, n, self._checked(skipped))
+        # The spot check's images are left to it, as picking them out would bias it.
+        passed = np.union1d(self._checked(skipped), spot_check.waiting(self._state))
+        return proposals.questions(self._state, *tools, n, passed)
 
     def choices(self, row: int) -> list[int]:
         """List an image's class, and the next likeliest."""
@@ -176,37 +184,54 @@ class Snapshot:
 
     def steps(self) -> list[StepSummary]:
         """List what has been done, latest first. A reversal shows in what it reversed."""
-        state, steps = self._state, self._state.steps
-        last, undone = history.to_undo(state), history.reversed_steps(state)
-        reversible = set(reversal.reversible(state))
+        state, taken = self._state, history.steps_taken(self._state)
+        undone, reversible = history.reversed_steps(state), reversal.reversible(state)
+        last = {history.to_undo(state), max(taken)}
         return [
-            StepSummary(
-                id=n,
-                summary=printable(steps.summary[n]),
-                images=json.loads(steps.answered[n]) if n in reversible else [],
-                last=n == last,
-                reversible=n in reversible,
-                reversed=n in undone,
-            )
-            for n in [*history.steps_taken(state)][:0:-1]
-            if steps.kind[n] != history.DRAW and steps.undoes[n] == NONE
+            self._summary(n, taken[n], n in last or n in reversible, n in undone)
+            for n in [*taken][:0:-1]
+            if state.steps.undoes[n] == NONE
         ]
 
-    def undo_and_redo(self) -> tuple[str | None, ...]:
-        """Say what each of the two would do."""
-        state = self._state
-        steps = history.to_undo(state), history.to_redo(state)
-        return tuple((n and printable(state.steps.summary[n])) or None for n in steps)
+    def last_step(self) -> StepSummary | None:
+        """Describe the step that is the next to be undone."""
+        step, changes = history.steps_taken(self._state).popitem()
+        return self._summary(step, changes, True, False) if step else None
+
+    def next_step(self) -> str | None:
+        """Say what redo would do."""
+        step = history.to_redo(self._state)
+        return None if step is None else printable(self._state.steps.summary[step])
 
     def spot_check(self) -> SpotCheck | None:
-        """Describe the last random sample. One that is out of date has nothing waiting."""
+        """Describe the last random sample. It has no estimate from just a few answers."""
         if not (state := self._state).spot_check:
             return None
-        given = spot_check.verdicts(state)
-        waiting = state.sample.image[(given == NONE) & spot_check.is_open(state)]
-        accuracy = spot_check.estimate(state) if (given != NONE).any() else None
+        given, check = spot_check.verdicts(state), state.spot_check
+        enough = min(FEWEST_CHECKED, (check.images[0] - check.confirmed[0]) / 2)
+        checked = int((given != NONE).sum())
         return SpotCheck(
-            waiting.tolist(), len(given), int((given == 1).sum()), accuracy
+            waiting=spot_check.waiting(state).tolist(),
+            drawn=len(given),
+            checked=checked,
+            right=int((given == 1).sum()),
+            current=spot_check.is_current(state),
+            accuracy=spot_check.estimate(state) if checked >= max(enough, 1) else None,
+        )
+
+    def _summary(
+        self, step: int, changes: list[int], can_undo: bool, undone: bool
+    ) -> StepSummary:
+        steps = self._state.steps
+        return StepSummary(
+            id=step,
+            summary=printable(steps.summary[step]),
+            images=json.loads(steps.answered[step])
+            if can_undo and steps.kind[step] != "discover"
+            else [],
+            changed=history.n_relabelled(self._state, changes),
+            can_undo=can_undo,
+            undone=undone,
         )
 
     @cached_property

@@ -54,16 +54,16 @@ class StepSummary:
 
     Attributes
     ----------
-    last : whether a plain undo would take it back
-    reversible, reversed : whether it can be undone by itself, and whether it has been
+    changed : how many other images' labels it changed
+    undone : whether a later step has reversed it
     """
 
     id: int
     summary: str
     images: list[int]
-    last: bool
-    reversible: bool
-    reversed: bool
+    changed: int
+    can_undo: bool
+    undone: bool
 
 
 @dataclass(frozen=True)
@@ -72,5 +72,7 @@ class SpotCheck:
 
     waiting: list[int]
     drawn: int
+    checked: int
     right: int
+    current: bool
     accuracy: Accuracy | None

@@ -18,6 +18,14 @@ class Options:
     link: bool
     names: Path | None
     target: Path | None
+    may_remove: bool
+
+    @property
+    def to_remember(self) -> dict[str, object]:
+        """The choices that a form would offer again, as `Project.export` takes them."""
+        split = "/".join(f"{100 * share:g}" for share in self.shares) or None
+        chosen = {name: getattr(self, name) for name in ("format", "confirmed", "link")}
+        return chosen | {"split": split}
 
 
 def parse_options(
@@ -27,6 +35,7 @@ def parse_options(
     link: bool,
     names: Path | None = None,
     target: Path | None = None,
+    may_remove: bool = True,
 ) -> Options:
     if format not in EXPORT_FORMATS:
         raise unknown("format", str(format), EXPORT_FORMATS)
@@ -34,13 +43,14 @@ def parse_options(
         split = "80/20"
     shares: tuple[float, ...] = ()
     if split is not None:
-        if isinstance(split, str) and re.fullmatch(
-            r"\d+(\.\d+)?(/\d+(\.\d+)?){1,2}", split
-        ):
-            shares = tuple(float(part) / 100 for part in split.split("/"))
+        parts = [part.strip(" %") for part in str(split).split("/")]
+        if len(parts) in (2, 3) and all(re.fullmatch(r"\d+(\.\d+)?", p) for p in parts):
+            shares = tuple(float(part) / 100 for part in parts)
         if abs(sum(shares) - 1) > 1e-6 or not shares[0]:
             raise CrowError(
                 f"the split {split!r} must be two or three percentages for train, val "
                 "and test that add up to 100, such as 80/10/10"
             )
-    return Options(format, confirmed, shares, link, names, target)
+    return Options(
+        format, bool(confirmed), shares, bool(link), names, target, may_remove
+    )

@@ -101,6 +101,7 @@ def export(session: Session, out: Path, options: Options) -> Exported:
             sides = assign_sides(state, labels, options.shares, before)
             now = {state.images.digest[row]: side for row, side in sides.items()}
             record = replace(record, shares=list(options.shares), sides=before | now)
+        record = replace(record, options=options.to_remember)
         layout = _lay_out(state, labels, sides, files, there, options)
         if single:
             layout = Layout(texts={out.name: layout.texts[MANIFEST]})
@@ -117,7 +118,12 @@ def export(session: Session, out: Path, options: Options) -> Exported:
             out.parent if single else out, record, originals, save, lasting, readers
         )
         try:
-            done = destination.write(layout, link=options.link, by_class=by_class)
+            done = destination.write(
+                layout,
+                link=options.link,
+                by_class=by_class,
+                may_remove=options.may_remove,
+            )
         finally:
             if (
                 layout.images

@@ -15,12 +15,17 @@ from crowlib.core.atomic import copy_file, replacing, write_file
 from crowlib.core.checksums import checksum
 from crowlib.core.errors import CrowError, listing
 from crowlib.core.privacy import EVERYONE, Readers, readers_of, restrict, visible_to
+from crowlib.core.wording import counted
 from crowlib.data.files import is_file
 from crowlib.data.images import content_digests, size_fault
 from crowlib.data.walking import is_hidden
 from crowlib.project.export.file_names import numbered
 from crowlib.project.export.formats import Layout
 from crowlib.project.store.export_records import Record
+
+
+class WouldRemove(CrowError):
+    """An export was not made, since files of an earlier one would have to go."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,9 @@ class Destination:
     lasting: Collection[str]
     readers: Readers
 
-    def write(self, layout: Layout, *, link: bool, by_class: bool) -> Written:
+    def write(
+        self, layout: Layout, *, link: bool, by_class: bool, may_remove: bool
+    ) -> Written:
         """Check everything, record the intent, and only then change the folder.
 
         With ``by_class``, a copy whose name is taken may take another.
@@ -72,6 +79,11 @@ class Destination:
         marks |= {path: checksum(text) for path, text in texts.items()}
         wanted = {*placed, *texts, *self.lasting}
         stale = [path for path in ours if path not in wanted]
+        if stale and not may_remove:
+            raise WouldRemove(
+                f"this would remove {counted(len(stale), 'file')} that an earlier export "
+                f"put in {self.out}, such as {stale[0]}"
+            )
         both = {p: [m for m in (ours.get(p), marks.get(p)) if m] for p in ours | marks}
         origins = {p: self.record.origins[p] for p in self.lasting}
         origins |= {p: [self.originals[i.resolve()], str(i)] for p, i in placed.items()}

@@ -10,7 +10,7 @@ from crowlib.core.errors import listing
 from crowlib.core.names import is_novel_name, novel_names
 from crowlib.core.paths import shareable
 from crowlib.core.wording import counted, quoted
-from crowlib.data.files import count_files, describe_ignored
+from crowlib.data.files import count_files, describe_ignored, describe_others
 from crowlib.project.report.findings import Findings
 
 FEW_EXAMPLES = 3
@@ -180,6 +180,10 @@ def _copies_with_two_labels(found: Findings) -> list[str]:
 def _files(found: Findings) -> Iterator[str]:
     if ignored := describe_ignored(found.skipped):
         yield ignored
+    if others := describe_others(
+        [*found.source.files.others, *found.target.files.others]
+    ):
+        yield others
     if n_files := count_files(found.skipped):
         yield (
             f"{counted(n_files, 'file')} had to be skipped; skipped.csv "

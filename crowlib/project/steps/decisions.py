@@ -23,7 +23,11 @@ BONUS = 0.05  # Keeps an image in the class that a merge or a split has put it i
 
 
 def label(
-    state: Tables, answers: Mapping[Any, str | None], left_out: Iterable[str] = ()
+    state: Tables,
+    answers: Mapping[Any, str | None],
+    left_out: Iterable[str] = (),
+    *,
+    audit: bool = True,
 ) -> Step:
     """Confirm each path's class. An unknown name makes a class; None is no class."""
     numbers, new = dict(state.numbers), list[str]()
@@ -39,7 +43,7 @@ def label(
     add_classes(change, state, new, named=True)
     change.set("assignments", rows, answer=classes, label=labels, confidence=1)
     # The answers to a spot check teach nothing yet, so that it measures fixed labels.
-    checking = spot_check.judge(change, state, rows, labels)
+    checking = spot_check.judge(change, state, rows, labels, audit)
     images, names = counted(len(rows), "image"), [*state.classes.name, *new]
     if (labels == NO_CLASS).all():
         summary = f"set aside {images}"

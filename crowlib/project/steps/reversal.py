@@ -50,7 +50,7 @@ def reverse(store: Store, step: int) -> Step:
     _refuse_if_built_on(state, step, decisions[step], later)
     # Taking back what taught nothing leaves the labels, and an open spot check, alone.
     rows = decisions[step][0].written("assignments", "answer")[0]
-    of_check = spot_check.is_open(state) and np.isin(rows, state.sample.image).all()
+    of_check = spot_check.is_current(state) and np.isin(rows, state.sample.image).all()
     kind = state.steps.kind[step]
     teaches = not (kind == "apart" or (kind == "label" and of_check))
     change = spot_check.ended(state) if teaches else Change()

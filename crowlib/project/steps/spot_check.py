@@ -1,6 +1,6 @@
 """Estimate how many labels are right, from a random sample that a person has checked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import betaincinv
@@ -25,6 +25,7 @@ class Accuracy:
     checked, drawn : how many of the sample were answered, and its size. Passing over the
         hard ones makes the estimate too high.
     current : False if labels have changed since the audit, which then describes the past
+    waiting : the paths of the sample's other images, which can be answered at any time
     """
 
     estimate: float
@@ -33,16 +34,18 @@ class Accuracy:
     checked: int
     drawn: int
     current: bool
+    waiting: list[str] = field(repr=False)
 
 
-def is_open(state: Tables) -> bool:
+def is_current(state: Tables) -> bool:
+    """Tell whether there is a spot check, and the labels are still those that it drew."""
     return bool(state.spot_check.current.any())
 
 
 def draw(state: Tables, n: int, seed: int | None) -> Step:
-    """Sample the unconfirmed images, or enlarge a sample that is still open."""
+    """Sample the unconfirmed images, or enlarge a sample that is still current."""
     free, change, sample = ~state.confirmed, Change(), Sample.of()
-    if is_open(state):
+    if is_current(state):
         free[(sample := state.sample).image] = False
     else:
         counts = {"images": len(free), "confirmed": state.confirmed.sum()}
@@ -60,17 +63,30 @@ def ended(state: Tables) -> Change:
     )
 
 
-def judge(change: Change, state: Tables, rows: Ints, answers: Ints) -> bool:
-    """Add some answers' verdicts to their change. Say if all are the open sample's."""
+def judge(
+    change: Change, state: Tables, rows: Ints, answers: Ints, counts: bool
+) -> bool:
+    """Add the verdicts of some answers to their change, if they are the sample's.
+
+    Those that come among other answers may have been picked for being wrong, and count only
+    if they complete the sample. Say whether the labels being measured still stand.
+    """
     answer_of = np.full(len(state.images), NONE)
     answer_of[rows] = answers
     given = answer_of[state.sample.image]
-    judged = np.flatnonzero(given != NONE)
-    agreed = state.merged[state.sample.label[judged]] == given[judged]
-    change.set("sample", judged, verdict=agreed)
-    if len(judged) < len(rows):
+    judged, open_rows = np.flatnonzero(given != NONE), waiting(state)
+    alone = counts and len(judged) == len(rows)
+    if alone or (counts and len(open_rows) and (answer_of[open_rows] != NONE).all()):
+        agreed = state.merged[state.sample.label[judged]] == given[judged]
+        change.set("sample", judged, verdict=agreed)
+    if not alone:
         change.cells += ended(state).cells
-    return is_open(state) and len(judged) == len(rows)
+    return alone and is_current(state)
+
+
+def waiting(state: Tables) -> Ints:
+    """List the images of the sample that have yet to be judged."""
+    return state.sample.image[verdicts(state) == NONE]
 
 
 def verdicts(state: Tables) -> Ints:
@@ -93,4 +109,5 @@ def estimate(state: Tables) -> Accuracy:
     share, low, high = (
         float(1 - unchecked * (1 - p)) for p in (right / max(n, 1), low, high)
     )
-    return Accuracy(share, low, high, n, len(given), is_open(state))
+    paths = state.images.path[waiting(state)].tolist()
+    return Accuracy(share, low, high, n, len(given), is_current(state), paths)

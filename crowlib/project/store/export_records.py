@@ -5,6 +5,7 @@ import os
 import sqlite3
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Record:
     origins : for each image's path, its digest in the project and the file that it is from
     shares, sides : the split, and the side that each image was given, by its digest
     folders : those that crow made even if they were empty
+    options : the format and the other choices of the last export
     """
 
     files: dict[str, list[str]] = field(default_factory=dict)
@@ -25,10 +27,12 @@ class Record:
     shares: list[float] = field(default_factory=list)
     sides: dict[str, str] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
 
 
 def read_records(sql: sqlite3.Connection) -> dict[Path, Record]:
-    rows = sql.execute("SELECT folder, record FROM exports")
+    """Return the records by their places, the last to be written last."""
+    rows = sql.execute("SELECT folder, record FROM exports ORDER BY rowid")
     try:
         return {
             Path(os.fsdecode(out)): Record(**json.loads(text)) for out, text in rows

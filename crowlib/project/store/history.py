@@ -33,13 +33,21 @@ def to_undo(state: Tables) -> int | None:
 
 
 def to_redo(state: Tables) -> int | None:
-    """Return the step that redo would take again."""
-    return next((s for s in _ahead(state) if state.steps.kind[s] != DRAW), None)
+    """Return the step that redo would take again: a draw only if nothing else is left."""
+    ahead = [*_ahead(state)]
+    return next(
+        (s for s in ahead if state.steps.kind[s] != DRAW), min(ahead, default=None)
+    )
 
 
-def after_undo(state: Tables) -> tuple[int, int]:
+def is_last(state: Tables, step: int) -> bool:
+    """Tell whether a step can simply be taken back, as nothing but draws follow it."""
+    return step in steps_taken(state) and step >= (to_undo(state) or 1)
+
+
+def after_undo(state: Tables, step: int | None) -> tuple[int, int]:
     """Return the step to take back, and the change that is then the last."""
-    if (step := to_undo(state)) is None:
+    if step is None and (step := to_undo(state)) is None:
         raise CrowError("there is nothing to undo")
     return step, int(state.changes.parent[steps_taken(state)[step][0]])
 
@@ -53,6 +61,11 @@ def after_redo(state: Tables) -> tuple[int, int]:
             break
         last = changes[-1]
     return step, last
+
+
+def n_relabelled(state: Tables, changes: list[int]) -> int:
+    """Count the other images whose labels a step changed by learning."""
+    return int(state.changes.relabelled[changes].sum())
 
 
 def route(state: Tables, start: int, end: int) -> tuple[list[int], list[int]]:

@@ -102,9 +102,9 @@ class Store:
         """Add a further change to the last step, such as the labels that it teaches."""
         self._record(change, unlearned, features, None)
 
-    def undo(self) -> int:
-        """Take back the last step, and return its number."""
-        return self._go(*history.after_undo(self.state))
+    def undo(self, step: int | None = None) -> int:
+        """Take back the last step, or one that `history.is_last`, and return its number."""
+        return self._go(*history.after_undo(self.state, step))
 
     def redo(self) -> int:
         return self._go(*history.after_redo(self.state))
@@ -134,7 +134,15 @@ class Store:
         # Nothing ever goes back behind the first change.
         blob = self._blobs.put(pack(change, inverse)) if number else ""
         owner = len(old.steps) if step else old.changes.step[parent]
-        row = Changes.of(1, parent=parent, step=owner, blob=blob, unlearned=unlearned)
+        moved = 0 if step else (tables.labels != old.labels).sum()
+        row = Changes.of(
+            1,
+            parent=parent,
+            step=owner,
+            blob=blob,
+            unlearned=unlearned,
+            relabelled=moved,
+        )
         if step:
             head = Head.of(1, change=number, tip=number)
             tables = replace(tables, steps=old.steps.join(step))

@@ -232,12 +232,14 @@ class Changes(Table):
     parent : the change before it
     blob : the checksum of the cells that it wrote, and of those that it overwrote
     unlearned : whether the labels after it lack what the decisions teach
+    relabelled : how many images it gave another class by learning
     """
 
     parent: Ints
     step: Ints
     blob: Texts
     unlearned: Bools
+    relabelled: Ints
 
 
 @dataclass(frozen=True, eq=False)

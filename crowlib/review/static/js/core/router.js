@@ -1,20 +1,22 @@
 // Show the view that the address's fragment names.
 //
-// A view is a function of { parts, query, signal } that returns its elements, or a promise
-// of them. The signal aborts when the user leaves.
+// A view is a function of { parts, query, signal, memory } that returns its elements, or a
+// promise of them. The signal aborts when the user leaves. What the view notes in `memory` is
+// there again when the browser's Back returns to it, and so is the scroll position.
 
 import { failed, loading, notFound } from "../parts/states.js";
 import { fill } from "./dom.js";
 
 const SPINNER_DELAY_MS = 150;
 const main = document.querySelector("main");
-let views;
-let visit;
+const memories = new Map(); // By entry of the browser's history.
+let views, visit, memory;
 
 export function startRouter(byName) {
   views = new Map(Object.entries(byName));
-  addEventListener("hashchange", show);
-  return show();
+  history.scrollRestoration = "manual";
+  addEventListener("hashchange", enter);
+  return enter();
 }
 
 export function go(path) {
@@ -27,16 +29,27 @@ export function go(path) {
 export const section = () => parse().name;
 
 /** Build the present view afresh. */
-export async function show() {
+export function show() {
+  memories.delete(history.state);
+  return enter();
+}
+
+async function enter() {
+  if (memory && !main.inert) memory.scroll = scrollY;
   visit?.abort();
-  const { signal } = (visit = new AbortController());
-  const { name, parts, query } = parse();
-  for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
+  visit = new AbortController();
+  if (!memories.has(history.state)) {
+    history.replaceState(Math.random(), "");
+    memories.set(history.state, {});
+  }
+  memory = memories.get(history.state);
+  const [{ signal }, { name, parts, query }] = [visit, parse()];
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   main.inert = true;
   const spinner = setTimeout(() => signal.aborted || fill(main, loading()), SPINNER_DELAY_MS);
   let content;
   try {
-    content = await (views.get(name) ?? notFound)({ parts, query, signal });
+    content = await (views.get(name) ?? notFound)({ parts, query, signal, memory });
   } catch (error) {
     content = failed(error, show);
   }
@@ -47,12 +60,13 @@ export async function show() {
 function present(content) {
   fill(main, content);
   main.inert = false;
-  scrollTo(0, 0);
+  scrollTo(0, memory.scroll ?? 0);
   const title = main.querySelector("h1, h2");
   document.title = title ? `${title.firstChild.textContent} · crow` : "crow";
+  /** @type {HTMLElement} */
   const start = main.querySelector("[autofocus]");
   (start ?? main).focus({ preventScroll: true });
-  start?.scrollIntoView({ block: "nearest" });
+  if (memory.scroll === undefined) start?.scrollIntoView({ block: "nearest" });
 }
 
 function parse() {

@@ -7,7 +7,8 @@ import { icon } from "./icons.js";
  * A button, or a link that looks like one if `action` is a path within the app.
  * `key` only shows the shortcut; `kind` is "primary" or "quiet".
  */
-export function button(label, action, { glyph, key, kind = "plain", ...attributes } = {}) {
+export function button(label, action, options = {}) {
+  const { glyph, key, kind = "plain", ...attributes } = options;
   const content = [glyph && icon(glyph), h("span", label), key && keyCap(key)];
   const shared = { "aria-keyshortcuts": key, ...attributes };
   return typeof action === "string"

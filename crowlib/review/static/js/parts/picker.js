@@ -1,24 +1,24 @@
 // Find a class by typing, or name a new one.
 
-import { fill, h } from "../core/dom.js";
-import { realClasses } from "../core/store.js";
+import { fill, h, patch } from "../core/dom.js";
+import { on, realClasses } from "../core/store.js";
 import { byName, counted, loose, matches } from "../core/words.js";
 import { iconButton, keyCap } from "./controls.js";
 import { makeDialog } from "./dialog.js";
 import { icon } from "./icons.js";
 import { covers } from "./picture.js";
 
-const MOST_SHOWN = 30;
-
 /**
  * Resolve to an existing class's number, a new name, or null if the user thinks again.
  *
+ * `subject` gives the present `title` and any `suggested` names, or null once it is gone.
  * `mode` is "any"; "new", which puts the typed name first; or "existing", which offers none.
- * `suggested` are names to offer, `except` is a class to leave out, and `hint` says what
- * choosing a class does.
+ * `except` is a class to leave out, and `hint` says what choosing a class does.
  */
-export function pickClass(title, { mode = "any", text = "", suggested = [], except, hint } = {}) {
-  const { dialog, signal } = makeDialog("picker", title);
+export function pickClass(subject, { mode = "any", text = "", except = null, hint = null } = {}) {
+  if (document.querySelector("dialog.picker[open]")) return Promise.resolve(null);
+  const { dialog, signal } = makeDialog("picker", subject().title);
+  const title = h("h2");
   const list = h("div.options", { id: "picker-options", role: "listbox", "aria-label": "Classes" });
   const input = h("input", {
     role: "combobox",
@@ -30,29 +30,35 @@ export function pickClass(title, { mode = "any", text = "", suggested = [], exce
     autocomplete: "off",
     spellcheck: "false",
     autofocus: true,
-    oninput: render,
+    oninput: () => render(),
     onkeydown: onKey,
   });
   let offers, active;
   let chosen = null;
 
-  function render() {
+  /** `keep` is the offer to leave highlighted, when the classes change under the user. */
+  function render(keep = null) {
+    if (!subject()) return dialog.close();
+    const { title: words, suggested = [] } = subject();
+    fill(title, words);
     offers = offersFor(input.value.trim(), { mode, suggested, except });
     const rows = offers.map((offer, place) => {
       const attributes = { id: `offer-${place}`, role: "option", onclick: () => choose(offer) };
       return h("div.option", attributes, describe(offer, hint));
     });
     const nothing = mode === "existing" ? "No class has such a name." : "What do these show?";
-    fill(list, rows.length ? rows : h("p.soft", nothing));
-    highlight(0);
+    patch(list, rows.length ? rows : h("p.soft", nothing));
+    const isKept = (offer) => keep && (offer.id ?? offer.name) === (keep.id ?? keep.name);
+    highlight(Math.max(offers.findIndex(isKept), 0), !keep);
   }
 
-  function highlight(place) {
+  function highlight(place, scroll = true) {
     if (!offers.length) return;
     active = (place + offers.length) % offers.length;
-    [...list.children].forEach((row, other) => row.setAttribute("aria-selected", other === active));
+    list.querySelector("[aria-selected]")?.removeAttribute("aria-selected");
+    list.children[active].ariaSelected = "true";
     input.setAttribute("aria-activedescendant", list.children[active].id);
-    list.children[active].scrollIntoView({ block: "nearest" });
+    if (scroll) list.children[active].scrollIntoView({ block: "nearest" });
   }
 
   function onKey(event) {
@@ -73,12 +79,13 @@ export function pickClass(title, { mode = "any", text = "", suggested = [], exce
 
   const header = h(
     "header",
-    h("h2", title),
+    title,
     iconButton("close", "Cancel", () => dialog.close()),
   );
   fill(dialog, header, input, list, keyHints(mode)).showModal();
   input.select();
   render();
+  on("change", () => render(offers[active]), signal);
   return new Promise((resolve) => signal.addEventListener("abort", () => resolve(chosen)));
 }
 
@@ -88,8 +95,7 @@ function offersFor(typed, { mode, suggested, except }) {
   const found = (typed || mode !== "new" ? classes : [])
     .filter(({ name }) => matches(name, typed))
     .map((entry) => ({ ...entry, fit: fit(entry.name, typed) }))
-    .sort((a, b) => b.fit - a.fit || b.named - a.named || byName(a.name, b.name))
-    .slice(0, MOST_SHOWN);
+    .sort((a, b) => b.fit - a.fit || b.named - a.named || byName(a.name, b.name));
   if (mode === "existing") return found;
   const proposed = suggested
     .filter((name) => matches(name, typed))
@@ -99,13 +105,14 @@ function offersFor(typed, { mode, suggested, except }) {
   const all = (
     mode === "new" ? [same, fresh, proposed, found] : [same, proposed, found, fresh]
   ).flat();
-  return all.filter(({ name }, place) => all.findIndex((offer) => offer.name === name) === place);
+  const seen = new Set();
+  return all.filter(({ name }) => !seen.has(name) && seen.add(name));
 }
 
 /** The more of these a name meets, the likelier it is the one that the user means. */
 function fit(name, typed) {
   const [plain, wanted] = [loose(name), loose(typed)];
-  return (name === typed) + (plain === wanted) + plain.startsWith(wanted);
+  return [name === typed, plain === wanted, plain.startsWith(wanted)].filter(Boolean).length;
 }
 
 function describe(offer, hint) {

@@ -1,8 +1,11 @@
 // One question: pictures on one side, and on the other the answers, each with a key.
+//
+// A question has the details of its `images`, the class numbers that are its `choices`, of which
+// the first is crow's own, some unused `names`, and the set of images that are `unticked`.
 
-import { fill, h } from "../core/dom.js";
-import { bindKeys } from "../core/keys.js";
-import { ASIDE, className, store } from "../core/store.js";
+import { h } from "../core/dom.js";
+import { bindArrows, bindKeys } from "../core/keys.js";
+import { ASIDE, className, redraw, store } from "../core/store.js";
 import { counted } from "../core/words.js";
 import { button, classTag, iconButton, keyCap } from "./controls.js";
 import { label } from "./decisions.js";
@@ -10,60 +13,79 @@ import { icon } from "./icons.js";
 import { openLightbox } from "./lightbox.js";
 import { pickClass } from "./picker.js";
 import { covers, picture } from "./picture.js";
+import { remember } from "./steps.js";
 
 const MOST_ANSWERS = 4;
 
 /**
- * Ask which class some images are. `images` are their details, and `choices` class numbers of
- * which the first is crow's own. `onAnswer` is called once an answer is stored.
+ * Bind the keys for whichever question is `current`, and return a function that draws it.
+ * `onAnswer` is called once an answer is stored, and `audit` marks it as a spot check's.
  */
-export function questionCard({ images, choices }, { onAnswer, onSkip, signal }) {
-  const ids = images.map(({ id }) => id);
-  const chosen = new Set(ids);
-  const classes = choices.map((id) => store.classes.get(id)).filter(Boolean);
-  const [best] = classes;
-  const offered = offers(classes);
-  const prompt = h("h2", { "aria-live": "polite" }, wording(chosen.size, best));
-  let waiting = false;
-
-  async function answer(to) {
-    if (waiting || to === null || !chosen.size) return;
-    waiting = true;
-    if (await label([...chosen], to)) onAnswer?.();
-    else waiting = false;
+export function asking(current, { onSkip, signal, onAnswer = null, audit = false }) {
+  async function answer(question, to) {
+    const ids = ticked(question);
+    if (store.saving || to === null || !ids.length || question !== current()) return;
+    const before = store.status.revision;
+    question.isBeingAnswered = true;
+    const done = await label(ids, to, { audit });
+    question.isBeingAnswered = false;
+    if (done) onAnswer?.(question, before);
   }
 
-  function toggle(id) {
-    if (!chosen.delete(id)) chosen.add(id);
-    fill(prompt, wording(chosen.size, best));
-    return chosen.has(id);
+  async function pick(question, mode) {
+    const what = counted(ticked(question).length, "image");
+    const title = `${mode === "new" ? "New class" : "Class"} for ${what}`;
+    answer(question, await pickClass(() => ({ title, suggested: names(question) }), { mode }));
   }
 
-  async function pick(mode) {
-    const title = `${mode === "new" ? "New class" : "Class"} for ${counted(chosen.size, "image")}`;
-    answer(await pickClass(title, { mode, suggested: best?.suggested }));
-  }
-
-  const enlarge = (place) => openLightbox(ids, place, { canDecide: false });
-  const keys = {
-    m: () => pick("any"),
-    n: () => pick("new"),
-    o: () => enlarge(0),
-    s: () => waiting || onSkip(),
-    x: () => answer(ASIDE),
+  const choose = (place) => (question) => answer(question, offers(question)[place]?.to ?? null);
+  const acts = {
+    m: (question) => pick(question, "any"),
+    n: (question) => pick(question, "new"),
+    o: (question) => enlarge(question, 0),
+    s: (question) => store.saving || onSkip(question),
+    x: (question) => answer(question, ASIDE),
+    y: (question) => classesOf(question)[0]?.named && answer(question, classesOf(question)[0].id),
+    ...Object.fromEntries(Array.from({ length: MOST_ANSWERS }, (_, n) => [n + 1, choose(n)])),
   };
-  offered.forEach(({ to }, place) => (keys[place + 1] = () => answer(to)));
-  if (best?.named) keys.y = keys[1];
+  const keys = Object.fromEntries(
+    Object.entries(acts).map(([key, act]) => [key, () => current() && act(current())]),
+  );
   bindKeys(keys, signal);
+  bindArrows(".member .frame", signal);
+  return () => card(current(), keys);
+}
 
+const ticked = ({ images, unticked }) =>
+  images.map(({ id }) => id).filter((id) => !unticked.has(id));
+
+const classesOf = ({ choices }) => choices.map((id) => store.classes.get(id)).filter(Boolean);
+
+/** The names that crow would give it, which no class has. */
+function names(question) {
+  const taken = new Set(store.project.classes.map(({ name }) => name));
+  const suggested = classesOf(question)[0]?.suggested ?? [];
+  return [...new Set([...suggested, ...question.names])].filter((name) => !taken.has(name));
+}
+
+const enlarge = ({ images }, place) =>
+  openLightbox(
+    images.map(({ id }) => id),
+    place,
+    { canDecide: false },
+  );
+
+function card(question, keys) {
+  const [{ images }, [best]] = [question, classesOf(question)];
+  const except = images.map(({ id }) => id);
+  const choices = offers(question).map((offer, place) =>
+    choice(offer, place, except, keys[place + 1]),
+  );
   const answers = h(
     "div.answers",
-    prompt,
+    h("h2", { "aria-live": "polite" }, wording(ticked(question).length, best)),
     h("p.soft", advice(images.length, best)),
-    h(
-      "div.choices",
-      offered.map((offer, place) => choice(offer, place, ids, keys[place + 1])),
-    ),
+    h("div.choices", choices),
     h(
       "div.others",
       button("New class…", keys.n, {
@@ -76,26 +98,28 @@ export function questionCard({ images, choices }, { onAnswer, onSkip, signal }) 
       button("Not sure", keys.s, { glyph: "question", key: "S" }),
     ),
   );
-  const subject = images.length > 1 ? group(images, toggle, enlarge) : single(images[0], keys.o);
-  return h("div.question", subject, answers);
+  return h(
+    "div.question",
+    images.length > 1 ? group(question) : single(images[0], keys.o),
+    answers,
+  );
 }
 
-/** An answer for each class, after one for the name that crow suggests for the first. */
-function offers(classes) {
+/** An answer for each class, and one for a suggested name: first if crow's class has none. */
+function offers(question) {
+  const [classes, [name]] = [classesOf(question), names(question)];
   const plain = classes.map((entry) => ({
     to: entry.id,
     name: className(entry.id),
     tag: classTag(entry),
     entry,
   }));
-  const [name] = classes[0]?.suggested ?? [];
-  const suggestion = name && {
-    to: name,
-    name,
-    tag: h("span.tag", "Suggested name"),
-    entry: classes[0],
-  };
-  return suggestion ? [suggestion, ...plain.slice(0, MOST_ANSWERS - 1)] : plain;
+  if (!name) return plain;
+  const suggestion = { to: name, name, tag: h("span.tag", "Suggested name") };
+  const others = plain.slice(0, MOST_ANSWERS - 1);
+  return classes[0]?.named
+    ? [...others, suggestion]
+    : [{ ...suggestion, entry: classes[0] }, ...others];
 }
 
 function wording(count, best) {
@@ -116,32 +140,40 @@ function single({ id, path }, onclick) {
   return h("figure.subject", shot, h("figcaption.soft.name", path));
 }
 
-function group(images, toggle, enlarge) {
+function group(question) {
+  const { images, unticked } = question;
+  const flip = (id) => {
+    if (!unticked.delete(id)) unticked.add(id);
+    redraw();
+  };
   const members = images.map(({ id, path }, place) => {
-    const onclick = () => (box.ariaChecked = toggle(id));
+    const onclick = () => {
+      remember(`${unticked.has(id) ? "tick" : "untick"} 1 image`, () => flip(id));
+      flip(id);
+    };
+    const checked = String(!unticked.has(id));
     const attributes = {
       type: "button",
       role: "checkbox",
-      "aria-checked": "true",
+      "aria-checked": checked,
       title: path,
       onclick,
     };
-    const box = h("button.frame", attributes, picture(id, { path }), h("span.tick", icon("check")));
     return h(
       "div.member",
-      box,
-      iconButton("enlarge", "Open at full size", () => enlarge(place)),
+      h("button.frame", attributes, picture(id, { path }), h("span.tick", icon("check"))),
+      iconButton("enlarge", "Open at full size", () => enlarge(question, place)),
     );
   });
   return h(`div.subject.group.${images.length > 4 ? "many" : "few"}`, members);
 }
 
-function choice({ name, tag, entry }, place, except, onclick) {
+function choice({ name, tag, entry = null }, place, except, onclick) {
   return h(
     "button.choice",
     { type: "button", "aria-keyshortcuts": place + 1, onclick },
     keyCap(place + 1),
     h("span.about", h("span.name", name), tag),
-    h("span.strip", covers(entry, 3, { except, exampleFirst: true })),
+    h("span.strip", entry && covers(entry, 3, { except, exampleFirst: true })),
   );
 }

@@ -6,12 +6,10 @@ import { go } from "../core/router.js";
 import { ASIDE } from "../core/store.js";
 import { number } from "../core/words.js";
 import { button, iconButton } from "./controls.js";
-import { confirmShown, label, labelByPicking } from "./decisions.js";
+import { confirmShown, label, labelByPicking, putBack } from "./decisions.js";
 
-const MOST_EXAMPLES = 50; // For a search, whose address lists them.
-
-/** `home` is the class that the grid shows, if it shows one, and `details` has its images. */
-export function selectionBar(selection, { home, details, signal }) {
+/** `home` is the class that the grid shows, if it shows one, and `shown` gives an image's details. */
+export function selectionBar(selection, { home, shown, signal }) {
   // The selection is free for the next images at once, and comes back if nothing was done.
   const withChosen = (decide) => async () => {
     const images = [...selection.chosen];
@@ -21,25 +19,39 @@ export function selectionBar(selection, { home, details, signal }) {
   };
   // On a class's page it means that class, whatever crow has come to think meanwhile.
   const confirm = (images) =>
-    home === undefined ? confirmShown(images.map((id) => details.get(id))) : label(images, home);
-  const similar = (images) => go(`search?like=${images.slice(0, MOST_EXAMPLES)}`);
+    home === undefined ? confirmShown(images.map(shown).filter(Boolean)) : label(images, home);
+  const similar = () => selection.chosen.size && go(`search?like=${[...selection.chosen]}`);
 
+  const aside =
+    home === ASIDE
+      ? { text: "Put back", key: "P", glyph: "undo", act: withChosen(putBack) }
+      : {
+          text: "Set aside",
+          key: "X",
+          glyph: "aside",
+          act: withChosen((ids) => label(ids, ASIDE)),
+        };
   const actions = [
-    ["Confirm", "C", "check", confirm],
-    ["Move to…", "M", "move", (images) => labelByPicking(images)],
-    ["New class", "N", "plus", (images) => labelByPicking(images, "new")],
-    home !== ASIDE && ["Set aside", "X", "aside", (images) => label(images, ASIDE)],
-    ["Find similar", "F", "search", similar],
-  ].filter(Boolean);
+    { text: "Confirm", key: "C", glyph: "check", act: withChosen(confirm) },
+    { text: "Move to…", key: "M", glyph: "move", act: withChosen((ids) => labelByPicking(ids)) },
+    {
+      text: "New class",
+      key: "N",
+      glyph: "plus",
+      act: withChosen((ids) => labelByPicking(ids, "new")),
+    },
+    aside,
+    { text: "Find similar", key: "F", glyph: "search", act: similar },
+  ];
 
   const all = () => selection.all();
   const keys = { a: all, "Mod+a": all, Escape: () => selection.clear() };
-  for (const [, key, , decide] of actions) keys[key.toLowerCase()] = withChosen(decide);
+  for (const { key, act } of actions) keys[key.toLowerCase()] = act;
   bindKeys(keys, signal);
 
   const count = h("strong", { "aria-live": "polite" });
-  const buttons = actions.map(([text, key, glyph, decide]) =>
-    button(text, withChosen(decide), { glyph, key, kind: key === "C" ? "primary" : "quiet" }),
+  const buttons = actions.map(({ text, key, glyph, act }) =>
+    button(text, act, { glyph, key, kind: key === "C" ? "primary" : "quiet" }),
   );
   const bar = h(
     "div.selection-bar",

@@ -1,5 +1,7 @@
 // Choose tiles of a grid by click, shift-click, drag and keyboard.
 
+import { bindArrows } from "../core/keys.js";
+
 const DRAG_PIXELS = 8;
 const SCROLL_EDGE = 90;
 const SCROLL_STEP = 24;
@@ -39,7 +41,7 @@ export class Selection extends EventTarget {
 }
 
 /** Wire a grid, whose children are its tiles, to a selection. `open` gets a tile's place. */
-export function attachGestures(grid, selection, open) {
+export function attachGestures(grid, selection, open, signal) {
   const placeOf = (target) => [...grid.children].indexOf(target?.closest(".tile"));
   const columns = () => getComputedStyle(grid).gridTemplateColumns.split(" ").length;
   let anchor = 0;
@@ -63,13 +65,9 @@ export function attachGestures(grid, selection, open) {
 
   function onKey(event) {
     const place = placeOf(event.target);
-    const steps = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns(), ArrowDown: columns() };
     if (place < 0 || event.altKey) return;
-    if (event.key in steps) {
-      const next = Math.max(0, Math.min(place + steps[event.key], grid.children.length - 1));
-      if (event.shiftKey) selection.extend(between(place, next));
-      grid.children[next].focus();
-    } else if (event.key === " ") selection.toggle((anchor = place));
+    anchor = place;
+    if (event.key === " ") selection.toggle(place);
     else if (event.key === "Enter") open(place);
     else return;
     event.preventDefault();
@@ -83,7 +81,8 @@ export function attachGestures(grid, selection, open) {
     whileHeld(({ clientX: x, clientY: y }) => {
       dragged ||= Math.hypot(x - down.clientX, y - down.clientY) > DRAG_PIXELS;
       if (!dragged) return;
-      scrollBy(0, SCROLL_STEP * ((y > innerHeight - SCROLL_EDGE) - (y < SCROLL_EDGE)));
+      if (y > innerHeight - SCROLL_EDGE) scrollBy(0, SCROLL_STEP);
+      if (y < SCROLL_EDGE) scrollBy(0, -SCROLL_STEP);
       const end = placeOf(document.elementFromPoint(x, y));
       if (end < 0) return;
       const block = rectangle(start, end, columns()).filter(
@@ -93,6 +92,11 @@ export function attachGestures(grid, selection, open) {
     });
   }
 
+  bindArrows(
+    ".tile",
+    signal,
+    (from, to, { shiftKey }) => shiftKey && selection.extend(between(from, to)),
+  );
   grid.addEventListener("click", onClick);
   grid.addEventListener("dblclick", ({ target }) => placeOf(target) >= 0 && open(placeOf(target)));
   grid.addEventListener("focusin", onFocus);
@@ -101,10 +105,10 @@ export function attachGestures(grid, selection, open) {
 }
 
 function whileHeld(onMove) {
-  const held = new AbortController();
-  addEventListener("pointermove", onMove, { signal: held.signal });
+  const press = new AbortController();
+  addEventListener("pointermove", onMove, { signal: press.signal });
   for (const end of ["pointerup", "pointercancel"]) {
-    addEventListener(end, () => held.abort(), { signal: held.signal });
+    addEventListener(end, () => press.abort(), { signal: press.signal });
   }
 }
 

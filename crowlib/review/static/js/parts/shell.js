@@ -1,25 +1,25 @@
 // What surrounds every view: the tabs, the state of saving, undo, and warnings.
 
 import { address } from "../core/api.js";
-import { h, refill } from "../core/dom.js";
+import { h, patch } from "../core/dom.js";
 import { bindKeys } from "../core/keys.js";
 import { go, section } from "../core/router.js";
 import { on, store } from "../core/store.js";
 import { button, iconButton } from "./controls.js";
-import { redo, undo } from "./decisions.js";
 import { icon } from "./icons.js";
 import { showShortcuts } from "./shortcuts.js";
+import { lastAct, redo, undo } from "./steps.js";
 import { toggleTheme } from "./theme.js";
 import { toast } from "./toast.js";
 
 // Each tab's text, its icon, and the sections that belong to it.
 const TABS = [
-  ["Classes", "classes", "", "class"],
+  ["Classes", "classes", "", "class", "move"],
   ["Questions", "question", "questions"],
   ["Merge", "merge", "pairs", "compare"],
   ["Check", "spot", "check"],
   ["Search", "search", "search"],
-  ["History", "history", "history"],
+  ["History", "history", "history", "changed"],
   ["Export", "export", "export"],
 ];
 const LEARNING = "Your step is saved. The other labels and predictions.csv are following.";
@@ -60,7 +60,7 @@ function saveState() {
     const glyph = { Offline: "warning", Saved: "check" }[state];
     element.dataset.state = state;
     element.title = state === "Learning" ? LEARNING : "";
-    refill(element, glyph ? icon(glyph) : h("span.spinner"), state);
+    patch(element, glyph ? icon(glyph) : h("span.spinner"), state);
   };
   on("status", show);
   show();
@@ -70,9 +70,9 @@ function saveState() {
 function undoButton() {
   const element = button("Undo", undo, { glyph: "undo", kind: "quiet", "aria-label": "Undo" });
   const show = () => {
-    const step = store.project.last_step;
-    element.disabled = !step;
-    element.title = step ? `Undo: ${step} (Z)` : "There is nothing to undo";
+    const last = lastAct();
+    element.disabled = !last;
+    element.title = last ? `Undo: ${last} (Z)` : "There is nothing to undo";
   };
   on("change", show);
   show();
@@ -85,7 +85,7 @@ function alarm() {
   on("status", () => {
     const [title, text] = trouble() ?? [];
     element.hidden = !title;
-    refill(element, icon("warning"), h("p", h("strong", title), " ", text));
+    patch(element, icon("warning"), h("p", h("strong", title), " ", text));
   });
   return element;
 }

@@ -1,6 +1,6 @@
 // One brief message at a time, over the page so that nothing shifts.
 
-import { fill, h } from "../core/dom.js";
+import { h, patch } from "../core/dom.js";
 import { frontDialog } from "../core/keys.js";
 import { iconButton } from "./controls.js";
 
@@ -9,12 +9,14 @@ const element = h("div.toast", { popover: "manual", role: "status" });
 let timer;
 
 /** A problem stays until it is dismissed, or another message replaces it. */
-export function toast(text, { action, problem = false } = {}) {
-  dismissToast();
-  (frontDialog() ?? document.body).append(element); // All outside a dialog is inert.
+export function toast(text, { detail = null, actions = [], problem = false } = {}) {
+  clearTimeout(timer);
+  const parent = frontDialog() ?? document.body; // All outside a dialog is inert.
+  if (element.parentNode !== parent) parent.append(element);
   element.classList.toggle("problem", problem);
-  element.showPopover();
-  fill(element, h("span", text), action, iconButton("close", "Dismiss", dismissToast));
+  element.togglePopover(true);
+  const words = h("span", text, detail && h("small.soft", detail));
+  patch(element, words, actions, iconButton("close", "Dismiss", dismissToast));
   if (!problem) timer = setTimeout(dismissToast, SHOWN_MS);
 }
 

@@ -1,74 +1,79 @@
 // The spot check: judge a random sample, and see how many of all the labels are right.
 
 import { describeImages, get } from "../core/api.js";
-import { fill, h, refill } from "../core/dom.js";
+import { h } from "../core/dom.js";
 import { show } from "../core/router.js";
-import { succession } from "../core/signals.js";
-import { on, store, unnamedClasses } from "../core/store.js";
+import { follow, live, redraw, store, unnamedClasses } from "../core/store.js";
 import { counted, number, percent } from "../core/words.js";
 import { button, heading, meter, note } from "../parts/controls.js";
 import { drawSample } from "../parts/decisions.js";
 import { countUnconfirmed, GOOD_ENOUGH } from "../parts/progress.js";
-import { questionCard } from "../parts/question.js";
+import { asking } from "../parts/question.js";
 import { allConfirmed, failed } from "../parts/states.js";
+import { remember } from "../parts/steps.js";
 
 const SAMPLE = 50;
 
 export async function checkView({ signal }) {
-  const [stage, skipped, nextTurn] = [h("div"), new Set(), succession(signal)];
-  let asked;
+  const skipped = new Set();
+  const waiting = ({ check }) => check?.waiting.filter((id) => !skipped.has(id)) ?? [];
+  let last = null; // A question stays the same object for as long as it is about one image.
 
-  /** Follow the store, so that an answer, an undo and another tab all move the page on. */
-  async function render() {
-    const { check } = store.project;
-    const waiting = check?.waiting.filter((id) => !skipped.has(id)) ?? [];
-    if (waiting.length && waiting[0] === asked) return;
-    const turn = nextTurn();
-    [asked] = waiting;
-    if (!waiting.length) return refill(stage, outcome(check));
-    const [images, choices] = await Promise.all([describeImages([asked]), get(`choices/${asked}`)]);
-    if (turn.aborted) return;
-    const onSkip = () => {
-      skipped.add(asked);
+  const asked = await follow(async (project) => {
+    const [id] = waiting(project);
+    if (id === undefined) return null;
+    const [images, choices] = await Promise.all([describeImages([id]), get(`choices/${id}`)]);
+    last = last?.images[0].id === id ? last : { names: [], unticked: new Set() };
+    return Object.assign(last, { images, choices });
+  }, signal);
+
+  const update = () => asked.reload().then(redraw, show);
+  const onSkip = ({ images: [{ id }] }) => {
+    skipped.add(id);
+    remember("not sure", () => {
+      skipped.delete(id);
       update();
-    };
-    const card = questionCard({ images, choices }, { onSkip, signal: turn });
-    fill(stage, leadIn(check.drawn - waiting.length, check.drawn), card);
-    scrollTo(0, 0);
-  }
-
-  const update = () => render().catch((error) => fill(stage, failed(error, show)));
-  on("change", update, signal);
-  await render();
-  return stage;
+    });
+    update();
+  };
+  const card = asking(() => asked.value, { onSkip, signal, audit: true });
+  const draw = () => {
+    const { check } = store.project;
+    if (asked.error) return failed(asked.error, show);
+    if (!asked.value) return outcome(check);
+    return [leadIn(check, check.drawn - waiting(store.project).length), card()];
+  };
+  return live("div", draw, signal);
 }
 
-function leadIn(done, drawn) {
+function leadIn({ drawn, current }, done) {
   const position = h("p.soft", `${number(done + 1)} of ${number(drawn)}`);
   const bar = h("div.progress", meter({ confirmed: done, rest: drawn - done }), position);
-  return h(
-    "div.lead-in",
-    heading("Spot check", "These are drawn at random. Answer the hard ones too."),
-    bar,
-  );
+  if (current) {
+    const advice = "These are drawn at random. Answer the hard ones too.";
+    return h("div.lead-in", heading("Spot check", advice), bar);
+  }
+  const advice = "Labels have changed since this check began. It measures them as they were then.";
+  const size = Math.min(SAMPLE, countUnconfirmed(store.project.classes));
+  const again = size > 0 && button("Start a new check", () => store.saving || drawSample(size));
+  return h("div.lead-in.resumed", heading("Spot check", advice, again), bar);
 }
 
 function outcome(check) {
   const open = countUnconfirmed(store.project.classes);
   if (!open) return allConfirmed();
-  const [leftOut, isCurrent] = [check?.waiting.length ?? 0, check?.accuracy?.current];
-  const size = Math.min(SAMPLE, open - leftOut);
+  const [leftOut, isCurrent] = [check?.waiting.length ?? 0, check?.current];
+  const size = Math.min(SAMPLE, isCurrent ? open - leftOut : open);
   const draw = () => store.saving || drawSample(size);
   const buttons = [
-    isCurrent && onward(check.accuracy),
+    isCurrent && check.accuracy && onward(check.accuracy),
     leftOut > 0 && button("Answer those left out", show),
     size > 0 && isCurrent && button(`Check ${number(size)} more`, draw),
     size > 0 && !isCurrent && button(`Check ${counted(size, "image")}`, draw, { kind: "primary" }),
   ];
-  const introduction = h(
-    "p",
-    "It takes one key an image. Your answers are kept as labels, so the work is not lost.",
-  );
+  const text = check?.checked
+    ? `${counted(check.checked, "answer")} cannot tell how many labels are right. Check some more.`
+    : "It takes one key an image. Your answers are kept as labels, so the work is not lost.";
   return h(
     "div.narrow",
     heading(
@@ -76,7 +81,7 @@ function outcome(check) {
       "Judge a random sample, and crow works out how many of all its labels are right.",
     ),
     unnamedNote(),
-    h("div.panel", check?.accuracy ? estimate(check) : introduction, h("div.buttons", buttons)),
+    h("div.panel", check?.accuracy ? estimate(check) : h("p", text), h("div.buttons", buttons)),
   );
 }
 

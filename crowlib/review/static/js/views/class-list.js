@@ -1,6 +1,7 @@
 // All the classes as cards, to filter and sort. A new label changes a card and never moves it.
 
-import { fill, h, refill } from "../core/dom.js";
+import { fill, h, patch } from "../core/dom.js";
+import { bindArrows } from "../core/keys.js";
 import { succession } from "../core/signals.js";
 import { ASIDE, className, on, realClasses, store } from "../core/store.js";
 import { byName, counted, matches, number } from "../core/words.js";
@@ -29,8 +30,11 @@ const ORDERS = {
 // Kept while the user is in a class, so that coming back finds the list as it was.
 const view = { text: "", filter: "All", order: "New first", opened: null };
 
-export function classList(signal) {
-  const [list, filters] = [h("div"), h("div.segmented", { role: "group", "aria-label": "Show" })];
+export function classList(signal, memory) {
+  const [list, filters] = [
+    h("div"),
+    h("div.segmented", { role: "group", "aria-label": "Show", "data-repeats": true }),
+  ];
   const refresh = button("Show new classes", render, { glyph: "refresh", hidden: true });
   const nextRendering = succession(signal);
   let cards, listed;
@@ -42,9 +46,12 @@ export function classList(signal) {
       for (const entry of listed.slice(cards.size, cards.size + count)) {
         cards.set(entry.id, grid.appendChild(card(entry)));
       }
+      memory.cards = cards.size;
       return cards.size < listed.length;
     };
-    addPage(PAGE + listed.findIndex(({ id }) => id === view.opened) + 1);
+    addPage(
+      Math.max(memory.cards ?? 0, PAGE + listed.findIndex(({ id }) => id === view.opened) + 1),
+    );
     const more = endless(addPage, nextRendering());
     const nothing = empty("search", "No class fits", "Try other words, or another filter.");
     fill(list, listed.length ? [grid, more] : nothing);
@@ -56,7 +63,7 @@ export function classList(signal) {
     for (const [id, element] of cards) describe(element, id);
     const known = new Set(listed.map(({ id }) => id));
     refresh.hidden = store.project.classes.filter(isWanted).every(({ id }) => known.has(id));
-    refill(filters, Object.keys(FILTERS).map(filterButton));
+    patch(filters, Object.keys(FILTERS).map(filterButton));
   }
 
   function change(values) {
@@ -87,6 +94,7 @@ export function classList(signal) {
   );
   const toolbar = h("div.toolbar", filters, h("span.spacer"), search, sorter);
   on("change", update, signal);
+  bindArrows("a.card", signal);
   render();
   return h("section", { "aria-label": "Classes" }, toolbar, h("div.floating", refresh), list);
 }
@@ -97,7 +105,7 @@ function isWanted(entry) {
 }
 
 function chosenClasses() {
-  const asideLast = (a, b) => (a.id === ASIDE) - (b.id === ASIDE);
+  const asideLast = (a, b) => Number(a.id === ASIDE) - Number(b.id === ASIDE);
   return store.project.classes
     .filter(isWanted)
     .sort((a, b) => asideLast(a, b) || ORDERS[view.order](a, b));
@@ -118,7 +126,7 @@ function describe(element, id) {
   element.classList.toggle("left", !entry);
   if (!entry) return element;
   const [suggestion] = entry.suggested;
-  refill(
+  patch(
     element.lastChild,
     h(
       "h3.name",

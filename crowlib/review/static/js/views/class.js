@@ -1,13 +1,13 @@
 // One class: all its images, beside its labelled examples.
 
 import { get } from "../core/api.js";
-import { fill, h } from "../core/dom.js";
+import { h } from "../core/dom.js";
 import { show } from "../core/router.js";
-import { succession } from "../core/signals.js";
-import { ASIDE, on, store } from "../core/store.js";
+import { ASIDE, follow, live, on, store } from "../core/store.js";
 import { fileName, number } from "../core/words.js";
 import { button, select } from "../parts/controls.js";
 import { imageGrid } from "../parts/grid.js";
+import { proposalBar } from "../parts/moves.js";
 import { picture } from "../parts/picture.js";
 import { deadEnd, empty } from "../parts/states.js";
 import { classHeader } from "./class-header.js";
@@ -17,8 +17,15 @@ const ORDERS = ["Least sure first", "Least sure last"];
 // is named by its surest.
 const orders = { named: ORDERS[0], unnamed: ORDERS[1] };
 
-export async function classView({ parts, signal }) {
-  const { id, images, examples } = await get(`classes/${parts[0]}`);
+export async function classView({ parts, signal, memory }) {
+  const now = await follow(async () => {
+    const found = await get(`classes/${parts[0]}`);
+    return { ...found, members: new Set(found.images) };
+  }, signal);
+  const { id, images, members } = now.value;
+  // With no picture to disturb, images that arrive are shown at once.
+  const hasArrivals = () => store.classes.has(id) && now.value.images.length > 0;
+  if (!images.length || !store.classes.has(id)) on("change", () => hasArrivals() && show(), signal);
   if (!store.classes.has(id)) {
     return deadEnd(
       "classes",
@@ -27,41 +34,38 @@ export async function classView({ parts, signal }) {
     );
   }
   const kind = store.classes.get(id).named ? "named" : "unnamed";
-  const ids = orders[kind] === ORDERS[0] ? images : images.toReversed();
-  const { refresh, hasLeft } = watchMembers(id, ids, signal);
-  const grid = await imageGrid(ids, { home: id, hasLeft, signal });
+  // On coming back, the images that are still there keep their order.
+  const fresh = orders[kind] === ORDERS[0] ? images : images.toReversed();
+  const ids = [...new Set([...(memory.ids ?? []).filter((image) => members.has(image)), ...fresh])];
+  memory.ids = ids;
+  const stays = (image) => !now.error && now.value.id === id && now.value.members.has(image);
+  const [grid, proposal] = await Promise.all([
+    imageGrid(ids, { home: id, hasLeft: (image) => !stays(image), signal, memory }),
+    proposalBar(signal, ({ source, target }) => id === source || id === target),
+  ]);
   const content = h(
     "div",
     ids.length ? [toolbar(grid.selection, kind), grid.element] : nothing(id),
   );
+  const refresh = () =>
+    refreshButton(ids.filter(stays).length, ids.length, now.value.images.length);
+  const examples = () => now.value.examples.length > 0 && examplePanel(now.value.examples);
   return [
-    classHeader(id, signal),
-    h("div.floating", refresh),
-    h("div.beside", examples.length > 0 && examplePanel(examples), content),
+    classHeader(id, () => (now.error ? null : now.value.id), signal),
+    live("div.floating", refresh, signal),
+    h("div.beside", live("aside.examples", examples, signal), content),
+    proposal,
   ];
 }
 
-/** Follow which images the class has, and offer a refresh once they are not those shown. */
-function watchMembers(id, shown, signal) {
-  const refresh = button("", show, { glyph: "refresh", hidden: true });
-  const nextLook = succession(signal);
-  let members = new Set(shown);
-
-  async function compare() {
-    const look = nextLook();
-    const now = await get(`classes/${id}`).catch(() => null);
-    if (!now || look.aborted) return;
-    members = new Set(now.id === id ? now.images : []);
-    const stayed = shown.filter((image) => members.has(image)).length;
-    const changes = Object.entries({ in: members.size - stayed, out: shown.length - stayed })
-      .filter(([, count]) => count)
-      .map(([way, count]) => `${number(count)} moved ${way}`);
-    fill(refresh.lastChild, `${changes.join(", ")} · Refresh`);
-    refresh.hidden = !changes.length;
-  }
-
-  on("change", compare, signal);
-  return { refresh, hasLeft: (image) => !members.has(image) };
+/** Offer a refresh once the class's images are not those shown. */
+function refreshButton(stayed, shown, members) {
+  const changes = Object.entries({ in: members - stayed, out: shown - stayed })
+    .filter(([, count]) => count)
+    .map(([way, count]) => `${number(count)} moved ${way}`);
+  return (
+    changes.length > 0 && button(`${changes.join(", ")} · Refresh`, show, { glyph: "refresh" })
+  );
 }
 
 function toolbar(selection, kind) {
@@ -93,5 +97,5 @@ function examplePanel(examples) {
     const caption = h("figcaption.name", fileName(path));
     return h("figure.shot", { title: path }, picture(id, { path, kind: "example" }), caption);
   });
-  return h("aside.examples", h("h2", "Your examples"), h("div", { tabindex: -1 }, figures));
+  return [h("h2", "Your examples"), h("div", { tabindex: -1 }, figures)];
 }

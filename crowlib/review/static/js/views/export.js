@@ -1,10 +1,10 @@
 // Write the labelled images out, as `crow export` does.
 
-import { post } from "../core/api.js";
+import { get, post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { realClasses, store, unnamedClasses } from "../core/store.js";
-import { counted, number } from "../core/words.js";
-import { heading, note } from "../parts/controls.js";
+import { live, realClasses, store, unnamedClasses } from "../core/store.js";
+import { counted, number, sentence } from "../core/words.js";
+import { button, heading, note } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 
 const FORMATS = {
@@ -16,18 +16,19 @@ const FORMATS = {
   "label-studio": ["Label Studio", "Tasks, with these labels"],
 };
 
-export function exportView() {
+export async function exportView({ signal }) {
   const total = (key) => realClasses().reduce((sum, entry) => sum + entry[key], 0);
-  const { formats, out } = store.project.export;
+  const { formats, last } = await get("export");
+  const format = last.format ?? (store.project.has_pictures ? "folders" : "csv");
   const result = h("div", { role: "status" });
   const submit = h("button.button.primary", icon("export"), "Export");
 
-  async function onsubmit(event) {
-    event.preventDefault();
+  async function run(chosen) {
     submit.disabled = true;
     fill(result, h("p.working", h("span.spinner"), "Exporting…"));
     try {
-      fill(result, report(await post("export", options(event.target))));
+      const done = await post("export", chosen);
+      fill(result, done.question ? question(done.question, chosen) : report(done));
     } catch (error) {
       fill(result, note(h("strong", "The export did not finish: "), error.message));
     }
@@ -35,30 +36,68 @@ export function exportView() {
     result.scrollIntoView({ block: "nearest" });
   }
 
+  const question = (text, chosen) =>
+    note(
+      h("p", h("strong", "Nothing has been changed yet. "), sentence(text)),
+      h(
+        "div.buttons",
+        button("Remove them and export", () => run({ ...chosen, may_remove: true })),
+        button("Cancel", () => fill(result)),
+      ),
+    );
+  const onsubmit = (event) => {
+    event.preventDefault();
+    run(options(event.target));
+  };
+  const confirmed = live(
+    "span",
+    () => `Only the ${number(total("confirmed"))} that I confirmed`,
+    signal,
+  );
   const form = h(
     "form.panel",
-    { onsubmit },
-    h("fieldset", h("legend", "Format"), h("div.formats", formats.map(formatChoice))),
-    field("Folder, on the machine where crow runs", { name: "out", value: out, required: true }),
-    field("Split into train, val and test (optional)", { name: "split", placeholder: "80/10/10" }),
-    tickBox("confirmed", `Only the ${number(total("confirmed"))} that I confirmed`),
-    tickBox("link", "Links in place of copies"),
+    { onsubmit, oninput: () => submit.disabled || fill(result) },
+    h(
+      "fieldset",
+      h("legend", "Format"),
+      h(
+        "div.formats",
+        formats.map((value) => formatChoice(value, format)),
+      ),
+    ),
+    field("Folder, on the machine where crow runs", {
+      name: "out",
+      value: last.out,
+      required: true,
+    }),
+    field("Split into train, val and test (optional)", {
+      name: "split",
+      value: last.split,
+      placeholder: "80/10/10",
+    }),
+    tickBox("confirmed", confirmed, last.confirmed),
+    tickBox("link", "Links in place of copies", last.link),
     h("div.buttons", submit),
     result,
   );
-  const lead = `${counted(total("images"), "image")} with a label. Your own files are never moved or changed.`;
-  return h("div.narrow", heading("Export", lead), unnamedNote(), form);
+  const lead = () =>
+    `${counted(total("images"), "image")} with a label. Your own files are never moved or changed.`;
+  return h(
+    "div.narrow",
+    live("div", () => [heading("Export", lead()), unnamedNote()], signal),
+    form,
+  );
 }
 
 const field = (text, attributes) =>
   h("label.field", h("span", text), h("input", { spellcheck: "false", ...attributes }));
 
-const tickBox = (name, text) => h("label.tickbox", h("input", { type: "checkbox", name }), text);
+const tickBox = (name, text, checked) =>
+  h("label.tickbox", h("input", { type: "checkbox", name, checked }), text);
 
-function formatChoice(value) {
+function formatChoice(value, chosen) {
   const [title, text] = FORMATS[value] ?? [value, ""];
-  const checked = value === (store.project.has_pictures ? "folders" : "csv");
-  const input = h("input", { type: "radio", name: "format", value, checked });
+  const input = h("input", { type: "radio", name: "format", value, checked: value === chosen });
   return h("label.format", input, h("span", h("strong", title), h("small", text)));
 }
 
@@ -74,7 +113,7 @@ function options(form) {
   return {
     out,
     format,
-    split: split.trim() || null,
+    split: String(split).trim() || null,
     confirmed: Boolean(confirmed),
     link: Boolean(link),
   };

@@ -1,60 +1,50 @@
 // Every step so far, any of which can be undone.
 
 import { get } from "../core/api.js";
-import { fill, h } from "../core/dom.js";
-import { succession } from "../core/signals.js";
-import { on, store } from "../core/store.js";
+import { h } from "../core/dom.js";
+import { follow, live, redraw, store } from "../core/store.js";
 import { capitalised } from "../core/words.js";
 import { button, heading } from "../parts/controls.js";
-import { undo, undoStep } from "../parts/decisions.js";
 import { endless } from "../parts/endless.js";
 import { picture } from "../parts/picture.js";
 import { empty } from "../parts/states.js";
+import { changedText, redo, undoStep } from "../parts/steps.js";
 
 const PAGE = 50;
 
-export async function historyView({ signal }) {
-  const [list, rest] = [h("ol.history"), h("div")];
-  const nextRendering = succession(signal);
-  let shownRevision;
-
-  async function render() {
-    if (shownRevision === store.status.revision) return;
-    shownRevision = store.status.revision;
-    const rendering = nextRendering();
-    const steps = await get("history");
-    if (rendering.aborted) return;
-    const rows = (start, count) => steps.slice(start, start + count).map(row);
-    const addPage = () => {
-      list.append(...rows(list.children.length, PAGE));
-      return list.children.length < steps.length;
-    };
-    fill(list, rows(0, Math.max(list.children.length, PAGE)));
-    const nothing = empty(
-      "history",
-      "Nothing has been changed yet",
-      "Each step that you take is listed here.",
-    );
-    fill(rest, steps.length ? endless(addPage, rendering) : nothing);
-  }
-
-  await render();
-  on("change", () => render().catch(() => {}), signal); // The shell tells of a lost server.
-  const top = heading("History", "Undoing an earlier step keeps all that you decided after it.");
-  return h("div.narrow", top, list, rest);
+export async function historyView({ signal, memory }) {
+  const steps = await follow(() => get("history"), signal);
+  memory.shown ??= PAGE;
+  const addPage = () => {
+    memory.shown += PAGE;
+    redraw();
+    return memory.shown < steps.value.length;
+  };
+  const draw = () => {
+    const { next_step: next } = store.project;
+    const again = next && button("Redo", redo, { title: `Redo: ${next} (Shift+Z)` });
+    return [
+      heading("History", "Undoing an earlier step keeps all that you decided after it.", again),
+      h("ol.history", steps.value.slice(0, memory.shown).map(row)),
+      !steps.value.length &&
+        empty("history", "Nothing has been changed yet", "Each step that you take is listed here."),
+    ];
+  };
+  return [live("div.narrow", draw, signal), endless(addPage, signal)];
 }
 
-function row(step) {
-  const takeBack = () => store.saving || (step.last ? undo() : undoStep(step));
-  const options = { glyph: "undo", kind: "quiet", "aria-label": `Undo: ${step.summary}` };
+function row({ id, summary, images, changed, undone, can_undo: canUndo }) {
+  const takeBack = () => store.saving || undoStep(() => id);
+  const options = { glyph: "undo", kind: "quiet", "aria-label": `Undo: ${summary}` };
+  const others = changed > 0 && h("a", { href: `#/changed/${id}` }, changedText(changed));
   return h(
-    step.reversed ? "li.reversed" : "li",
-    h("span.what", capitalised(step.summary)),
+    undone ? "li.reversed" : "li",
+    h("span.what", h("span", capitalised(summary)), others),
     h(
       "span.strip",
-      step.images.map((id) => picture(id)),
+      images.map((image) => picture(image)),
     ),
-    step.reversed && h("span.soft", "Undone"),
-    (step.last || step.reversible) && button("Undo", takeBack, options),
+    undone && h("span.soft", "Undone"),
+    canUndo && button("Undo", takeBack, options),
   );
 }

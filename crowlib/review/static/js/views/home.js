@@ -1,22 +1,26 @@
 // The first screen: what was found, how far to trust it, what to do next, and all the classes.
 
-import { h, refill } from "../core/dom.js";
-import { on, realClasses, store, unnamedClasses } from "../core/store.js";
+import { h } from "../core/dom.js";
+import { live, realClasses, store, unnamedClasses } from "../core/store.js";
 import { counted, number, percent } from "../core/words.js";
 import { note } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
+import { proposalBar } from "../parts/moves.js";
 import { countUnconfirmed, GOOD_ENOUGH, progress, tally } from "../parts/progress.js";
 import { classList } from "./class-list.js";
 
-export function homeView({ signal }) {
-  const [left, right] = [h("div.found"), h("nav.steps", { "aria-label": "What to do next" })];
-  const render = () => {
-    refill(left, found());
-    refill(right, nextSteps());
-  };
-  on("change", render, signal);
-  render();
-  return [h("section.summary", left, right), doubts(), lostPictures(), classList(signal)];
+export async function homeView({ signal, memory }) {
+  const summary = () => [
+    h("div.found", found()),
+    h("nav.steps", { "aria-label": "What to do next" }, nextSteps()),
+  ];
+  const proposal = await proposalBar(signal);
+  return [
+    live("section.summary", summary, signal),
+    live("div", () => [doubts(), lostPictures()], signal),
+    classList(signal, memory),
+    proposal,
+  ];
 }
 
 function found() {

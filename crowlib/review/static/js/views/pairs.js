@@ -2,7 +2,8 @@
 
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { store } from "../core/store.js";
+import { bindArrows } from "../core/keys.js";
+import { follow, live, store } from "../core/store.js";
 import { counted } from "../core/words.js";
 import { button, heading } from "../parts/controls.js";
 import { covers } from "../parts/picture.js";
@@ -25,14 +26,19 @@ export function pathAfter(pair) {
   return next ? pathOf(next) : "pairs";
 }
 
-export async function pairsView() {
-  listed = (await get("pairs")).filter(exists);
-  if (!listed.length) return deadEnd("merge", "Nothing to compare", NONE);
-  const start = button("Go through them", pathOf(listed[0]), { kind: "primary" });
-  const cards = listed.map((pair) =>
-    h("a.card.pair", { href: `#/${pathOf(pair)}` }, pair.map(half)),
-  );
-  return [heading("Classes that may be one", LEAD, start), h("div.pairs", cards)];
+export async function pairsView({ signal }) {
+  const pairs = await follow(() => get("pairs"), signal);
+  bindArrows("a.card", signal);
+  const draw = () => {
+    listed = pairs.value.filter(exists);
+    if (!listed.length) return deadEnd("merge", "Nothing to compare", NONE);
+    const start = button("Go through them", pathOf(listed[0]), { kind: "primary" });
+    const cards = listed.map((pair) =>
+      h("a.card.pair", { href: `#/${pathOf(pair)}` }, pair.map(half)),
+    );
+    return [heading("Classes that may be one", LEAD, start), h("div.pairs", cards)];
+  };
+  return live("div", draw, signal);
 }
 
 function half(id) {

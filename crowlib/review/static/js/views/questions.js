@@ -1,68 +1,83 @@
-// The queue of the questions whose answers teach crow the most.
+// The questions whose answers teach crow the most, one after another.
 
-import { fill, h, refill } from "../core/dom.js";
+import { h } from "../core/dom.js";
 import { show } from "../core/router.js";
-import { succession } from "../core/signals.js";
-import { on, store } from "../core/store.js";
+import { live, on, redraw, store } from "../core/store.js";
 import { button, heading } from "../parts/controls.js";
-import { progress } from "../parts/progress.js";
-import { questionCard } from "../parts/question.js";
+import { countUnconfirmed, progress } from "../parts/progress.js";
+import { asking } from "../parts/question.js";
 import { allConfirmed, empty, failed, loading } from "../parts/states.js";
+import { remember } from "../parts/steps.js";
 import { QuestionQueue } from "./question-queue.js";
 
-// The images of which the user was not sure, until the page is loaded again.
-const skipped = new Set();
+// These outlast the view, so that undo finds its question from anywhere.
+const queue = new QuestionQueue();
+const answered = []; // Each question, with the revision before its answer.
 
 export async function questionsView({ signal }) {
-  const [stage, bar] = [h("div"), h("div")];
-  const [queue, nextTurn] = [new QuestionQueue(skipped), succession(signal)];
-  const answered = []; // Each question, with the revision before its answer.
+  let failure = null;
+  let { revision } = store.status;
 
-  function ask(question) {
-    const turn = nextTurn();
-    if (!question) return fill(stage, skipped.size ? onlySkipped() : allConfirmed());
-    const before = store.status.revision;
-    const onAnswer = () => {
-      answered.push({ question, before });
-      advance();
-    };
-    const onSkip = () => {
-      for (const { id } of question.images) skipped.add(id);
-      advance();
-    };
-    fill(stage, questionCard(question, { onAnswer, onSkip, signal: turn }));
+  async function wait(work) {
+    redraw();
+    failure = await work.then(
+      () => null,
+      (error) => error,
+    );
+    redraw();
+  }
+
+  function advance() {
     scrollTo(0, 0);
+    wait(queue.next());
   }
 
-  async function advance() {
-    const turn = nextTurn();
-    if (!queue.ready) fill(stage, loading("Choosing the next question…"));
-    try {
-      const question = await queue.next();
-      if (!turn.aborted) ask(question);
-    } catch (error) {
-      fill(stage, failed(error, show));
-    }
+  function onAnswer(question, before) {
+    answered.push({ question, before });
+    advance();
   }
 
+  function onSkip(question) {
+    const ids = question.images.map(({ id }) => id);
+    for (const id of ids) queue.skipped.add(id);
+    remember("not sure", () => {
+      for (const id of ids) queue.skipped.delete(id);
+      queue.putBack(question);
+      redraw();
+    });
+    advance();
+  }
+
+  /** After an undo its question returns. After any step but an answer, the question is renewed. */
   function onChange() {
-    refill(bar, progress(store.project.classes));
-    const wasUndone = answered.at(-1)?.before === store.status.revision;
-    if (wasUndone) ask(queue.putBack(answered.pop().question));
+    if (revision === store.status.revision) return;
+    revision = store.status.revision;
+    if (answered.at(-1)?.before === revision) queue.putBack(answered.pop().question);
+    else if (!queue.current?.isBeingAnswered) wait(queue.renew());
   }
 
+  const card = asking(() => queue.current, { onAnswer, onSkip, signal });
+  const stage = () => {
+    if (failure) return failed(failure, show);
+    if (queue.current === null) return loading("Choosing the next question…");
+    return queue.current ? card() : nothingToAsk();
+  };
   on("change", onChange, signal);
-  onChange();
-  ask(await queue.next());
-  return [
-    h("div.lead-in", heading("Questions", "Each answer also corrects the images like it."), bar),
-    stage,
-  ];
+  on("elsewhere", () => queue.current?.isBeingAnswered && wait(queue.renew()), signal);
+  await queue.renew();
+  const title = heading("Questions", "Each answer also corrects the images like it.");
+  const bar = live("div", () => progress(store.project.classes), signal);
+  return [h("div.lead-in", title, bar), live("div", stage, signal)];
 }
 
-function onlySkipped() {
+function nothingToAsk() {
+  if (!countUnconfirmed(store.project.classes)) return allConfirmed();
+  if (!queue.skipped.size) {
+    const onward = button("Finish the spot check", "check", { kind: "primary" });
+    return empty("spot", "Only the spot check is left", "Its images are asked there.", onward);
+  }
   const again = () => {
-    skipped.clear();
+    queue.skipped.clear();
     show();
   };
   const text = "You were not sure of the images that remain.";

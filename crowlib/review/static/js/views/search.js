@@ -1,47 +1,44 @@
 // Search by a description, or by example.
 
 import { get, post } from "../core/api.js";
-import { fill, h } from "../core/dom.js";
-import { go, show } from "../core/router.js";
+import { h } from "../core/dom.js";
+import { go } from "../core/router.js";
 import { store } from "../core/store.js";
 import { counted } from "../core/words.js";
 import { heading } from "../parts/controls.js";
 import { imageGrid } from "../parts/grid.js";
-import { picture } from "../parts/picture.js";
-import { deadEnd, empty, failed, loading } from "../parts/states.js";
+import { deadEnd, empty } from "../parts/states.js";
 
-const EXAMPLES_SHOWN = 8;
 const BY_EXAMPLE = "To search by example, select images in any class and choose Find similar.";
 const NO_TEXT = "Searching by words needs a backbone that reads text, such as SigLIP or CLIP.";
 
-export function searchView({ query, signal }) {
+export function searchView({ query, signal, memory }) {
   return query.has("like")
-    ? byExample(query.get("like"), signal)
-    : byText(query.get("text"), signal);
+    ? byExample(query.get("like").split(",").map(Number), { signal, memory })
+    : byText(query.get("text"), { signal, memory });
 }
 
-function byExample(listed, signal) {
-  const images = listed.split(",").map(Number);
-  const lead = `The images most like ${images.length > 1 ? "these" : "this one"}, from every class.`;
-  return [
-    heading("Look-alikes", lead),
-    h(
-      "div.strip.query",
-      images.slice(0, EXAMPLES_SHOWN).map((id) => picture(id)),
-    ),
-    results(post("similar", { images }), "Searching…", signal),
-  ];
+/** The images that it started from come first, so that they can be labelled with the rest. */
+async function byExample(images, view) {
+  view.memory.ids ??= [...new Set([...images, ...(await post("similar", { images }))])];
+  const start = new Set(images);
+  const remark = (id) => start.has(id) && "searched for";
+  const lead = `${images.length > 1 ? "These images" : "This image"}, and those most alike from every class.`;
+  return [heading("Look-alikes", lead), await found(view.memory.ids, { ...view, remark })];
 }
 
-function byText(text, signal) {
+async function byText(text, view) {
   if (!store.project.reads_text)
     return deadEnd("search", "Search by example", `${BY_EXAMPLE} ${NO_TEXT}`);
-  const waiting = "Searching… The first search also loads the text model.";
+  if (text) view.memory.ids ??= await get(`search?${new URLSearchParams({ text })}`);
   return [
-    heading("Search", "Find images across all the classes."),
+    heading(
+      "Search",
+      "Find images across all the classes. The first search also loads the text model.",
+    ),
     form(text),
     text
-      ? results(get(`search?${new URLSearchParams({ text })}`), waiting, signal)
+      ? await found(view.memory.ids, view)
       : empty("search", "Describe what you are looking for", BY_EXAMPLE),
   ];
 }
@@ -66,19 +63,9 @@ function form(text) {
   );
 }
 
-/** An element that shows the images of a search, once they have come. */
-function results(search, waiting, signal) {
-  const element = h("div", loading(waiting));
-  search
-    .then((ids) => found(ids, signal))
-    .catch((error) => failed(error, show))
-    .then((content) => fill(element, content));
-  return element;
-}
-
-async function found(ids, signal) {
+async function found(ids, options) {
   if (!ids.length) return empty("search", "Nothing was found", "The project has no other image.");
-  const grid = await imageGrid(ids, { signal });
+  const grid = await imageGrid(ids, options);
   const advice = `The nearest ${counted(ids.length, "image")}, best first. Later ones may not fit at all.`;
   return [h("div.toolbar", h("span.soft", advice)), grid.element];
 }
