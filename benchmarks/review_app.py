@@ -27,9 +27,11 @@ from playwright.sync_api import Page, sync_playwright
 from crowlib.artifacts.model import Model
 from crowlib.classifier import Classifier
 from crowlib.core.arrays import group_sums, unit_rows
+from crowlib.data.files import stamp_of
 from crowlib.outliers import OutlierDetector
 from crowlib.project.discovery.images import new_images
 from crowlib.project.discovery.rerun import continue_classes, restart
+from crowlib.project.store.identity import Identity
 from crowlib.project.store.locations import describe_folder
 from crowlib.project.store.state import EMPTY, Discovery
 from crowlib.project.store.store import Store
@@ -84,8 +86,11 @@ def make_project(home: Path, n_images: int, n_classes: int) -> Path:
     link = continue_classes(EMPTY, np.full(n_images, -1), codes, names[:n_known], set())
     known = owners < n_known
     found = Discovery(model, link.numbers, examples[known], link.numbers[owners[known]])
+    identities = [
+        Identity(path, stamp=stamp_of(home / "photos" / path)) for path in paths
+    ]
     new = new_images(
-        paths, paths, features, link.numbers[codes], confidence, 1 - confidence
+        paths, identities, features, link.numbers[codes], confidence, 1 - confidence
     )
     photos = describe_folder(home.resolve() / "photos", folder)
     (store := Store(folder / "project.db")).database.create()

@@ -50,7 +50,9 @@ def act(options: argparse.Namespace) -> None:
             f"Marked {counted(done.n_duplicates, 'duplicate')}, in the column duplicate_of."
         )
     if done.moved:
-        say(f"Recognised {counted(len(done.moved), 'image')} that had moved.")
+        say(
+            f"Recognised {counted(len(done.moved), 'image')} that had moved or been copied."
+        )
     if done.n_present:
         say(
             f"Passed over {counted(done.n_present, 'image')} that the project has already."

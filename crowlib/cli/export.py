@@ -84,6 +84,11 @@ def act(options: argparse.Namespace) -> None:
         say(f"Left out {counted(done.n_unlabelled, 'image')} of no class.")
     if done.n_unnamed:
         say(f"Left out {counted(done.n_unnamed, 'image')} whose class has no name yet.")
+    if done.overwritten:
+        say(
+            f"Left out {counted(len(done.overwritten), 'image')} whose file now holds "
+            f"another picture: {listing(done.overwritten, 3)}. crow add labels those."
+        )
     if done.missing:
         say(
             f"Could not find {counted(len(done.missing), 'image')} in the target "

@@ -13,6 +13,8 @@ from crowlib.core.wording import counted
 from crowlib.data.formats import UNREAD_SUFFIXES, suffix_of
 from crowlib.data.walking import walk
 
+MISSING = "missing"
+
 
 @dataclass(frozen=True)
 class ImageFiles:
@@ -58,7 +60,7 @@ def stamp_files(root: Path, paths: list[str]) -> ImageFiles:
     """Record the present state of the named files. A missing one is skipped later."""
     root = root.resolve()
     prefix = f"{root}/"
-    stamps = [_stamp(p if os.path.isabs(p) else prefix + p) for p in paths]  # noqa: PTH117
+    stamps = [stamp_of(p if os.path.isabs(p) else prefix + p) for p in paths]  # noqa: PTH117
     return ImageFiles(root, paths, stamps)
 
 
@@ -82,11 +84,12 @@ def scan(root: Path, leave_out: Collection[Path] = ()) -> tuple[ImageFiles, list
     return replace(files, ignored=ignored, others=tree.others), tree.folders
 
 
-def _stamp(path: str) -> str:
+def stamp_of(path: Path | str) -> str:
+    """Return a text that changes whenever the file does, or `MISSING`."""
     try:
         status = os.stat(path)  # noqa: PTH116 (Path objects would triple the time.)
     except (OSError, ValueError):  # A typed path may hold a zero byte.
-        return "missing"
+        return MISSING
     # The change time catches a replacement that keeps both size and modification time.
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 

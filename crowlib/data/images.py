@@ -2,14 +2,17 @@
 
 import errno
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
 from PIL import Image
+from tqdm import tqdm
 
-from crowlib.core.checksums import file_checksum
+from crowlib.core.checksums import checksum, file_checksum
+from crowlib.core.devices import count_threads
 from crowlib.core.memory import lacks_memory
 from crowlib.core.wording import in_bytes
 from crowlib.data.decoding import jpeg, others, png, tiff
@@ -22,6 +25,7 @@ from crowlib.data.formats import SIGNATURE_BYTES, UNREAD_SUFFIXES, format_of, su
 
 __all__ = ["UnreadableImage", "load_image", "measure", "scale_key", "size_fault"]
 
+MAX_THREADS = 4  # Each holds a whole picture.
 MAX_FRAMES = 50  # How far to look for a frame or a page that is not empty.
 # What a file may hold besides its pictures: notes, depth maps, a motion photo's video.
 MAX_EXTRA_BYTES = 100_000_000
@@ -76,6 +80,28 @@ def content_digests(root: Path, paths: Iterable[str]) -> list[str]:
             return ""  # Decoding gives the reason.
 
     return [digest(root / path) for path in paths]
+
+
+def pixel_digests(files: Sequence[Path]) -> list[str]:
+    """Identify each file by the picture that it decodes to, whatever else it holds.
+
+    One that cannot be decoded gets an empty digest.
+    """
+
+    def digest(file: Path) -> str:
+        try:
+            picture = load_image(file)
+        except UnreadableImage:
+            return ""
+        # A deep image is scaled alone here, so only its extent tells its level.
+        header = f"{picture.size} {tuple(picture.info['extent'] or ())}"
+        return checksum(header.encode(), picture.tobytes())
+
+    if len(files) < 2:
+        return [*map(digest, files)]
+    with ThreadPoolExecutor(min(count_threads(), MAX_THREADS)) as pool:
+        found = pool.map(digest, files)
+        return list(tqdm(found, "Reading", len(files), unit="image", delay=2))
 
 
 def _may_be_deep(path: Path) -> bool:

@@ -27,7 +27,7 @@ from crowlib.project.steps import decisions, reversal, spot_check
 from crowlib.project.steps.outcome import Outcome, read_outcome
 from crowlib.project.steps.spot_check import Accuracy
 from crowlib.project.store import history
-from crowlib.project.store.locations import locate
+from crowlib.project.store.identity import true_files
 from crowlib.project.store.state import State
 
 if TYPE_CHECKING:
@@ -117,9 +117,13 @@ class Project:
         return class_frame(state, self._indexed(state).suggester(state))
 
     def files(self) -> dict[str, Path]:
-        """Map each image's path to its file on the disk, which may be gone."""
+        """Map each image's path to its file on the disk, which may be gone.
+
+        An image is left out if its file has been overwritten with another picture.
+        """
         state = self._session.current()
-        return dict(zip(state.images.path, locate(state, self.folder), strict=True))
+        files = zip(state.images.path, true_files(state, self.folder), strict=True)
+        return {path: file for path, file in files if file}
 
     def history(self) -> "DataFrame":
         """List the steps that led here, the first discovery first, by their numbers."""

@@ -181,7 +181,7 @@ def export() -> dict[str, Any]:
         "classes": done.n_classes,
         "sides": done.sides,
         "set_aside": done.n_unlabelled,
-        "missing": len(done.missing),
+        "missing": len(done.missing) + len(done.overwritten),
     }
 
 

@@ -160,9 +160,8 @@ def test_a_repair_finds_the_images_of_every_batch(tmp_path, monkeypatch):
     draw_source(tmp_path / "source", {"a": "red", "b": "green"}, per_class=2)
     draw_target(tmp_path / "june", {"red": 3, "green": 3})
     draw_target(tmp_path / "july", {"red": 2, "blue": 2})
-    (tmp_path / "july/red-100.png").write_bytes(
-        (tmp_path / "source/a/0.png").read_bytes()
-    )
+    for number in (0, 1):  # Other pictures under names that are taken.
+        shutil.copy(f"source/a/{number}.png", f"july/red-10{number}.png")
     options = "--cache", "cache", "--weights", write_tiny_dinov2(tmp_path / "weights")
     succeed(
         "discover",

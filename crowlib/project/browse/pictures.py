@@ -4,7 +4,6 @@ Every picture is decoded and written anew as a JPEG, so no file's own bytes are 
 """
 
 import io
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from crowlib.data.decoding.scales import Scales
 from crowlib.data.files import stamp_files
 from crowlib.data.images import UnreadableImage, load_image, scale_key
+from crowlib.project.store.identity import replaced
 from crowlib.project.store.locations import find_folder, find_folders
 from crowlib.project.store.state import Discovery, State
 from crowlib.project.thumbnail_cache import cached
@@ -50,7 +50,7 @@ class Pictures:
         if not 0 <= row < len(self._images):
             raise UnreadableImage("no such image")
         root = self._roots.get(int(self._images.folder[row]))
-        return self._rendered(root, self._images.file[row], size)
+        return self._rendered(root, self._images.file[row], size, row)
 
     def example(self, row: int, size: str) -> bytes:
         """Render one of the source's examples, or raise `UnreadableImage`."""
@@ -58,16 +58,24 @@ class Pictures:
             raise UnreadableImage("no such example")
         return self._rendered(self._source, self._found.example_files[row], size)
 
-    def _rendered(self, root: Path | None, file: str, size: str) -> bytes:
+    def _rendered(
+        self, root: Path | None, file: str, size: str, row: int | None = None
+    ) -> bytes:
         if size not in SIZES:
             raise UnreadableImage("no such size")
         if not root:
             raise UnreadableImage("file not found")
-        render = partial(_jpeg, root / file, *SIZES[size], self._scales)
+
+        def render() -> bytes:
+            if row is not None and replaced(self._images, [row], [root / file]):
+                raise UnreadableImage("the file now holds another picture")
+            return _jpeg(root / file, *SIZES[size], self._scales)
+
         if size != "small":
             return render()
         (stamp,) = stamp_files(root, [file]).stamps
         stamp += scale_key(root / file, self._scales)
+        stamp += "" if row is None else self._images.digest[row]
         try:
             return cached(root / file, f"{stamp}\0{SIZES[size]}", self._cache, render)
         except OSError:  # A full cache is no reason to show nothing.

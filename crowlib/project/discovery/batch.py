@@ -1,6 +1,5 @@
 """Add a batch of images to a project, and find the classes that are new in it."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,12 +8,16 @@ import numpy as np
 from crowlib.core.arrays import Floats, Ints, group_sums, unit_rows
 from crowlib.core.names import novel_names
 from crowlib.core.wording import counted
-from crowlib.data.files import is_file
 from crowlib.features.embedder import Embedded
 from crowlib.methods.learning.duplicates import find_originals
 from crowlib.methods.learning.newcomers import find_newcomers
 from crowlib.methods.model import label_images
-from crowlib.project.discovery.images import distinct_paths, new_images
+from crowlib.project.discovery.images import (
+    distinct_paths,
+    identity_columns,
+    new_images,
+)
+from crowlib.project.discovery.recognition import recognise
 from crowlib.project.inputs.target import (
     check_given,
     check_width,
@@ -29,10 +32,10 @@ from crowlib.project.steps.decisions import add_classes
 from crowlib.project.steps.encoding import give_features
 from crowlib.project.store import folder
 from crowlib.project.store.changes import Step
+from crowlib.project.store.identity import Identity
 from crowlib.project.store.locations import (
     describe_folder,
     described_folders,
-    locate,
     locate_examples,
 )
 from crowlib.project.store.state import Discovery, State
@@ -47,7 +50,8 @@ class Added:
     ----------
     paths : the new images, by their names in the project
     new_classes : the names of the classes that were first found among them
-    moved : the old and the new path of each image that was found in another place
+    moved : the old and the new path of each image that was found in another place, from
+        which it is read from now on
     n_present : images that were in the project already
     n_duplicates : new images that are copies or near copies of another
     skipped : each file that could not be read, and the reason
@@ -67,14 +71,13 @@ def add_batch(session: Session, path: Path) -> Added:
     project, state = session.folder, session.with_features(required=False)
     leave_out = [project, *locate_examples(state, project)]
     listed = list_target(path, leave_out).without_exports(session.exports())
-    if listed.features is None:
-        found, digests = encode_new(listed, session.embedder(state), state)
-    else:
+    if listed.features is not None:
         check_given(listed.features, state.features, state.labels, "the project")
-        found, digests = encode_new(listed, None, state)
+    embedder = session.embedder(state) if listed.features is None else None
+    found, identities = encode_new(listed.identified(state), embedder, state)
     name = path.resolve().name if path.is_dir() else path.stem
     with session.editing() as store:
-        step, added = _step(store.state, found, digests, project, name)
+        step, added = _step(store.state, found, identities, project, name)
         if step:
             files = (found.files.root / file for file in found.files.paths)
             folder.protect(project, [*filter(Path.is_file, [path]), *files])
@@ -84,43 +87,44 @@ def add_batch(session: Session, path: Path) -> Added:
 
 
 def _step(
-    state: State, found: Embedded, digests: list[str], project: Path, name: str
+    state: State, found: Embedded, identities: list[Identity], project: Path, name: str
 ) -> tuple[Step | None, Added]:
     """Work out the change, if any. ``name`` is the prefix for paths that are taken."""
     old, files = state.images, found.files
     check_width(found.features, state.features.shape[1], "the project has")
-    fresh, moves, restored = _sort_out(state, project, found, digests)
-    n_present = len(files) - len(fresh) - len(moves)
-    if not (fresh or moves or restored):
+    known = recognise(state, project, files, identities)
+    fresh = [row for row in range(len(files)) if row not in known.rows]
+    restored = {
+        new: row for new, row in known.rows.items() if not old.has_features[row]
+    }
+    n_present = len(known.rows) - len(known.elsewhere)
+    if not (fresh or known.elsewhere or restored):
         return None, Added([], [], {}, n_present, 0, found.skipped)
-    arriving, left = [files.paths[row] for row in [*moves, *fresh]], [*moves.values()]
+    # An image keeps its path unless its file's name, within the folder, is another.
+    renamed = [n for n in known.elsewhere if files.paths[n] != old.file[known.rows[n]]]
+    arriving = [files.paths[row] for row in [*renamed, *fresh]]
+    left = [known.rows[new] for new in renamed]
     paths = distinct_paths(arriving, name, set(np.delete(old.path, left)))
-    change, (absolute, relative) = (
-        spot_check.ended(state),
-        describe_folder(files.root, project),
-    )
+    absolute, relative = describe_folder(files.root, project)
+    change = spot_check.ended(state)
     (place,) = change.append(
         state, "folders", Folders.of(1, absolute=absolute, relative=relative)
     )
     change.set(
         "images",
-        left,
-        path=paths[: len(left)],
-        file=arriving[: len(left)],
+        [*known.rows.values()],
         folder=place,
+        file=[files.paths[new] for new in known.rows],
+        **identity_columns([identities[new] for new in known.rows]),
     )
-    moved, paths = dict(zip(old.path[left], paths, strict=False)), paths[len(left) :]
+    change.set("images", left, path=paths[: len(left)])
+    moved = {path: path for path in old.path[[known.rows[n] for n in known.elsewhere]]}
+    moved |= zip(old.path[left], paths, strict=False)
+    paths = paths[len(left) :]
     names, n_duplicates, everything = list[str](), 0, state.features
     if restored:
-        rows, digest = [*restored.values()], [digests[row] for row in restored]
+        rows = [*restored.values()]
         everything = give_features(change, state, rows, found.features[[*restored]])
-        change.set(
-            "images",
-            rows,
-            digest=digest,
-            folder=place,
-            file=[files.paths[r] for r in restored],
-        )
     if fresh:
         features = found.features[fresh]
         originals = find_originals(np.vstack([everything, features]))
@@ -129,9 +133,13 @@ def _step(
             change, state, names := novel_names(n_new, state.taken_names), named=False
         )
         novelty = label_images(state.found.model, features).novelty
-        digest = [digests[row] for row in fresh]
         images, assignments = new_images(
-            paths, digest, features, guesses, confidence, novelty
+            paths,
+            [identities[r] for r in fresh],
+            features,
+            guesses,
+            confidence,
+            novelty,
         )
         images.file[:], images.folder[:] = arriving[len(left) :], place
         images.batch[:] = old.batch.max() + 1
@@ -155,41 +163,6 @@ def _with_scales(discovery: Discovery, batch: Embedded) -> Discovery | None:
     scales = {**batch.scales, **(backbone.scales or {})}
     model = replace(discovery.model, backbone=replace(backbone, scales=scales))
     return replace(discovery, model=model)
-
-
-def _sort_out(
-    state: State, project: Path, found: Embedded, digests: list[str]
-) -> tuple[list[int], dict[int, int], dict[int, int]]:
-    """Return the batch's rows that are new, and the project's row for two other kinds.
-
-    Those have moved, or were left without features by a repair.
-    """
-    old, places = state.images, locate(state, project)
-    here = [found.files.root / path for path in found.files.paths]
-    precomputed = not any(found.files.stamps)  # Such rows have names, but no files.
-    keys = found.files.paths if precomputed else here
-    known = zip(
-        old.digest, old.file if precomputed else places, old.has_features, strict=True
-    )
-    present = {(digest, key) for digest, key, has_features in known if has_features}
-    lost, bare = defaultdict(list), defaultdict(list)
-    for row in np.flatnonzero(np.isin(old.digest.astype(str), digests))[::-1].tolist():
-        if not precomputed and not is_file(places[row]):
-            lost[old.digest[row]].append(row)
-    for row in np.flatnonzero(~old.has_features).tolist():
-        for name in {old.file[row], old.path[row].partition("/")[2]}:
-            bare[name].append(row)
-    fresh, moves, restored = [], {}, dict[int, int]()
-    for row, (digest, key) in enumerate(zip(digests, keys, strict=True)):
-        if (digest, key) in present:
-            continue
-        if bare[found.files.paths[row]]:
-            restored[row] = bare[found.files.paths[row]].pop()
-        elif lost[digest]:
-            moves[row] = lost[digest].pop()
-        else:
-            fresh.append(row)
-    return fresh, moves, restored
 
 
 def _label(state: State, features: Floats, originals: Ints) -> tuple[Ints, Floats, int]:

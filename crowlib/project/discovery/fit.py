@@ -18,6 +18,7 @@ from crowlib.project.inputs.names import Naming
 from crowlib.project.inputs.source import Source
 from crowlib.project.inputs.target import Listed, check_given, check_width, encode_new
 from crowlib.project.report.findings import Findings
+from crowlib.project.store.identity import Identity
 from crowlib.project.store.state import State
 
 log = logging.getLogger(__name__)
@@ -30,10 +31,10 @@ def find_classes(
     embedder: Embedder | None,
     naming: Naming,
     options: Options,
-) -> tuple[Findings, list[str]]:
-    """Return the findings, which name only the known classes, and the target's digests."""
+) -> tuple[Findings, list[Identity]]:
+    """Return the findings, which name only the known classes, and what each image is."""
     source, labels = _encode_source(labelled, embedder)
-    target, digests = encode_new(listed, embedder, known)
+    target, identities = encode_new(listed, embedder, known)
     check_class_count(options.n_classes, len(target.files), "--classes")
     if listed.features is not None:
         naming.check_width(target.features)
@@ -90,7 +91,7 @@ def find_classes(
         unmatched=tuple(unmatched),
         helped=tuple(helped),
     )
-    return found, digests
+    return found, identities
 
 
 def _encode_source(

@@ -7,12 +7,13 @@ import numpy as np
 from crowlib.core.arrays import Floats, Ints
 from crowlib.project.learning import DECIMALS
 from crowlib.project.store.blobs import feature_keys
+from crowlib.project.store.identity import Identity
 from crowlib.project.store.tables import Assignments, Images
 
 
 def new_images(
     paths: Sequence[str],
-    digests: Sequence[str],
+    identities: Sequence[Identity],
     features: Floats,
     guesses: Ints,
     confidence: Floats,
@@ -25,7 +26,7 @@ def new_images(
         path=paths,
         folder=0,
         file=paths,
-        digest=digests,
+        **identity_columns(identities),
         batch=1,
         features=feature_keys(features),
         cluster=guesses,
@@ -39,6 +40,12 @@ def new_images(
         guess=guesses,
         guess_confidence=confidence,
     )
+
+
+def identity_columns(identities: Sequence[Identity]) -> dict[str, list[str]]:
+    return {
+        name: [getattr(one, name) for one in identities] for name in Identity._fields
+    }
 
 
 def distinct_paths(paths: list[str], prefix: str, taken: set[str]) -> list[str]:

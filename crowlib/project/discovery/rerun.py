@@ -49,11 +49,11 @@ class Continuity:
 def match_images(old: Images, paths: list[str], digests: list[str]) -> Ints:
     """Find each image's earlier row by content, and among copies by name.
 
-    A row that a repair left without features goes by its name alone.
+    A row of which a repair could learn nothing else goes by its name alone.
     """
     places = list(zip(old.digest, old.file, strict=True))
     by_place = {place: row for row, place in reversed([*enumerate(places)])}
-    by_name = {old.file[row]: row for row in np.flatnonzero(~old.has_features)[::-1]}
+    by_name = {old.file[row]: row for row in np.flatnonzero(old.is_bare)[::-1]}
     pairs = zip(digests, paths, strict=True)
     found = [by_place.get((d, p), by_name.get(p, NONE)) for d, p in pairs]
     free = defaultdict(list)
@@ -183,4 +183,11 @@ def _carry_over(
     left = ~np.isin(np.arange(len(old)), earlier) & (state.images.batch == 1)
     for row in np.flatnonzero(left & state.confirmed):
         absent[state.images.digest[row]] = old.answer[row]
-    return AbsentAnswers.of(len(absent), digest=[*absent], answer=[*absent.values()])
+    pixels = dict(zip(waiting.digest, waiting.pixels, strict=True))
+    pixels |= zip(state.images.digest, state.images.pixels, strict=True)
+    return AbsentAnswers.of(
+        len(absent),
+        digest=[*absent],
+        pixels=[pixels[digest] for digest in absent],
+        answer=[*absent.values()],
+    )

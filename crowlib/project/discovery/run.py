@@ -33,6 +33,7 @@ from crowlib.project.session import Session
 from crowlib.project.store import folder, migrations
 from crowlib.project.store.changes import Step
 from crowlib.project.store.database import Database
+from crowlib.project.store.identity import Identity
 from crowlib.project.store.locations import describe_folder, described_folders
 from crowlib.project.store.state import EMPTY, Discovery, State
 
@@ -69,9 +70,10 @@ def discover(
             listed = listed.without_exports(session.exports())
         embedder = _embedder(labelled, listed, before, options)
         known = _reusable(before, embedder, listed, out)
+        listed = listed.identified(before or EMPTY)
         naming = read_naming(labelled, options.vocabulary, embedder)
         embedder = _prepare(labelled, listed, known, embedder)
-        found, digests = find_classes(
+        found, identities = find_classes(
             labelled, listed, known, embedder, naming, options
         )
         found = replace(
@@ -82,7 +84,7 @@ def discover(
         finish.enter_context(visible_to(folder.protect(out, _originals(found))))
         session.store.database.create()
         with session.editing() as store:
-            found, step = _restart(store.committed, found, digests, embedder, out)
+            found, step = _restart(store.committed, found, identities, embedder, out)
             store.add(step)
             _write(found, store.state, stage, out, cache_folder(options.cache))
             finish.enter_context(folder.uninterrupted())
@@ -184,12 +186,13 @@ def _originals(found: Findings) -> list[Path]:
 def _restart(
     before: State | None,
     found: Findings,
-    digests: list[str],
+    identities: list[Identity],
     embedder: Embedder | None,
     out: Path,
 ) -> tuple[Findings, Step]:
     """Name the classes as the project does, and describe its new start."""
     fit, source, target, past = found.fit, found.source, found.target, before or EMPTY
+    digests = [identity.digest for identity in identities]
     earlier = match_images(past.images, target.files.paths, digests)
     reserved = {*found.names, *found.empty_classes}
     link = continue_classes(past, earlier, fit.labels, found.names, reserved)
@@ -208,7 +211,7 @@ def _restart(
     said = label_images(model, target.features)
     guesses, paths = link.numbers[said.labels], target.files.paths
     new = new_images(
-        paths, digests, target.features, guesses, said.confidence, said.novelty
+        paths, identities, target.features, guesses, said.confidence, said.novelty
     )
     sample = sample_source(found.source_labels, np.random.default_rng(0))
     given = found.given and found.given[0]

@@ -29,7 +29,8 @@ from crowlib.project.inputs.exported import mark_export
 from crowlib.project.session import Session
 from crowlib.project.store.export_records import Record
 from crowlib.project.store.folder import DATABASE, LOCK
-from crowlib.project.store.locations import described_folders, locate, places
+from crowlib.project.store.identity import true_files
+from crowlib.project.store.locations import described_folders, places
 from crowlib.project.store.spellings import Spellings, loose_label
 from crowlib.project.store.state import State
 
@@ -46,7 +47,8 @@ class Exported:
     n_unlabelled : images that were left out because they are of no class
     n_unnamed : images that were left out of SOURCE because their classes have no names
     n_edited, n_renamed : labels taken from ``predictions.csv``, and classes from ``names``
-    missing : the paths of the images whose files are gone
+    missing, overwritten : the paths of the images that were left out because their files
+        are gone, or hold other pictures now
     respelt : each typed label that was taken for an existing class, and that class
     folders : the folder's name for each class, in the formats that have class folders
     sides : the number of images on each side of the split
@@ -62,6 +64,7 @@ class Exported:
     n_edited: int
     n_renamed: int
     missing: list[str]
+    overwritten: list[str]
     respelt: dict[str, str]
     folders: dict[str, str]
     sides: dict[str, int]
@@ -86,9 +89,13 @@ def export(session: Session, out: Path, options: Options) -> Exported:
     wanted = (state.labels > 0) & (state.confirmed | (not options.confirmed))
     named = state.classes.named | (names != state.classes.name)
     unnamed = wanted & ~named[state.labels] & adds_examples
-    files = locate(state, project, options.target)
+    held = true_files(state, project, options.target)
+    overwritten = np.array([file is None for file in held])
+    _refuse_overwritten(state, wanted & ~unnamed, overwritten)
+    files = [file or Path() for file in held]
     there = np.array([*map(is_file, files)])
-    rows, missing = _choose(state, wanted & ~unnamed, files, there, options)
+    chosen_rows = wanted & ~unnamed & ~overwritten
+    rows, missing = _choose(state, chosen_rows, files, there, options)
     labels = {row: names[state.labels[row]] for row in rows}
     by_class = options.format in CLASS_FOLDERS
     readers = readers_by_mode(project / DATABASE) & readers_of(
@@ -142,12 +149,22 @@ def export(session: Session, out: Path, options: Options) -> Exported:
         n_edited=sum(label is not None for label in edits.answers.values()),
         n_renamed=len(renamed),
         missing=missing,
+        overwritten=state.images.path[wanted & overwritten].tolist(),
         respelt=respelt,
         folders=folder_names(labels.values()) if by_class else {},
         sides={
             side: chosen.count(side) for side in sorted(set(chosen), key=SIDES.index)
         },
     )
+
+
+def _refuse_overwritten(state: State, wanted: Bools, overwritten: Bools) -> None:
+    if wanted.any() and overwritten[wanted].all():
+        raise CrowError(
+            "the files now hold other pictures than those that were labelled, for example "
+            f"{state.images.path[wanted.argmax()]}. Run crow add on their folder to label "
+            "them, or give the folder of the labelled ones with --target."
+        )
 
 
 def _choose(

@@ -131,7 +131,9 @@ class Destination:
                 continue
             if path in self.record.origins and not file.is_symlink():
                 digest, original = self.record.origins[path]
-                is_last_copy = digest not in present and not is_file(Path(original))
+                is_last_copy = (
+                    digest not in present and _mark(Path(original).resolve()) != mark
+                )
                 if is_last_copy or file.resolve() in self.originals:
                     continue
             found[path] = mark

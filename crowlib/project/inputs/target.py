@@ -1,14 +1,12 @@
 """Read the images to be labelled: a folder, a CSV list or an ``.npz`` file of features."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from crowlib.core.arrays import Floats, Ints
-from crowlib.core.checksums import checksum
 from crowlib.core.errors import CrowError
 from crowlib.data.files import (
     ImageFiles,
@@ -18,7 +16,6 @@ from crowlib.data.files import (
     without,
 )
 from crowlib.data.formats import names_an_image
-from crowlib.data.images import content_digests
 from crowlib.data.precomputed import read_unlabelled_npz
 from crowlib.data.sheets import read_pairs
 from crowlib.data.spelling import Speller
@@ -26,7 +23,8 @@ from crowlib.features.embedder import Embedded, Embedder
 from crowlib.methods.same_model import from_another_model
 from crowlib.project.inputs.exported import Exports, without_exports
 from crowlib.project.inputs.source import is_npz, on_disk, require_listed
-from crowlib.project.store.state import State
+from crowlib.project.store.identity import Identity, identify
+from crowlib.project.store.state import State, Tables
 
 
 @dataclass(frozen=True)
@@ -37,12 +35,15 @@ class Listed:
     features: Floats | None = None
     n_left_out: int = 0
     is_folder: bool = False
+    identities: Sequence[Identity] = ()
 
-    @cached_property
+    @property
     def digests(self) -> list[str]:
-        if self.features is None:
-            return content_digests(self.files.root, self.files.paths)
-        return [checksum(row.tobytes()) for row in self.features]
+        return [identity.digest for identity in self.identities]
+
+    def identified(self, state: Tables) -> "Listed":
+        """Read the files, to tell which pictures the project has already."""
+        return replace(self, identities=identify(self.files, self.features, state))
 
     def without_exports(self, exports: Exports) -> "Listed":
         """Leave out the copies of a project's own exports, if a folder was searched."""
@@ -89,11 +90,11 @@ def list_target(path: Path, leave_out: Sequence[Path | str] = ()) -> Listed:
 
 def encode_new(
     listed: Listed, embedder: Embedder | None, known: State | None
-) -> tuple[Embedded, list[str]]:
-    """Return the readable images and their digests. Known content is not encoded again."""
+) -> tuple[Embedded, list[Identity]]:
+    """Return the readable images and their identities. Known pictures are not encoded."""
     files, digests = listed.files, listed.digests
     if listed.features is not None:
-        return Embedded(files, listed.features, {}), digests
+        return Embedded(files, listed.features, {}), [*listed.identities]
     assert embedder
     have = _features_by_digest(known)
     found = {p: have[d] for p, d in zip(files.paths, digests, strict=True) if d in have}
@@ -105,7 +106,7 @@ def encode_new(
     rows = [row for row, path in enumerate(files.paths) if path in found]
     features = np.array([found[files.paths[row]] for row in rows])
     embedded = Embedded(files.take(rows), features, skipped, scales)
-    return embedded, [digests[row] for row in rows]
+    return embedded, [listed.identities[row] for row in rows]
 
 
 def _features_by_digest(known: State | None) -> dict[str, Floats]:

@@ -12,7 +12,7 @@ from crowlib.methods.learning.duplicates import find_originals
 from crowlib.methods.model import label_images
 from crowlib.project.store.blobs import feature_keys
 from crowlib.project.store.changes import Change
-from crowlib.project.store.locations import locate
+from crowlib.project.store.identity import true_files
 from crowlib.project.store.state import State
 
 
@@ -20,11 +20,9 @@ def encode_missing(
     state: State, project: Path, embedder: Callable[[State], Embedder]
 ) -> tuple[Change, Floats] | None:
     """Return the change and the new features. An image that is gone stays without."""
-    files, lacking = (
-        locate(state, project),
-        np.flatnonzero(~state.images.has_features).tolist(),
-    )
-    paths = [str(files[row]) for row in lacking if is_file(files[row])]
+    files = true_files(state, project)
+    lacking = np.flatnonzero(~state.images.has_features).tolist()
+    paths = [str(file) for row in lacking if (file := files[row]) and is_file(file)]
     if not (paths and state.backbone):
         return None
     listed = stamp_files(project, sorted(set(paths)))

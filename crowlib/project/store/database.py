@@ -48,6 +48,10 @@ class Database:
     def exists(self) -> bool:
         return bool(self._memory) or self.path.exists()
 
+    @property
+    def is_detached(self) -> bool:
+        return bool(self._memory)
+
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
         """Begin a transaction, which is dropped unless it is committed.

@@ -74,7 +74,10 @@ class Images(Table):
     ----------
     path : its name in the project
     folder, file : its row in `Folders`, and its path there
-    digest : the checksum of its file, or of its features if those were given
+    digest : the checksum of its file when it was first seen, or of its features if those
+        were given. It identifies the picture for good.
+    pixels, stamp : the checksum of the decoded picture, and the file's size and times when
+        it last held that; empty if there was no file
     batch : 1 for the images of ``crow discover``, and then 2, 3 and so on
     features : the checksum of its unit row among the blobs; empty if it has none
     cluster : the class that it was first put in
@@ -85,6 +88,8 @@ class Images(Table):
     folder: Ints
     file: Texts
     digest: Texts
+    pixels: Texts
+    stamp: Texts
     batch: Ints
     features: Texts
     cluster: Ints
@@ -98,6 +103,11 @@ class Images(Table):
     @cached_property
     def has_features(self) -> Bools:
         return self.features != ""
+
+    @cached_property
+    def is_bare(self) -> Bools:
+        """Whether nothing but its name is known, as after the repair of a project."""
+        return ~self.has_features & (self.pixels == "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,6 +173,7 @@ class AbsentAnswers(Table):
     """The answers for images that have left the target, in case they come back."""
 
     digest: Texts
+    pixels: Texts
     answer: Ints
 
 

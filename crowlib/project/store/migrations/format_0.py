@@ -22,6 +22,7 @@ from crowlib.project.store import folder
 from crowlib.project.store.changes import Change, Step
 from crowlib.project.store.csv_rows import YES, SavedRows, each
 from crowlib.project.store.csv_view import label_code
+from crowlib.project.store.identity import note_pixels
 from crowlib.project.store.locations import places
 from crowlib.project.store.state import EMPTY, Discovery
 from crowlib.project.store.store import Store
@@ -70,6 +71,8 @@ def convert(store: Store, sql: sqlite3.Connection, project: Path) -> None:
     found = Discovery(model, codes, model.outliers.centres[:n_seen], codes[:n_seen])
     with store.using(sql):
         store.add(Step("discover", "discover", change, teaches=False, found=found))
+        if not store.database.is_detached:
+            store.extend(note_pixels(store.state, project))
         store.commit()
 
 

@@ -23,6 +23,7 @@ from crowlib.project.store.changes import Change, Step, applied
 from crowlib.project.store.csv_rows import SavedRows, each
 from crowlib.project.store.csv_view import label_code
 from crowlib.project.store.database import damaged, value
+from crowlib.project.store.identity import note_pixels
 from crowlib.project.store.locations import places
 from crowlib.project.store.state import EMPTY, Discovery, Tables
 from crowlib.project.store.store import Store
@@ -84,6 +85,9 @@ def convert(store: Store, sql: sqlite3.Connection, project: Path) -> None:
                 old["kind"], old["summary"], change, teaches, undoes, features, found
             )
             store.add(step, time=time, crow_version=version)
+            if old["kind"] in ("discover", "add") and not store.database.is_detached:
+                noted = note_pixels(store.state, project)
+                store.extend(noted, unlearned=store.state.unlearned)
         if not (store.state.answers >= 0).any():  # The labels are the guesses.
             store.extend(Change())
         elif shown := _shown_labels(store.state, project):

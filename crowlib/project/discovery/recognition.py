@@ -1,0 +1,75 @@
+"""Find the images of a batch that a project has already, here or in another place."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from crowlib.data.files import MISSING, ImageFiles, is_file
+from crowlib.project.store.identity import Identity, replaced
+from crowlib.project.store.locations import locate
+from crowlib.project.store.state import Tables
+
+
+@dataclass(frozen=True)
+class Recognised:
+    """The project's row for some of the batch's, and those whose files were elsewhere."""
+
+    rows: dict[int, int]
+    elsewhere: list[int]
+
+
+def recognise(
+    state: Tables, project: Path, files: ImageFiles, identities: list[Identity]
+) -> Recognised:
+    """Pair each file with at most one image that is the same picture.
+
+    That is the image in the same place; or else one of the same name, as on a new drive; or
+    else one whose own file is gone or overwritten. Any other copy is a new image.
+    """
+    old, places, rows = state.images, locate(state, project), dict[int, int]()
+    digests = [identity.digest for identity in identities]
+    has_file = [identity.stamp != MISSING for identity in identities]
+    listed = set(digests)
+    alike = [row for row, digest in enumerate(old.digest) if digest in listed]
+
+    def pair(
+        candidates: Iterable[int],
+        old_key: Callable[[int], Hashable],
+        new_key: Callable[[int], Hashable],
+    ) -> None:
+        free, taken = defaultdict(list), set(rows.values())
+        for row in sorted(set(candidates) - taken, reverse=True):
+            free[old_key(row)].append(row)
+        for new in range(len(files)) if free else ():
+            if new not in rows and (found := free.get(new_key(new))):
+                rows[new] = found.pop()
+
+    def by_name(name: Callable[[str], str]) -> None:
+        pair(
+            alike,
+            lambda row: (old.digest[row], name(old.file[row])),
+            lambda new: (digests[new], name(files.paths[new])),
+        )
+
+    pair(
+        alike,
+        lambda row: (old.digest[row], places[row]),
+        lambda new: (digests[new], files.root / files.paths[new]),
+    )
+    here = set(rows)
+    by_name(str)
+    if any(has_file):
+        by_name(posixpath.basename)
+    rest = sorted(set(alike) - set(rows.values()))
+    overwritten = replaced(old, rest, [places[row] for row in rest])
+    lost = [row for row in rest if row in overwritten or not is_file(places[row])]
+    pair(lost, old.digest.__getitem__, lambda new: has_file[new] and digests[new])
+    elsewhere = sorted(new for new in rows.keys() - here if has_file[new])
+    bare = np.flatnonzero(old.is_bare).tolist()
+    pair(bare, old.file.__getitem__, files.paths.__getitem__)
+    pair(bare, lambda row: old.path[row].partition("/")[2], files.paths.__getitem__)
+    return Recognised(rows, elsewhere)
