@@ -7,6 +7,8 @@ from crowlib.core.errors import CrowError
 
 Place = str | os.PathLike[str]
 
+NAME_BYTES = 255
+
 
 def as_path(place: object) -> Path:
     """Check a path from a Python call, and expand a leading ``~``."""
@@ -15,6 +17,8 @@ def as_path(place: object) -> Path:
     try:
         if b"\0" in os.fsencode(text):
             raise ValueError("it has a zero byte")
+        if any(len(os.fsencode(part)) > NAME_BYTES for part in Path(text).parts):
+            raise ValueError(f"a name in it is longer than {NAME_BYTES} bytes")
         return Path(text).expanduser()
     except (RuntimeError, TypeError, ValueError) as error:
         cause = "there is no such user" if isinstance(error, RuntimeError) else error

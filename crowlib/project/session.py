@@ -19,7 +19,7 @@ from crowlib.project.background import Worker
 from crowlib.project.learning import Labeller
 from crowlib.project.steps import decisions
 from crowlib.project.steps.encoding import encode_missing
-from crowlib.project.store import folder, migrations
+from crowlib.project.store import folder, history, migrations
 from crowlib.project.store.changes import Change
 from crowlib.project.store.csv_edits import Edits, read_edits
 from crowlib.project.store.csv_file import CsvFile, NotReplaced
@@ -137,6 +137,7 @@ class Session:
         """Lock the project for a step. If the block fails, none of it is stored."""
         self.require_writable()
         with self.lock, self.store.transaction(write=True):
+            self.notice = None if self._worker else self.notice  # It has been shown.
             if not self.store.committed:  # The folder is about to become a project.
                 self._keep_strangers_files()
             elif self._take_edits(teach=True, strict=not self._worker):
@@ -145,7 +146,6 @@ class Session:
                 self._check(self.store.state)
                 self._check = None
             yield self.store
-            self.notice = self.notice if not self._worker else None
             self._finish(learn=True)
 
     @contextmanager
@@ -247,7 +247,10 @@ class Session:
             self.problem = str(error) or type(error).__name__
 
     def _finish(self, *, learn: bool) -> None:
-        """Commit what the transaction has done, with its labels and its file or before."""
+        """Commit, and write the file. With ``learn``, the other labels are learned first.
+
+        In the background, the worker does both afterwards.
+        """
         if self._worker or self.read_only:
             self.store.commit()
             if self._worker:
@@ -280,7 +283,7 @@ class Session:
     def _read_edits(self, saved: str) -> None:
         store, state, file = self.store, self.store.state, self._csv.path
         try:
-            edits = read_edits(file, state, store.versions())
+            edits = read_edits(file, state, store.versions, self._typed_before())
             step = None
             if count := len(edits.answers) + len(edits.deleted):
                 step = decisions.label(state, edits.answers, edits.deleted)
@@ -298,11 +301,26 @@ class Session:
         if step:
             summary = f"label {counted(count, 'image')} in {file.name}"
             store.add(replace(step, summary=summary, teaches=False))
+            log.info(
+                "Took in %s and %s from %s.",
+                counted(len(edits.answers), "edited label"),
+                counted(len(edits.deleted), "deleted row"),
+                file,
+            )
             if step.teaches and state.images.has_features.any():
                 self._to_teach = store.state.revision
         store.commit()
         self._csv.release(saved)
         self.edits, self.problem = edits, None
+
+    def _typed_before(self) -> list[int]:
+        """List the images that have had an answer from the file."""
+        state, rows = self.store.state, list[int]()
+        for step, changes in history.steps_taken(state).items():
+            if state.steps.summary[step].endswith(f" in {folder.PREDICTIONS}"):
+                decision = self.store.read_change(changes[0])[0]
+                rows += decision.written("assignments", "answer")[0].tolist()
+        return rows
 
     def _keep_strangers_files(self) -> None:
         if any((self.folder / name).exists() for name in folder.RESULTS):

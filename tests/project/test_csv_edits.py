@@ -67,9 +67,105 @@ def test_rows_move_between_classes_that_are_spelt_alike(project, names):
 
 def test_a_spreadsheet_that_drops_a_zero_merges_nothing(project, caplog):
     project.rename("ant", "1.1"), project.rename("bee", "1.10")
-    save_csv(project, open_csv(project).replace({"label": {"1.10": "1.1"}}))
-    assert not confirmed(project) and len(kept(project)) == 1
+    rows = open_csv(project).replace({"label": {"1.10": "1.1"}})
+    rows.loc["bee-0.png", "label"] = "cat"
+    save_csv(project, rows)
+    assert confirmed(project) == {"bee-0.png": "cat"} and len(kept(project)) == 1
     assert 'all of "1.10" became "1.1"' in caplog.text
+
+
+def test_names_that_a_spreadsheet_retypes_are_left_and_the_rest_taken(project, caplog):
+    caplog.set_level("INFO")
+    saved_as = {"3-5": "05-Mar", "1E3": "1000", "räv": "rÃ¤v"}
+    saved_as |= dict.fromkeys(["7310865004703", "7310865004710"], "7.31087E+12")
+    for old, new in zip(list(project.classes().name), saved_as, strict=False):
+        project.rename(old, new)
+    rows = open_csv(project)
+    last = rows.label.iloc[rows.label.str.startswith("novel").argmax()]
+    unnamed = list(rows.index[rows.label == last])
+    rows.loc[["bee-0.png", "bee-1.png"], "label"] = "3-5", "7310865004703"
+    rows.loc["ant-0.png", "label"] = "wasp"
+    rows.loc["cat-0.png", "confirmed"] = "TRUE"
+    save_csv(project, rows.replace({"label": saved_as | {last: "moth"}}))
+    expected = {"ant-0.png": "wasp", "bee-0.png": "3-5", "cat-0.png": "räv"}
+    assert confirmed(project) == expected | dict.fromkeys(unnamed, "moth")
+    assert set(project.classes().name) == {*saved_as, "wasp", "moth"}
+    assert '"3-5" became "05-Mar"' in caplog.text and "rename" in caplog.text
+    assert "Took in 15 edited labels" in caplog.text and len(kept(project)) == 1
+
+
+def test_a_whole_class_can_be_cleared_or_given_to_another(project):
+    save_csv(project, open_csv(project).replace({"label": {"ant": "", "bee": "cat"}}))
+    assert (labels_of(project, "ant"), labels_of(project, "bee")) == ({None}, {"cat"})
+    assert len(confirmed(project)) == 24 and not kept(project)
+
+
+def test_an_unknown_word_under_confirmed_is_counted(project, caplog):
+    project.label({"ant-0.png": "ant"})
+    rows = open_csv(project).replace({"confirmed": {"true": "SANT", "false": "FALSKT"}})
+    rows.loc["bee-0.png", "label"] = "cat"
+    save_csv(project, rows)
+    assert confirmed(project) == {"ant-0.png": "ant", "bee-0.png": "cat"}
+    assert "72 cells such as 'SANT'" in caplog.text
+
+
+@pytest.mark.parametrize("order", ["path", "label", "novelty"])
+def test_rows_missing_from_the_end_change_nothing(project, order, caplog):
+    rows = open_csv(project)
+    rows = rows if order == "path" else rows.sort_values(order, ascending=False)
+    save_csv(project, rows.drop(rows.index[3])[:40])
+    assert confirmed(project) == {rows.index[3]: None}
+    assert "its end lacks 31 rows" in caplog.text and len(open_csv(project)) == 72
+
+
+@pytest.mark.parametrize("length", [3, 12, 20])
+def test_a_file_that_stops_within_a_row_changes_nothing(project, length):
+    file = project.folder / "predictions.csv"
+    text = file.read_text()
+    file.write_text(text[: text.index("bee-3.png") + length])
+    assert not confirmed(project) and file.read_text() == text
+
+
+def test_saving_again_from_an_open_window_overrules_no_later_step(project):
+    rows = open_csv(project)
+    rows.loc[["dog-0.png", "dog-1.png"], "label"] = "dgo"
+    rows.loc["ant-0.png", "label"] = "bee"
+    save_csv(project, rows)
+    project.rename("dgo", "dog")
+    project.label({"ant-0.png": "cat"})
+    before = confirmed(project)
+    rows.loc["bee-0.png", "confirmed"] = "true"
+    save_csv(project, rows)
+    assert confirmed(project) == before | {"bee-0.png": "bee"}
+    assert "dgo" not in set(project.classes().name) and len(kept(project)) == 1
+
+
+def test_an_edit_typed_back_in_an_open_window_is_not_dropped_silently(project, caplog):
+    rows = open_csv(project)
+    for label in ("bee", "ant"):
+        rows.loc["ant-0.png", "label"] = label
+        save_csv(project, rows)
+        assert confirmed(project) == {"ant-0.png": "bee"}
+    assert "open the file again" in caplog.text and len(kept(project)) == 1
+
+
+def test_an_older_database_keeps_a_copy_of_an_answer_that_it_once_had(
+    project, tmp_path
+):
+    project.label({"ant-0.png": "ant"}), project.label({"ant-0.png": "bee"})
+    older = shutil.copy(project.folder / "project.db", tmp_path)
+    project.label({"ant-0.png": "ant"})
+    text = (project.folder / "predictions.csv").read_text()
+    shutil.copy(older, project.folder)
+    assert kept(Project(project.folder)) == [text]
+
+
+def test_a_repair_keeps_names_that_are_spelt_alike_apart(project):
+    names = {"dog": "1.1", "eel": "1.10", "fox": "Ant"}
+    project.label({p: names[truth(p)] for p in labels(project) if truth(p) in names})
+    before = labels(project)
+    (project.folder / "project.db").unlink()
+    assert labels(Project(project.folder)) == before
 
 
 @pytest.mark.parametrize(
@@ -172,3 +268,12 @@ def test_a_bad_edit_stops_steps_and_exports_but_not_reading(project, tmp_path, c
     assert file.read_text() == text
     file.unlink()
     assert not confirmed(project) and len(open_csv(project)) == 72
+
+
+def test_the_only_image_of_a_class_can_be_given_a_new_name(project):
+    answers = labels(project) | {"ant-0.png": "3-5", "bee-0.png": "wasp"}
+    project.label(answers)
+    rows = open_csv(project)
+    rows.loc[["ant-0.png", "bee-0.png"], "label"] = "05-Mar", "hornet"
+    save_csv(project, rows)
+    assert confirmed(project) == answers | {"bee-0.png": "hornet"}

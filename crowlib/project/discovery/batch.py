@@ -72,7 +72,13 @@ def add_batch(session: Session, path: Path) -> Added:
     leave_out = [project, *locate_examples(state, project)]
     listed = list_target(path, leave_out).without_exports(session.exports())
     if listed.features is not None:
-        check_given(listed.features, state.features, state.labels, "the project")
+        # A later batch may have been too small to check, so it vouches for nothing.
+        first = (
+            slice(None) if state.images.batch.max() == 1 else state.images.batch == 1
+        )
+        check_given(
+            listed.features, state.features[first], state.labels[first], "the project"
+        )
     embedder = session.embedder(state) if listed.features is None else None
     found, identities = encode_new(listed.identified(state), embedder, state)
     name = path.resolve().name if path.is_dir() else path.stem

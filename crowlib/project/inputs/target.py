@@ -1,5 +1,6 @@
 """Read the images to be labelled: a folder, a CSV list or an ``.npz`` file of features."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,11 +21,13 @@ from crowlib.data.precomputed import read_unlabelled_npz
 from crowlib.data.sheets import read_pairs
 from crowlib.data.spelling import Speller
 from crowlib.features.embedder import Embedded, Embedder
-from crowlib.methods.same_model import from_another_model
+from crowlib.methods.same_model import FEWEST_ROWS, from_another_model
 from crowlib.project.inputs.exported import Exports, without_exports
 from crowlib.project.inputs.source import is_npz, on_disk, require_listed
 from crowlib.project.store.identity import Identity, identify
 from crowlib.project.store.state import State, Tables
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -128,6 +131,11 @@ def check_given(features: Floats, known: Floats, classes: Ints, whose: str) -> N
     """Refuse given features that cannot be from the model that made the ``known`` ones."""
     check_width(features, known.shape[1], f"{whose} has")
     there = known.any(axis=1)
+    if len(features) < FEWEST_ROWS:
+        log.warning(
+            "Warning: under %d rows are too few to check for another model's features.",
+            FEWEST_ROWS,
+        )
     if there.any() and from_another_model(
         features, known[there] if not there.all() else known, classes[there]
     ):

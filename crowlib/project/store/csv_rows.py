@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from crowlib.core.arrays import Bools, Floats
-from crowlib.core.errors import CrowError
 from crowlib.data.sheets import Row, read_pairs
 from crowlib.data.textfiles import read_text
 from crowlib.project.store.csv_view import COLUMNS, label_code
@@ -29,15 +28,26 @@ class SavedRows:
     """The file's rows. Each property has a value for each of them.
 
     ``paths`` are the project's where a row means one of those, and else as they are typed.
+    ``is_cut`` tells that the file ends in the middle of a row, which is left out.
     """
 
     file: Path
     rows: list[Row]
     paths: Texts
+    is_cut: bool = False
 
     @classmethod
     def read(cls, file: Path, known: Collection[str]) -> "SavedRows":
         rows = read_pairs(file, ("path", "label"))
+        has_stamp = [
+            STAMP.fullmatch(r.others.get("stamp", "").strip()) for r in rows[-2:]
+        ]
+        is_cut = len(rows) > 1 and bool(has_stamp[0]) and not has_stamp[1]
+        is_cut = is_cut and not read_text(file, errors="surrogateescape").endswith(
+            ("\n", "\r")
+        )
+        if is_cut := is_cut and all(row.key != rows[-1].key for row in rows[:-1]):
+            rows.pop()
         spellings = cache(lambda: Spellings(known, loose_path))
         paths = (
             row.key
@@ -45,7 +55,14 @@ class SavedRows:
             else spellings().find(row.key, row.place) or row.key
             for row in rows
         )
-        return cls(file, rows, np.fromiter(paths, object))
+        return cls(file, rows, np.fromiter(paths, object), is_cut)
+
+    def with_labels(self, labels: Texts) -> "SavedRows":
+        pairs = zip(self.rows, labels, strict=True)
+        rows = [
+            r if r.value == label else replace(r, value=label) for r, label in pairs
+        ]
+        return replace(self, rows=rows)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -67,13 +84,12 @@ class SavedRows:
     @cached_property
     def ticked(self) -> Bools:
         """Whether the column ``confirmed`` says yes."""
-        cells = self.column("confirmed")
-        for row in np.flatnonzero(each(lambda c: c.casefold() not in YES | NO, cells)):
-            raise CrowError(
-                f"{self.rows[row].place}: confirmed must be true or false, not "
-                f"{cells[row]!r}"
-            )
-        return each(lambda cell: cell.casefold() in YES, cells)
+        return each(lambda cell: cell.casefold() in YES, self.column("confirmed"))
+
+    @cached_property
+    def unclear(self) -> Bools:
+        """Whether that column has a word that crow does not know."""
+        return each(lambda c: c.casefold() not in YES | NO, self.column("confirmed"))
 
     @cached_property
     def stamps(self) -> Texts:

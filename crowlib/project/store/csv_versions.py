@@ -24,6 +24,7 @@ class Comparison:
     differs : whether it has another label, or has been ticked as confirmed
     misfits : whether its stamp is not the one that the version would write
     missing : the paths that the version has and the file lacks
+    answered_since : whether some later version had its label, as a confirmed one
     """
 
     version: Tables
@@ -31,6 +32,7 @@ class Comparison:
     differs: Bools
     misfits: Bools
     missing: Texts
+    answered_since: Bools
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,12 @@ def find_origin(
 
     Nobody edits the first two. For rows ``by_stamp``, the stamp alone tells an edit.
     """
-    listed, stamped = np.zeros((2, len(saved)), bool)
+    listed, stamped, answered = np.zeros((3, len(saved)), bool)
     confidence, compare = saved.numbers("confidence"), _Comparer(saved)
     best, closest = (len(saved) + 1, True, 0), list[Comparison]()
     for version in versions:
-        found = compare(version)
+        found = compare(version, answered)
+        answered = answered | (~found.differs & version.confirmed[found.rows])
         listed |= found.rows != NONE
         stamped |= ~found.misfits
         gaps = np.abs(confidence - version.assignments.confidence[found.rows])
@@ -87,7 +90,7 @@ class _Comparer:
         self._stamped = saved.stamps != ""
         self._stamp_codes = each(lambda code: int(code or "0", 16), saved.codes, int)
 
-    def __call__(self, version: Tables) -> Comparison:
+    def __call__(self, version: Tables, answered_since: Bools) -> Comparison:
         saved, (rows, missing) = self._saved, self._listing(version)
         names, labels = version.classes.name, version.labels[rows]
         codes, confirmed = (
@@ -102,7 +105,9 @@ class _Comparer:
         fits = (codes == self._stamp_codes) & (confirmed == saved.was_confirmed)
         there = rows != NONE
         misfits = self._stamped & ~(fits & there)
-        return Comparison(version, rows, ~(same & there), misfits, missing)
+        return Comparison(
+            version, rows, ~(same & there), misfits, missing, answered_since
+        )
 
     def _listing(self, version: Tables) -> tuple[Ints, Texts]:
         images = version.images

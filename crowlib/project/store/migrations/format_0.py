@@ -103,11 +103,15 @@ def _from_csv(model: Model, saved: SavedRows) -> Contents:
     by_code = {
         label_code(name): name for name in (*saved.labels[unedited], *model.classes)
     }
+    spelt = set(saved.labels[unedited])
+
+    def as_written(label: str) -> str:
+        name = by_code[label_code(label)]
+        return label if label in model.classes or name in spelt else name
+
     written = np.array(
         [
-            label
-            if kept and label in model.classes
-            else by_code.get(label_code(label) if kept else code, label)
+            as_written(label) if kept else by_code.get(code, label)
             for label, kept, code in zip(
                 saved.labels, unedited, saved.codes, strict=True
             )

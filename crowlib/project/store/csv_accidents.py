@@ -1,0 +1,88 @@
+"""Tell what nobody meant from edits: names that a spreadsheet retyped, and a lost end."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from crowlib.core.arrays import Bools
+from crowlib.project.store.csv_rows import SavedRows
+from crowlib.project.store.csv_versions import Comparison
+from crowlib.project.store.spellings import NUMBER, loose_label
+from crowlib.project.store.tables import NONE, Texts
+
+
+def retyped_names(saved: SavedRows, base: Comparison) -> dict[str, str]:
+    """Find each named class that no row has kept, and what its rows mostly say instead.
+
+    A spreadsheet saves ``3-5`` as ``05-Mar``. Clearing a class, or giving it the name of
+    another, is a person's doing.
+    """
+    classes, cells = base.version.classes, defaultdict(list)
+    fitting = (base.rows != NONE) & ~base.misfits
+    numbers = base.version.labels[base.rows[fitting]].tolist()
+    for number, cell in zip(numbers, saved.labels[fitting], strict=True):
+        cells[number].append(cell)
+    found = {}
+    for number, typed in cells.items():
+        name, counts = classes.name[number], Counter(map(str.strip, typed))
+        ((new, _),) = counts.most_common(1)
+        if not (name and new and classes.named[number]) or name.strip() in counts:
+            continue
+        if len(typed) == 1 and not _may_be_retyped(name, new):
+            continue
+        if new not in base.version.numbers or _has_lost_zeros(name, new):
+            found[name] = new
+    return found
+
+
+def _may_be_retyped(name: str, new: str) -> bool:
+    """One row shows no pattern. A spreadsheet turns no word into another, at least."""
+    has_digits = all(any(map(str.isdigit, text)) for text in (name, new))
+    is_garbled = not name.isascii() and (not new.isascii() or "?" in new)
+    is_error = new.startswith(("#", "Err:"))
+    return has_digits or is_garbled or is_error or loose_label(name) == loose_label(new)
+
+
+def _has_lost_zeros(name: str, new: str) -> bool:
+    """As from 1.10 to 1.1, which may well be a class too."""
+    is_shorter = bool(NUMBER.fullmatch(name)) and len(new) < len(name)
+    return is_shorter and loose_label(new) == loose_label(name)
+
+
+def restored(saved: SavedRows, base: Comparison, retyped: dict[str, str]) -> SavedRows:
+    """Put the names back. A row moved to one of two that now read alike stays as it was."""
+    meanings = defaultdict(list)
+    for name, new in retyped.items():
+        meanings[new].append(name)
+    written = base.version.classes.name[base.version.labels[base.rows]]
+    labels = saved.labels.copy()
+    for row in np.flatnonzero((base.rows != NONE) & ~base.misfits).tolist():
+        names = meanings.get(cell := labels[row].strip(), [])
+        if written[row] in names or len(names) > 1:
+            labels[row] = written[row]
+        elif names and cell not in base.version.numbers:
+            labels[row] = names[0]
+    return saved.with_labels(labels)
+
+
+def cut_off(base: Comparison) -> Bools:
+    """Tell which missing rows would come after the file's last, however it is sorted."""
+    version, rows = base.version, base.rows[base.rows != NONE]
+    missing = np.array([version.images.rows[path] for path in base.missing], int)
+    if not (len(missing) and len(rows)):
+        return np.zeros(len(missing), bool)
+    orders = (
+        np.arange(len(version.images)),
+        _ranks(version.classes.name)[version.labels],
+        version.assignments.confidence.round(4),
+        version.images.novelty.round(6),
+    )
+    for key in (sign * order for order in orders for sign in (1, -1)):
+        steps = np.diff(key[rows])
+        if (steps >= 0).all() and (steps.any() or not len(steps)):
+            return key[missing] >= key[rows[-1]]
+    return np.zeros(len(missing), bool)
+
+
+def _ranks(names: Texts) -> np.ndarray:
+    return np.unique([name.casefold() for name in names], return_inverse=True)[1]
