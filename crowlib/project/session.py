@@ -24,7 +24,7 @@ from crowlib.project.store.changes import Change
 from crowlib.project.store.csv_edits import Edits, read_edits
 from crowlib.project.store.csv_file import CsvFile, NotReplaced
 from crowlib.project.store.export_records import Record, read_records, write_record
-from crowlib.project.store.locations import described_folders, locate
+from crowlib.project.store.locations import locate
 from crowlib.project.store.state import State
 from crowlib.project.store.store import Store
 
@@ -66,12 +66,10 @@ class Session:
         self.read_only = not all(os.access(place, os.W_OK) for place in places)
         self._csv = CsvFile(project)
         self._refused: tuple[str, str] = "", ""  # A bad file's checksum, and its fault.
-        self._to_teach = (
-            ""  # The revision after edits that nothing has learned from yet.
-        )
-        self._encoded = (
-            ""  # The last list of images that was tried for missing features.
-        )
+        # The revision after edits that nothing has learned from yet.
+        self._to_teach = ""
+        # The last list of images that was tried for missing features.
+        self._encoded = ""
         self._worker: Worker | None = None
         self._check: Callable[[State], None] | None = None
 
@@ -98,7 +96,7 @@ class Session:
                     self._learn(encode=False)
                     self.store.commit()
             if not self.read_only:
-                folder.write_folders(self.folder, described_folders(self.state))
+                folder.write_folders(self.folder, self.state)
                 folder.protect(self.folder, locate(self.state, self.folder))
         self.refresh(teach=False, strict=strict)
         if converted:  # It opens with the very labels that its file showed.
@@ -118,7 +116,7 @@ class Session:
         with self.lock:
             with self.store.transaction():
                 state = self.store.state
-                saved = self._csv.may_hold_edits(state)
+                saved = self._csv.unread_save(state)
             if not saved:
                 self.problem = self.problem if self._worker else None
             to_teach = teach and self._to_teach == state.revision
@@ -266,7 +264,7 @@ class Session:
     def _take_edits(self, *, teach: bool, strict: bool) -> bool:
         """Store what a person has saved in the file as a step. Say if anything changed."""
         store, before = self.store, self.store.state
-        saved = self._csv.may_hold_edits(before)
+        saved = self._csv.unread_save(before)
         if saved and not (self._worker and not strict and self._csv.is_being_saved()):
             if saved != self._refused[0]:
                 self._read_edits(saved)
@@ -310,7 +308,7 @@ class Session:
             if step.teaches and state.images.has_features.any():
                 self._to_teach = store.state.revision
         store.commit()
-        self._csv.release(saved)
+        self._csv.mark_read(saved)
         self.edits, self.problem = edits, None
 
     def _typed_before(self) -> list[int]:
@@ -325,7 +323,7 @@ class Session:
     def _keep_strangers_files(self) -> None:
         if any((self.folder / name).exists() for name in folder.RESULTS):
             self.kept = folder.keep_copies(self.folder, folder.RESULTS)
-        self._csv.release(self._csv.checksum())
+        self._csv.mark_read(self._csv.checksum())
 
     def _is_refused(self) -> bool:
         return bool(self._refused[0]) and self._refused[0] == self._csv.checksum()

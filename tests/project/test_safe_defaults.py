@@ -200,6 +200,19 @@ def test_an_export_above_the_source_does_not_write_into_it(home, discover):
         discover("data/train").export("data", split="80/20")
 
 
+def test_an_export_above_the_target_does_not_write_into_it(home, discover):
+    Path("data").mkdir()
+    discover(target=shutil.move("unsorted", "data/train"))
+    assert "the project's TARGET" in fail("export", "found", "data", "--split", "80/20")
+    assert len(files_in("data")) == 12
+
+
+def test_a_repaired_project_still_knows_its_source(home, discover):
+    discover()
+    Path("found/project.db").unlink()
+    assert "Add --confirmed" in fail("export", "found", "labelled")
+
+
 def test_another_models_features_are_refused_and_new_classes_are_not(tmp_path):
     rng = np.random.default_rng(0)
     shared, centres = rng.standard_normal(256), rng.standard_normal((8, 256))

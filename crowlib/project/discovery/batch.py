@@ -35,7 +35,6 @@ from crowlib.project.store.changes import Step
 from crowlib.project.store.identity import Identity
 from crowlib.project.store.locations import (
     describe_folder,
-    described_folders,
     locate_examples,
 )
 from crowlib.project.store.state import Discovery, State
@@ -88,7 +87,7 @@ def add_batch(session: Session, path: Path) -> Added:
             files = (found.files.root / file for file in found.files.paths)
             folder.protect(project, [*filter(Path.is_file, [path]), *files])
             store.add(step)
-            folder.write_folders(project, described_folders(store.state))
+            folder.write_folders(project, store.state)
     return added
 
 

@@ -34,7 +34,7 @@ from crowlib.project.store import folder, migrations
 from crowlib.project.store.changes import Step
 from crowlib.project.store.database import Database
 from crowlib.project.store.identity import Identity
-from crowlib.project.store.locations import describe_folder, described_folders
+from crowlib.project.store.locations import describe_folder
 from crowlib.project.store.state import EMPTY, Discovery, State
 
 log = logging.getLogger(__name__)
@@ -89,7 +89,7 @@ def discover(
             _write(found, store.state, stage, out, cache_folder(options.cache))
             finish.enter_context(folder.uninterrupted())
         folder.put_in_place(stage, out)
-        folder.write_folders(out, described_folders(session.state))
+        folder.write_folders(out, session.state)
         return Discovered(found, int(session.state.confirmed.sum()), session.kept)
 
 

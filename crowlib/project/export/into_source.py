@@ -40,14 +40,19 @@ def check(
     return False
 
 
-def refuse_overlap(state: State, project: Path, out: Path, layout: Layout) -> None:
-    """Refuse an export above SOURCE, one of whose folders would be SOURCE."""
-    for source in _sources(state, project):
-        if out in source.parents:
-            prefix = f"{source.relative_to(out).as_posix()}/"
+def refuse_overlap(
+    state: State, project: Path, out: Path, targets: Collection[Path], layout: Layout
+) -> None:
+    """Refuse an export above SOURCE or TARGET, one of whose folders would be that."""
+    inputs = dict.fromkeys(targets, "TARGET") | dict.fromkeys(
+        _sources(state, project), "SOURCE"
+    )
+    for place, role in inputs.items():
+        if out in place.parents and place.exists():
+            prefix = f"{place.relative_to(out).as_posix()}/"
             if any(path.startswith(prefix) for path in (*layout.images, *layout.texts)):
                 raise CrowError(
-                    f"this export would write into {source}, the project's SOURCE; "
+                    f"this export would write into {place}, the project's {role}; "
                     "choose another OUT"
                 )
 

@@ -113,7 +113,7 @@ def export(session: Session, out: Path, options: Options) -> Exported:
         if single:
             layout = Layout(texts={out.name: layout.texts[MANIFEST]})
         elif not adds_examples:
-            into_source.refuse_overlap(state, project, place, layout)
+            into_source.refuse_overlap(state, project, place, targets, layout)
 
         def save(new: Record) -> None:
             session.record_export(place, new)

@@ -39,8 +39,8 @@ class CsvFile:
         """Tell whether the file, when it was last looked at, showed this state."""
         return (state.checksum, self._without_edits) == self._rendered[::2]
 
-    def may_hold_edits(self, state: Tables) -> str:
-        """Return the file's checksum if it must be read for edits, or else nothing."""
+    def unread_save(self, state: Tables) -> str:
+        """Return the file's checksum if a person has saved it since, or else nothing."""
         found = self.checksum()
         if found in ("", self._without_edits) or found == self.text(state)[1]:
             self._without_edits = found
@@ -50,7 +50,7 @@ class CsvFile:
     def is_being_saved(self) -> bool:
         return abs(time.time() - self.path.stat().st_mtime) < SAVING_SECONDS
 
-    def release(self, content: str) -> None:
+    def mark_read(self, content: str) -> None:
         """Allow a content to be overwritten, since its edits are stored."""
         self._without_edits = content
 

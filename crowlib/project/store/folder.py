@@ -5,7 +5,7 @@ import shutil
 import signal
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
@@ -22,6 +22,7 @@ from crowlib.core.privacy import (
     restrict,
     visible_to,
 )
+from crowlib.project.store.state import State
 
 PREDICTIONS = "predictions.csv"
 SKIPPED = "skipped.csv"
@@ -120,22 +121,26 @@ def protect(project: Path, originals: Iterable[Path]) -> Readers:
     return readers
 
 
-def write_folders(project: Path, folders: Sequence[Sequence[str]]) -> None:
-    """Note where the images are, for a repair without the database.
+def write_folders(project: Path, state: State) -> None:
+    """Note where the images and SOURCE are, for a repair without the database.
 
     ``model.h5`` is made for sharing, and so cannot hold their paths.
     """
+    images = list(zip(state.folders.absolute, state.folders.relative, strict=True))
+    noted = {"images": images, "source": state.found.source}
     with visible_to(readers_by_mode(project / DATABASE)):
-        write_file(project / FOLDERS, json.dumps(folders).encode())
+        write_file(project / FOLDERS, json.dumps(noted).encode())
 
 
-def read_folders(project: Path) -> list[list[str]]:
+def read_folders(project: Path) -> tuple[list[list[str]], list[str]]:
+    """Return what `write_folders` noted of the images and of SOURCE, or nothing."""
     try:
-        return [
-            [str(a), str(b)] for a, b in json.loads((project / FOLDERS).read_bytes())
+        noted = json.loads((project / FOLDERS).read_bytes())
+        return [[str(a), str(b)] for a, b in noted["images"]], [
+            *map(str, noted["source"])
         ]
-    except (OSError, TypeError, ValueError):
-        return []
+    except (KeyError, OSError, TypeError, ValueError):
+        return [], []
 
 
 def has_model(out: Path) -> bool:

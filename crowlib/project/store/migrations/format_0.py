@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from crowlib.artifacts.files import read_origin
 from crowlib.artifacts.model import Model, Target
 from crowlib.core.errors import CrowError
 from crowlib.core.names import is_novel_name
@@ -23,7 +24,7 @@ from crowlib.project.store.changes import Change, Step
 from crowlib.project.store.csv_rows import YES, SavedRows, each
 from crowlib.project.store.csv_view import label_code
 from crowlib.project.store.identity import note_pixels
-from crowlib.project.store.locations import places
+from crowlib.project.store.locations import describe_folder, places
 from crowlib.project.store.state import EMPTY, Discovery
 from crowlib.project.store.store import Store
 from crowlib.project.store.tables import NONE, Assignments, Classes, Folders, Images
@@ -44,7 +45,8 @@ def convert(store: Store, sql: sqlite3.Connection, project: Path) -> None:
     else:
         names, known, images, assignments = _from_model(model, target, saved)
     codes = _classes_of_codes(model, target, names, known, images, assignments)
-    folders = folder.read_folders(project) or [[target.root, target.relative_root]]
+    folders, source = folder.read_folders(project)
+    folders = folders or [[target.root, target.relative_root]]
     classes = Classes.of(
         len(names),
         name=names,
@@ -65,15 +67,21 @@ def convert(store: Store, sql: sqlite3.Connection, project: Path) -> None:
             **dict(zip(Folders.dtypes(), zip(*folders, strict=True), strict=True)),
         ),
     )
-    n_seen = (
-        model.classifier.n_seen
-    )  # The model's first centres are those classes' means.
-    found = Discovery(model, codes, model.outliers.centres[:n_seen], codes[:n_seen])
+    n_seen = model.classifier.n_seen
+    means = model.outliers.centres[:n_seen]  # Those of the known classes come first.
+    found = Discovery(model, codes, means, codes[:n_seen], source or _source(project))
     with store.using(sql):
         store.add(Step("discover", "discover", change, teaches=False, found=found))
         if not store.database.is_detached:
             store.extend(note_pixels(store.state, project))
         store.commit()
+
+
+def _source(project: Path) -> list[str]:
+    """Older models name SOURCE, or else a list's folder, which may hold the project too."""
+    root = Path(str(read_origin(project / folder.MODEL).get("source")))
+    is_source = root.is_absolute() and not project.resolve().is_relative_to(root)
+    return describe_folder(root, project) if is_source else []
 
 
 # The classes' names, what the source calls the known ones, and the images' two tables.
