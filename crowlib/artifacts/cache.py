@@ -45,13 +45,13 @@ def measure(cache: Path) -> list[Part]:
 
 
 def prune(cache: Path, days: float) -> int:
-    """Delete what has not been used for so many days, and count the bytes."""
+    """Delete what has not been used for so many days, and count the bytes.
+
+    The folders stay, since a run may be about to write in one.
+    """
     idle = [file for file in _files(cache) if file.idle_days >= days]
     for file in idle:
         file.path.unlink(missing_ok=True)
-    for folder in {file.path.parent for file in idle}:
-        with suppress(OSError):  # It still holds something.
-            folder.rmdir()
     return sum(file.n_bytes for file in idle)
 
 

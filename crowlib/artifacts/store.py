@@ -3,7 +3,8 @@
 A store is a folder of segments. Each segment is written once, under a random name, so
 writers need no lock, and an interruption loses only the segment being filled.
 
-A segment is verified before any of its arrays is used.
+A segment is verified before any of its arrays is used. A `Lookup` reads segments when it is
+asked. A store in the cache may be pruned at any moment, so it is read through `Held`.
 """
 
 import errno
@@ -73,6 +74,40 @@ class Lookup:
         return result
 
 
+class Held:
+    """The arrays of some keys, in memory: those that a store had, and those added since."""
+
+    def __init__(self, folder: Path, keys: Keys) -> None:
+        self._folder, self._keys = folder, keys
+        self._values: Floats = np.empty((0, 0), np.float32)
+        self.found: Bools = np.zeros(len(keys), bool)
+        lookup = look_up(folder, keys)
+        order = np.argsort(lookup.owners, kind="stable")
+        starts = np.searchsorted(lookup.owners[order], range(len(lookup.segments)))
+        for segment, rows in zip(
+            lookup.segments, np.split(order, starts)[1:], strict=True
+        ):
+            with suppress(FileNotFoundError):  # It has just been pruned.
+                self._keep(rows, segment.array()[lookup.positions[rows]])
+
+    def add(
+        self, batches: Iterable[tuple[Ints, Floats]], origin: Mapping[str, Any]
+    ) -> int:
+        """Hold and store batches of arrays, each given with its rows. Count them."""
+        return append(self._folder, (self._keep(*batch) for batch in batches), origin)
+
+    def read(self, rows: Ints) -> Floats:
+        """Return the arrays of rows that were found. All of them come without a copy."""
+        everything = np.array_equal(rows, np.arange(len(self._values)))
+        return self._values if everything else self._values[rows]
+
+    def _keep(self, rows: Ints, values: Floats) -> tuple[Keys, Floats]:
+        if not len(self._values):
+            self._values = np.empty((len(self._keys), *values.shape[1:]), values.dtype)
+        self._values[rows], self.found[rows] = values, True
+        return self._keys[rows], values
+
+
 def look_up(folder: Path, keys: Keys) -> Lookup:
     """Find keys in a store. A damaged segment is removed, to be encoded again."""
     distinct, inverse = np.unique(keys, return_inverse=True)
@@ -93,9 +128,10 @@ def look_up(folder: Path, keys: Keys) -> Lookup:
             if not len(wanted(_listed_keys(path))[0]):
                 continue
             segment, held = _open_segment(path)
-        except DamagedArtifact as error:
-            log.warning("%s; its images will be encoded again", error)
-            path.unlink(missing_ok=True)
+        except (DamagedArtifact, FileNotFoundError) as error:
+            if path.exists():  # Otherwise it has just been pruned.
+                log.warning("%s; its images will be encoded again", error)
+                path.unlink(missing_ok=True)
             continue
         places, new = wanted(held)
         if len(new):

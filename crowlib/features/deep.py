@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from crowlib.artifacts.store import Keys, append, look_up
-from crowlib.core.arrays import row_blocks
+from crowlib.artifacts.store import Held
+from crowlib.core.arrays import Ints, row_blocks
 from crowlib.core.devices import count_threads
 from crowlib.core.errors import listing
 from crowlib.core.wording import counted, printable
@@ -41,18 +41,15 @@ def fix_scales(lists: Sequence[ImageFiles], cache: Path) -> Scales:
 
 def survey(files: ImageFiles, cache: Path) -> Extents:
     """Measure the deep images. The cache spares later runs from opening any file."""
-    folder, keys = cache / "extents" / str(ENCODING_VERSION), file_keys(files)
-    lookup = look_up(folder, keys)
-    missing = np.flatnonzero(~lookup.found)
-    if append(folder, _measured(files.take(missing), keys[missing]), {}):
-        lookup = look_up(folder, keys)
-    if not len(rows := np.flatnonzero(lookup.found)):
-        return {}
-    records = zip(rows.tolist(), lookup.read(rows).tolist(), strict=True)
+    held = Held(cache / "extents" / str(ENCODING_VERSION), file_keys(files))
+    missing = np.flatnonzero(~held.found)
+    held.add(_measured(files.take(missing), missing), {})
+    rows = np.flatnonzero(held.found)
+    records = zip(rows.tolist(), held.read(rows).tolist(), strict=True)
     return {r: Extent(kind.decode(), *used) for r, (kind, *used) in records if kind}
 
 
-def _measured(files: ImageFiles, keys: Keys) -> Iterator[tuple[Keys, np.ndarray]]:
+def _measured(files: ImageFiles, rows: Ints) -> Iterator[tuple[Ints, np.ndarray]]:
     if not files:
         return
     from crowlib.data.images import UnreadableImage, measure  # Slow to import.
@@ -69,7 +66,7 @@ def _measured(files: ImageFiles, keys: Keys) -> Iterator[tuple[Keys, np.ndarray]
         for block in row_blocks(len(files), 64):
             found = list(pool.map(extent, files.paths[block]))
             if read := [row for row, one in enumerate(found) if one]:
-                yield keys[block][read], np.array([*filter(None, found)], RECORD)
+                yield rows[block][read], np.array([*filter(None, found)], RECORD)
 
 
 def stamped(files: ImageFiles, extents: Extents, scales: Scales) -> ImageFiles:

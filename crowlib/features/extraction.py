@@ -5,14 +5,15 @@ torch is imported only once an image turns out to need it.
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from crowlib.artifacts.store import Keys, Lookup, append, look_up
-from crowlib.core.arrays import Floats, Ints, row_blocks
+from crowlib.artifacts.store import Held, Lookup, append, look_up
+from crowlib.core.arrays import Bools, Floats, Ints, row_blocks
 from crowlib.core.atomic import require_writable
 from crowlib.core.devices import Device, resolve_hardware
 from crowlib.core.errors import CrowError, unknown
@@ -25,6 +26,8 @@ from crowlib.features.recipe import VIEWS, Recipe, file_keys
 from crowlib.features.settings import Extract
 
 DEFAULTS = Extract()
+
+Batches = Iterator[tuple[Ints, Floats]]  # Rows of a list of files, and their arrays.
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +48,11 @@ class Encoded:
     skipped: dict[str, str]
     n_encoded: int
     recipe: Recipe
-    lookup: Lookup
+    lookup: Lookup | Held
 
     @property
     def features(self) -> Floats:
-        """Unit rows of shape (n, d), read from the store."""
+        """Unit rows of shape (n, d)."""
         if not len(self.rows):
             return np.empty((0, 0), np.float32)
         return self.lookup.read(self.rows)
@@ -83,13 +86,19 @@ def encode_files(
 ) -> Encoded:
     """Return the features of the files, or of an augmented ``view`` of them.
 
+    They are held in memory, so the store may be pruned meanwhile.
     With ``scales``, the files must come from `deep.stamped`.
     """
     if view not in (None, *VIEWS):
         raise unknown("view", str(view), VIEWS)
     device, precision = resolve_hardware(device, settings.precision)
     recipe = Recipe(backbone=spec, precision=precision, view=view, scales=scales)
-    return fill_store(files, recipe, recipe.folder(store), device, settings.batch_size)
+    folder = recipe.folder(store)
+    held = Held(folder, file_keys(files))
+    skipped, n_encoded = _add_missing(
+        files, held.found, held.add, recipe, folder, device, settings.batch_size
+    )
+    return Encoded(np.flatnonzero(held.found), skipped, n_encoded, recipe, held)
 
 
 def fill_store(
@@ -99,21 +108,46 @@ def fill_store(
     device: str,
     batch_size: int | None,
 ) -> Encoded:
-    """Encode the files that the store in ``folder`` lacks."""
+    """Encode the files that the store in ``folder`` lacks, and leave all on the disk."""
     keys = file_keys(files)
+
+    def add(batches: Batches, origin: Mapping[str, Any]) -> int:
+        return append(folder, ((keys[rows], new) for rows, new in batches), origin)
+
     lookup = look_up(folder, keys)
+    skipped, n_encoded = _add_missing(
+        files, lookup.found, add, recipe, folder, device, batch_size
+    )
+    if n_encoded:
+        lookup = look_up(folder, keys)
+    if any(files.paths[row] not in skipped for row in np.flatnonzero(~lookup.found)):
+        raise CrowError(
+            f"encoded images were deleted from {folder} during the run; start it again"
+        )
+    return Encoded(np.flatnonzero(lookup.found), skipped, n_encoded, recipe, lookup)
+
+
+def _add_missing(
+    files: ImageFiles,
+    found: Bools,
+    add: Callable[[Batches, Mapping[str, Any]], int],
+    recipe: Recipe,
+    folder: Path,
+    device: str,
+    batch_size: int | None,
+) -> tuple[dict[str, str], int]:
+    """Encode the files that were not found. Return the skipped ones, and a count."""
     skipped: dict[str, str] = {}
-    missing = _from_first_readable(files, np.flatnonzero(~lookup.found), skipped)
+    missing = _from_first_readable(files, np.flatnonzero(~found), skipped)
     n_encoded = 0
     if len(missing):
         require_writable(folder, "Encoded images are kept there.")
-        batches = _encode(files.take(missing), recipe, device, batch_size, skipped)
+        batches = _encode(files, missing, recipe, device, batch_size, skipped)
         origin = recipe.model_dump(mode="json", exclude={"scales"})
         with visible_to(readers_of(files.root / files.paths[row] for row in missing)):
-            n_encoded = append(folder, batches, origin)
-        lookup = look_up(folder, keys)
+            n_encoded = add(batches, origin)
     log.info("encoded %d of %d images in %s", n_encoded, len(files), recipe.precision)
-    return Encoded(np.flatnonzero(lookup.found), skipped, n_encoded, recipe, lookup)
+    return skipped, n_encoded
 
 
 def _from_first_readable(
@@ -132,17 +166,19 @@ def _from_first_readable(
 
 def _encode(
     files: ImageFiles,
+    rows: Ints,
     recipe: Recipe,
     device: str,
     batch_size: int | None,
     skipped: dict[str, str],
-) -> Iterator[tuple[Keys, Floats]]:
+) -> Batches:
     from tqdm import tqdm
 
     from crowlib.features.encoder import Encoder
 
     encoder = Encoder(recipe, device, batch_size)
-    keys, paths = file_keys(files), [files.root / path for path in files.paths]
+    files = files.take(rows)
+    paths = [files.root / path for path in files.paths]
     title = " ".join(filter(None, ["Encoding", files.root.name, recipe.view]))
     interval = 0.1 if sys.stderr.isatty() else 10  # Spare a log file.
     with tqdm(desc=title, total=len(files), unit="image", mininterval=interval) as bar:
@@ -150,4 +186,4 @@ def _encode(
             skipped |= {files.paths[row]: why for row, why in batch.skipped.items()}
             bar.update(len(batch.rows) + len(batch.skipped))
             if batch.rows:
-                yield keys[batch.rows], batch.values
+                yield rows[batch.rows], batch.values

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crowlib.artifacts.store import KEY, Keys, append, look_up
-from crowlib.core.arrays import Floats
+from crowlib.artifacts.store import KEY, Held
+from crowlib.core.arrays import Floats, Ints
 from crowlib.core.atomic import require_writable
 from crowlib.core.devices import Device, resolve_device
 from crowlib.core.vocabulary import GENERIC, UnreadableText, Vocabulary, in_words
@@ -69,13 +69,12 @@ class NameEmbedder:
         model = _digest(f"{spec.identity}{NAMES_VERSION}").hex()[:16]
         folder = store / f"{spec.name.replace(':', '-')}-{model}"
         keys = np.array([_digest(text) for text in words], KEY)
-        lookup = look_up(folder, keys)
-        if len(missing := np.flatnonzero(~lookup.found)):
+        held = Held(folder, keys)
+        if len(missing := np.flatnonzero(~held.found)):
             require_writable(folder, "Embedded names are kept there.")
             batches = self.encoder.names([words[row] for row in missing])
-            append(folder, _keyed(keys[missing], batches), {"backbone": spec})
-            lookup = look_up(folder, keys)
-        rows = lookup.read(np.arange(len(keys)))
+            held.add(_numbered(missing, batches), {"backbone": spec})
+        rows = held.read(np.arange(len(keys)))
         return Vocabulary(list(names), rows[:-1], rows[-1])
 
 
@@ -83,14 +82,14 @@ def _digest(text: str) -> bytes:
     return hashlib.sha256(os.fsencode(text)).digest()[: KEY.itemsize]
 
 
-def _keyed(keys: Keys, batches: Iterator[Floats]) -> Iterator[tuple[Keys, Floats]]:
+def _numbered(rows: Ints, batches: Iterator[Floats]) -> Iterator[tuple[Ints, Floats]]:
     from tqdm import tqdm
 
     interval = 0.1 if sys.stderr.isatty() else 10  # Spare a log file.
     shown = {"desc": "names", "unit": "name", "mininterval": interval, "delay": 2}
-    with tqdm(total=len(keys), **shown) as bar:
+    with tqdm(total=len(rows), **shown) as bar:
         done = 0
-        for rows in batches:
-            yield keys[done : done + len(rows)], rows
-            done += len(rows)
-            bar.update(len(rows))
+        for batch in batches:
+            yield rows[done : done + len(batch)], batch
+            done += len(batch)
+            bar.update(len(batch))

@@ -2,12 +2,18 @@
 
 import os
 import time
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
-from pictures import fail, succeed
+from pictures import draw_source, draw_target, fail, succeed
+from PIL import Image
 from tiny_models import write_pictures, write_tiny_dinov2
 
-from crowlib import embed_folder
+from crowlib import Project, embed_folder
+from crowlib.artifacts import store
+from crowlib.artifacts.cache import prune
 from crowlib.core.wording import in_bytes
 
 
@@ -42,6 +48,59 @@ def test_pruning_spares_what_was_used_lately_and_what_is_not_crows(tmp_path, emb
     assert "holds 0 kB" in succeed("cache", "--cache", cache, "--prune", "0")
     assert list(cache.glob("features/*/*.h5")) == [foreign]
     assert len(embed("used").features) == 2
+
+
+def prune_after_each(step, cache, monkeypatch):
+    """Empty the cache whenever a store has taken one of its steps."""
+    original = getattr(store, step)
+
+    def pruning(*arguments):
+        result = original(*arguments)
+        prune(cache, 0)
+        return result
+
+    monkeypatch.setattr(store, step, pruning)
+
+
+@pytest.mark.parametrize(
+    "step", ["segment_files", "_listed_keys", "_open_segment", "_write_segment"]
+)
+@pytest.mark.filterwarnings("ignore:the scale of")
+def test_pruning_during_a_run_changes_no_feature(
+    tmp_path, embed, monkeypatch, caplog, step
+):
+    def add_frame(level):  # These share a scale, which comes through the cache too.
+        frame = np.arange(1600, dtype=np.uint16).reshape(40, 40) * level
+        Image.fromarray(frame).save(tmp_path / f"used/frame-{level}.png")
+
+    add_frame(1), add_frame(9)
+    expected = embed("used")
+    prune_after_each(step, tmp_path / "cache", monkeypatch)
+    for _ in "full", "pruned":
+        found = embed("used")
+        np.testing.assert_allclose(found.features, expected.features, atol=1e-5)
+        prune(tmp_path / "cache", 0)
+    assert "damaged" not in caplog.text
+
+
+def test_every_image_ends_as_a_row_or_as_skipped_despite_pruning(
+    tmp_path, embed, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    draw_source(tmp_path / "known", {"disc": "red", "square": "green"}, per_class=3)
+    for name, start in ("first", 100), ("later", 200):
+        draw_target(tmp_path / name, {"red": 6, "green": 6}, start)
+    (tmp_path / "first/broken.png").write_text("no picture")
+    options = "--weights", "weights", "--cache", "cache"
+    prune_after_each("_write_segment", tmp_path / "cache", monkeypatch)
+    backbone = "--backbone", "dinov2-small"
+    succeed("discover", "known", "first", "--out", "found", *backbone, *options)
+    assert len(Project("found").table()) == 12
+    assert "broken.png" in Path("found/skipped.csv").read_text()
+    succeed("predict", "found", "later", "--out", "later.csv", *options)
+    assert len(pd.read_csv("later.csv")) == 12
+    succeed("add", "found", "later", *options)
+    assert len(Project("found").table()) == 24
 
 
 def test_bad_options(tmp_path):

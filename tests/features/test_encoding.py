@@ -18,7 +18,7 @@ from crowlib.core.errors import CrowError
 from crowlib.data.files import find_images, stamp_files
 from crowlib.features import encoder
 from crowlib.features.backbones.registry import backbone_spec
-from crowlib.features.extraction import encode_files
+from crowlib.features.extraction import encode_files, fill_store
 from crowlib.features.recipe import Recipe
 from crowlib.features.settings import Extract
 from crowlib.features.text import text_encoder
@@ -106,6 +106,13 @@ def test_repeated_absolute_missing_and_no_files(encode, images):
     assert (found.n_encoded, found.skipped) == (0, {"gone.png": "file not found"})
     np.testing.assert_array_equal(found.features, expected)
     assert len(encode(stamp_files(images, [])).features) == 0
+
+
+def test_the_workflow_stops_if_its_store_loses_images(encode, images, monkeypatch):
+    recipe = encode().recipe
+    monkeypatch.setattr(segments, "_write_segment", lambda *_: None)
+    with pytest.raises(CrowError, match="were deleted from"):
+        fill_store(find_images(images), recipe, images.parent / "lost", "cpu", None)
 
 
 def test_a_full_store_needs_no_torch_even_beside_a_broken_file(encode, spec, images):
