@@ -71,7 +71,7 @@ PATHS = [
         ("export", "DIR OUT --names --target --format --confirmed --split --link"),
         ("add", f"DIR IMAGES {ENCODING}"),
         ("discover", "--class-level --precision --vocabulary --no-suggestions"),
-        ("review", f"DIR --port --no-browser {ENCODING}"),
+        ("review", f"DIR --port --no-browser --host --allow-host {ENCODING}"),
         ("search", f"DIR TEXT --number {ENCODING}"),
         ("cache", "--prune --cache"),
         ("demo", f"--out --backbone --port --no-browser {ENCODING}"),

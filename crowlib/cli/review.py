@@ -38,11 +38,11 @@ def act(options: argparse.Namespace) -> None:
     from crowlib.review.browser import browser_at
     from crowlib.review.server import Server, listen
 
-    with listen(options.port) as listener, showing_progress():
+    with showing_progress(), listen(options.host, options.port) as listener:
         project = Project(options.folder, **encoding_options(options))
         with project.background():
             project.snapshot().classes()  # So that the first screen need not wait.
-            server = Server(project, listener)
+            server = Server(project, listener, options.allow_host)
             _prepare_process()
             print(server.address, flush=True)
             _tell(

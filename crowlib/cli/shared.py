@@ -3,6 +3,7 @@
 import argparse
 import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,6 +55,39 @@ def add_server_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--port", type=_port, default=0, metavar="N", help="(default: any free port)")
     add("--no-browser", action="store_true", help="only print the address")
+    add(
+        "--host",
+        type=_address,
+        default="127.0.0.1",
+        metavar="ADDRESS",
+        help="where to listen; 0.0.0.0 in a container (default: this machine alone)",
+    )
+    add(
+        "--allow-host",
+        type=_host,
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="also answer to this name in the browser's address, such as a proxy's",
+    )
+
+
+def _address(text: str) -> str:
+    """An empty one, as from an unset variable, would mean every address."""
+    if not re.fullmatch(
+        r"[\w.-]+|\[?[\da-f.]*(:[\da-f.]*){2,}]?", text, re.ASCII | re.I
+    ):
+        raise argparse.ArgumentTypeError(f"{text!r} is not an address such as 0.0.0.0")
+    return text
+
+
+def _host(text: str) -> str:
+    """Write it as a browser does, without the usual ports."""
+    if not re.fullmatch(r"([\w.-]+|\[[\da-f:]+])(:\d+)?", text, re.ASCII | re.I):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not one name, such as hub.example.org or hub.example.org:8443"
+        )
+    return re.sub(r":(80|443)$", "", text.lower())
 
 
 def _port(text: str) -> int:

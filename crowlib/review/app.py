@@ -1,6 +1,7 @@
 """Put the page, its pictures and the API together, and turn errors into messages."""
 
 import mimetypes
+from collections.abc import Collection
 from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
@@ -29,14 +30,17 @@ class _Json(DefaultJSONProvider):
         return vars(value) if is_dataclass(value) else value.tolist()
 
 
-def create_app(project: Project, token: str) -> Flask:
-    """Make the app for a project that is working in the background."""
+def create_app(project: Project, token: str, hosts: Collection[str] = ()) -> Flask:
+    """Make the app for a project that is working in the background.
+
+    ``hosts`` are those that it answers to besides loopback.
+    """
     mimetypes.add_type("text/javascript", ".js")  # Windows may have it as plain text.
     app = Flask(__package__, static_url_path=f"/{token}/static")
     app.json = _Json(app)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.extensions[EXTENSION] = project
-    guard.protect(app, token)
+    guard.protect(app, token, hosts)
     app.add_url_rule("/", "page", _page)
     app.register_blueprint(reading.routes, url_prefix=f"/{token}/api")
     app.register_blueprint(actions.routes, url_prefix=f"/{token}/api")
@@ -51,7 +55,12 @@ def _page() -> str:
     modules = sorted(
         file.relative_to(static).as_posix() for file in static.rglob("*.js")
     )
-    return render_template("page.html", modules=modules)
+    return render_template(
+        "page.html",
+        static=f".{current_app.static_url_path}",
+        modules=modules,
+        add_slash=guard.ADD_SLASH,
+    )
 
 
 def _refusal(error: Exception) -> ResponseReturnValue:

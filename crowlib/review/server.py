@@ -1,9 +1,11 @@
-"""Serve the app on this machine alone."""
+"""Serve the app on this machine alone, unless another address is asked for."""
 
 import errno
 import logging
 import secrets
 import socket
+from collections.abc import Sequence
+from ipaddress import ip_address
 
 from waitress.server import create_server
 
@@ -11,20 +13,41 @@ from crowlib.core.errors import CrowError
 from crowlib.project.api import Project
 from crowlib.review.app import MAX_REQUEST_BYTES, create_app
 
-HOST = "127.0.0.1"
 THREADS = 8  # A browser has up to six requests open at once.
 
+log = logging.getLogger(__name__)
 
-def listen(port: int) -> socket.socket:
+
+def listen(host: str, port: int) -> socket.socket:
     """Claim a port, or any free one for 0. Requests wait there until a server runs."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((HOST, port))
+        listener = socket.create_server((host.strip("[]"), port), family=family)
     except OSError as error:
+        if error.errno not in (errno.EADDRINUSE, errno.EACCES, errno.EPERM):
+            raise CrowError(
+                f"cannot listen on {host}: --host takes an address of this machine, or "
+                "0.0.0.0 for all of them"
+            ) from error
         cause = "is in use" if error.errno == errno.EADDRINUSE else "cannot be used"
         raise CrowError(
             f"port {port} {cause}; choose another with --port, or leave that out to get "
             "a free one"
         ) from error
+    if not ip_address(listener.getsockname()[0]).is_loopback:
+        log.warning(
+            "Warning: other machines may reach %s. They need the token, but nothing is "
+            "encrypted.",
+            host,
+        )
+    return listener
+
+
+def _own_host(listener: socket.socket) -> str:
+    """Write where a browser on this machine finds the server, as ADDRESS:PORT."""
+    address, port = listener.getsockname()[:2]
+    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
 
 class Server:
@@ -35,12 +58,16 @@ class Server:
     address : what to open in a browser
     """
 
-    def __init__(self, project: Project, listener: socket.socket) -> None:
+    def __init__(
+        self, project: Project, listener: socket.socket, hosts: Sequence[str] = ()
+    ) -> None:
+        """``hosts`` are the names that it answers to besides its address."""
         token = secrets.token_urlsafe(24)
-        self.address = f"http://{HOST}:{listener.getsockname()[1]}/?token={token}"
+        own = _own_host(listener)
+        self.address = f"http://{own}/?token={token}"
         # A page of pictures always makes a queue, which is no cause for a warning.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-        app = create_app(project, token)
+        app = create_app(project, token, [*hosts, own])
         self._server = create_server(
             app,
             sockets=[listener],

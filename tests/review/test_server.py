@@ -1,12 +1,13 @@
 """The command, whom the server admits, and what it makes of bad requests."""
 
+import errno
 import io
 import os
 import queue
 import re
 import socket
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 from urllib.request import url2pathname
 
 import pytest
@@ -14,6 +15,7 @@ import requests
 from pictures import fail
 from PIL import Image
 from projects import labels
+from proxying import proxy_to
 
 from crowlib import Project
 from crowlib.review.app import create_app
@@ -108,6 +110,88 @@ def test_every_route_needs_the_token_the_host_and_the_origin(client):
             assert client.get(path, headers=headers).status_code == 403
     page = client.get("/", headers={"Accept": "text/html"}).text
     assert "with its token" in page and "secret" not in page
+
+
+@pytest.mark.parametrize(
+    ("host", "origin", "status"),
+    [
+        ("hub.example", "https://hub.example", 200),
+        ("HUB.example:443", "https://hub.example", 200),
+        ("127.0.0.1:8765", "https://hub.example", 200),  # The proxy replaces Host.
+        ("lab.example", "https://lab.example:8443", 200),  # It drops the port.
+        ("hub.example", "https://hub.example:8443", 403),
+        ("hub.example", "https://photos.example", 403),
+        ("hub.example", "null", 403),
+        ("my.hub.example", "https://my.hub.example", 403),
+        ("photos.example", "https://hub.example", 403),
+    ],
+)
+def test_allowed_hosts_admit_only_themselves_and_still_need_the_token(
+    project, host, origin, status
+):
+    headers = {"Host": host, "Origin": origin}
+    with project.background():
+        app = create_app(project, "secret", ["hub.example", "lab.example:8443"])
+        for prefix in "", "/user/ann/proxy/8765":
+            for path in "/?token=secret", "?token=secret", "/secret/api/status":
+                for token, expected in ("secret", status), ("secre", 403), ("", 403):
+                    address = prefix + path.replace("secret", token)
+                    found = app.test_client().get(address, headers=headers)
+                    assert found.status_code == expected, address
+
+
+def test_a_refused_name_is_told_only_if_the_token_came_with_it(client, caplog):
+    client.get("/", headers={"Host": "stranger.example"})
+    client.get("/secret/api/status", headers={"Origin": "https://new.example:8443"})
+    assert "--allow-host 'new.example:8443'" in caplog.text
+    assert "stranger" not in caplog.text
+
+
+@pytest.mark.parametrize("strips", [True, False])
+def test_a_step_through_a_proxy_that_ends_https(project, serve, strips):
+    server = serve("--allow-host", "Hub.example:443")
+    with proxy_to(server, strips) as address, requests.Session() as session:
+        session.trust_env = False
+        session.headers.update(Host="hub.example", Origin="https://hub.example")
+        page = session.get(address).text
+        script = urljoin(address, re.search(r'src="(.*?)"', page)[1])
+        assert session.get(script).ok
+        api = urljoin(script, "../../api")
+        revision = session.get(f"{api}/status").json()["revision"]
+        body = {"revision": revision, "images": [0], "to": "007"}
+        assert session.post(f"{api}/label", json=body).ok
+    assert labels(project)["ant-0.png"] == "007"
+
+
+def test_the_server_listens_only_where_it_is_told(serve):
+    for options, there, elsewhere in [
+        ((), "127.0.0.1", "127.0.0.2"),
+        (("--host", "127.0.0.2"), "127.0.0.2", "127.0.0.1"),
+    ]:
+        server = serve(*options)
+        address = urlsplit(server.address)
+        assert address.hostname == there
+        with requests.Session() as session:
+            session.trust_env = False
+            assert session.get(server.address).ok
+            assert session.get(server.address.partition("?")[0]).status_code == 403
+        socket.create_server((elsewhere, address.port)).close()  # It is still free.
+        server.stop()
+
+
+def test_bad_hosts_are_explained(project, monkeypatch):
+    for wrong in "", "0.0.0.0:8765":
+        assert "not an address" in fail("review", project.folder, "--host", wrong)
+    for wrong in "*", "", "https://hub.example/":
+        assert "not one name" in fail("review", project.folder, "--allow-host", wrong)
+
+    def refuse(*_, **__):
+        raise OSError(errno.EADDRNOTAVAIL, "not this machine's")
+
+    monkeypatch.setattr(socket, "create_server", refuse)
+    assert "an address of this machine" in fail(
+        "review", project.folder, "--host", "hub"
+    )
 
 
 def test_pictures_go_by_number_and_are_never_a_files_own_bytes(client, tmp_path):

@@ -1,4 +1,4 @@
-// Talk to the server. Every address starts with the token, as this file's own does.
+// Talk to the server. Every address has the token and any proxy's prefix, as this file's own does.
 
 const ROOT = new URL("../../../", import.meta.url);
 
