@@ -8,6 +8,7 @@ dependencies:
   - pip:
       - filelock>=3.13
       - flask>=3.1
+      - ftfy>=6.1
       - h5py>=3.11
       - huggingface-hub>=2.4
       - igraph>=0.11.2
@@ -27,11 +28,13 @@ dependencies:
       - platformdirs>=4
       - pydantic>=2.9,<3
       - PyYAML>=6.0.3
-      - requests>=2.31
+      - regex>=2023.10.3
+      - requests[socks]>=2.31
       - safetensors>=0.8
       - scikit-learn>=1.6
       - scipy>=1.13
       - simplejpeg>=1.9
+      - socksio>=1.0
       - tabulate>=0.9
       - threadpoolctl>=3.1
       - tifffile>=2026.3.3

@@ -106,7 +106,7 @@ def _download(url: str, path: Path, root: Path) -> None:
     while True:
         log.info("downloading %s from byte %d", url, path.stat().st_size)
         try:
-            return _append_rest(url, path)
+            return append_rest(url, path)
         except requests.RequestException as error:
             reached = path.stat().st_size
             failures = 0 if reached > furthest else failures + 1
@@ -119,7 +119,8 @@ def _download(url: str, path: Path, root: Path) -> None:
                 ) from error
 
 
-def _append_rest(url: str, path: Path) -> None:
+def append_rest(url: str, path: Path) -> None:
+    """Add to a file what it lacks of a download."""
     import requests
 
     headers = {"Range": f"bytes={path.stat().st_size}-", "Accept-Encoding": "identity"}

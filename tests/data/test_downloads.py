@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 from PIL import Image
+from socks_proxy import socks_proxy_to
 from workflow import Workflow
 
 from crowlib.core.errors import CrowError
@@ -227,3 +228,11 @@ def test_the_plan_lists_what_is_missing(tmp_path, monkeypatch):
     assert "need about 2.2 GB" in warnings
     assert "visda/train has 11 classes; 12 were expected" in warnings
     assert "classes that no split names: coach" in warnings
+
+
+def test_an_archive_comes_through_a_socks_proxy(server, tmp_path):
+    server.files["x.tar"] = TAR
+    with socks_proxy_to(server) as proxy:
+        provide(ARCHIVE, tmp_path, "a")
+    assert (tmp_path / "a/cat/1.png").read_bytes() == NOISE
+    assert proxy.connections == 1

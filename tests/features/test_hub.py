@@ -7,9 +7,14 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from socks_proxy import socks_proxy_to
+
+from crowlib.core.errors import CrowError
+from crowlib.features.backbones.registry import backbone_spec
 
 WEIGHTS = np.random.default_rng(0).bytes(25 * 2**20)
 FETCH = """
@@ -50,22 +55,23 @@ class Hub(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def hub(tmp_path):
+def hub(tmp_path, monkeypatch):
     """``hub.fetch(reply)`` is one run, during which the hub sends that and then fails."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        environment = {
-            k: v for k, v in os.environ.items() if not k.startswith("HF_")
-        } | {
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        settings = {
             "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
             "HF_HOME": str(tmp_path),
             "HF_HUB_DISABLE_TELEMETRY": "1",
-            "no_proxy": "127.0.0.1",
         }
 
         def fetch(*replies):
             server.replies = list(replies)
             command = [sys.executable, "-c", FETCH]
-            return subprocess.check_output(command, env=environment, text=True).strip()
+            usual = {k: v for k, v in os.environ.items() if not k.startswith("HF_")}
+            return subprocess.check_output(
+                command, env=usual | settings, text=True
+            ).strip()
 
         server.fetch, server.starts = fetch, []
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -84,3 +90,26 @@ def test_a_lost_connection_says_what_to_do_and_the_next_run_resumes(hub):
 def test_a_damaged_download_is_never_used(hub, tmp_path):
     assert "arrived damaged" in hub.fetch(WEIGHTS[::-1])
     assert not list(tmp_path.glob("hub/*/blobs/*"))
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks5h"])
+def test_weights_come_through_a_socks_proxy(hub, scheme):
+    with socks_proxy_to(hub, scheme) as proxy:
+        assert Path(hub.fetch(WEIGHTS)).read_bytes() == WEIGHTS
+    assert proxy.connections
+
+
+def test_so_do_swags_which_are_checked_too(hub, tmp_path, monkeypatch):
+    from crowlib.features.backbones import swag
+
+    name = f"model-{hashlib.sha256(WEIGHTS).hexdigest()[:8]}.pth"
+    release = SimpleNamespace(url=f"http://127.0.0.1:{hub.server_port}/{name}")
+    releases = {"IMAGENET1K_SWAG_LINEAR_V1": release}
+    monkeypatch.setattr(swag.models, "get_model_weights", lambda _: releases)
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
+    spec, hub.replies = backbone_spec("swag-vit-b16"), [WEIGHTS[::-1], WEIGHTS]
+    with socks_proxy_to(hub) as proxy:
+        with pytest.raises(CrowError, match="arrived damaged"):
+            swag.checkpoint(spec)
+        assert swag.checkpoint(spec).read_bytes() == WEIGHTS
+    assert proxy.connections == 2

@@ -3,16 +3,22 @@
 These are the ``SWAG_LINEAR`` releases, whose trunk never saw ImageNet's labels.
 """
 
+import hashlib
+import logging
 from pathlib import Path
 from typing import Any
 
 import torch
 from torchvision import models
 
+from crowlib.core.locks import holding
+from crowlib.data.downloads import append_rest
 from crowlib.features.backbones import vit
 from crowlib.features.backbones.network import Backbone, read_checkpoint
 from crowlib.features.backbones.registry import BackboneSpec
 from crowlib.features.backbones.weights import checkpoint_in, download_failed
+
+log = logging.getLogger(__name__)
 
 
 def checkpoint(spec: BackboneSpec) -> Path:
@@ -22,13 +28,27 @@ def checkpoint(spec: BackboneSpec) -> Path:
     file = Path(torch.hub.get_dir(), "checkpoints", url.rpartition("/")[2])
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
-        # The name ends with the start of its checksum.
-        digest = file.stem.rpartition("-")[2]
-        try:
-            torch.hub.download_url_to_file(url, str(file), digest)
-        except (OSError, RuntimeError) as error:
-            raise download_failed(spec, url, error) from error
+        with holding(file.with_suffix(".crow-lock")):
+            try:
+                if not file.exists():
+                    _download(url, file)
+            except OSError as error:
+                raise download_failed(spec, url, error, resumes=True) from error
     return file
+
+
+def _download(url: str, file: Path) -> None:
+    """torch's own download cannot pass a SOCKS proxy."""
+    log.info("Downloading %s", url)
+    partial = file.with_suffix(".incomplete")
+    partial.touch()
+    append_rest(url, partial)
+    with partial.open("rb") as content:
+        digest = hashlib.file_digest(content, "sha256").hexdigest()
+    if not digest.startswith(file.stem.rpartition("-")[2]):  # The name ends with that.
+        partial.unlink()
+        raise OSError("the file arrived damaged, and was deleted")
+    partial.replace(file)
 
 
 def load(spec: BackboneSpec) -> Backbone:
