@@ -12,7 +12,7 @@ JOINTS = re.compile(r"[-_]|(?<=[a-z]{2})(?=[A-Z])")
 
 
 class UnreadableText(CrowError):
-    """A text is too long for a backbone, or has no word that it knows."""
+    """A text is too long for a backbone, or has characters that it cannot read."""
 
 
 @dataclass(frozen=True)

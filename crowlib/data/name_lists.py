@@ -8,9 +8,13 @@ from crowlib.core import limits
 from crowlib.core.errors import CrowError
 from crowlib.core.vocabulary import in_words
 from crowlib.data.formats import names_an_image
-from crowlib.data.textfiles import read_lines, read_text
+from crowlib.data.sheets import HEADER_SEARCH_ROWS, OTHER_HEADINGS, SEPARATORS
+from crowlib.data.textfiles import lines_of, read_lines, read_text
 
-PATH_HEADING = re.compile(r'\bpath"? *[,;|\t]|[,;|\t] *"?path\b', re.IGNORECASE)
+SEPARATOR = re.compile(f"[{SEPARATORS}]")
+PATH, LABEL = (
+    re.compile(f"{name}|{OTHER_HEADINGS[name]}") for name in ("path", "label")
+)
 
 
 def is_name_list(path: Path) -> bool:
@@ -18,8 +22,21 @@ def is_name_list(path: Path) -> bool:
     if path.suffix.lower() != ".txt" or not path.is_file():
         return False
     text = read_text(path, errors="replace")[: limits.NAMES_BYTES.most]
-    files = (word for word in re.split(r'[\s,;|"]+', text) if "." in word)
-    return not (PATH_HEADING.search(text) or any(map(names_an_image, files)))
+    lines = [x for x in lines_of(text) if x.strip() and not x.startswith("# ")]
+    words = re.split(r'[\s,;|"]+', "".join(lines))
+    files = (word for word in words if "." in word)
+    return not (_has_headings(lines) or any(map(names_an_image, files)))
+
+
+def _has_headings(lines: list[str]) -> bool:
+    """A name may hold a comma and the word "path" too, as ``bike path, paved`` does."""
+    all_in_columns = all(map(SEPARATOR.search, lines))
+    for number, line in enumerate(lines[:HEADER_SEARCH_ROWS]):
+        cells = [cell.strip().strip('"').lower() for cell in SEPARATOR.split(line)]
+        paths, labels = (any(map(word.fullmatch, cells)) for word in (PATH, LABEL))
+        if paths and (labels or (number == 0 and all_in_columns)):
+            return True
+    return False
 
 
 def read_names(path: Path, most: limits.Limit = limits.VOCABULARY) -> list[str]:

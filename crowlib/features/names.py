@@ -22,8 +22,10 @@ from crowlib.features.backbones.registry import BackboneSpec, text_spec
 if TYPE_CHECKING:
     from crowlib.features.text import TextEncoder
 
-# Raise this whenever the same name would get another embedding.
-NAMES_VERSION = 1
+# Raise this whenever the same name would get another embedding, or be refused.
+NAMES_VERSION = 2
+# Raise this too if that goes for any of the English nouns, which take minutes to embed.
+ENGLISH_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class NameEmbedder:
 
     def embed(self, names: Sequence[str]) -> Vocabulary:
         """Embed the user's names. If one cannot be read whole, none is embedded."""
-        return self._through(self.cache / "names", names)
+        return self._through(self.cache / "names", names, NAMES_VERSION)
 
     def embed_readable(self, names: Sequence[str]) -> Vocabulary:
         """Embed folders' names, where one that cannot be read just says nothing."""
@@ -62,11 +64,11 @@ class NameEmbedder:
         store = self.cache / "english"
         if not self.spec.weights and os.access(constants.HF_HOME, os.W_OK):
             store = Path(constants.HF_ASSETS_CACHE, "crow", "english")
-        return self._through(store, english_names())
+        return self._through(store, english_names(), ENGLISH_VERSION)
 
-    def _through(self, store: Path, names: Sequence[str]) -> Vocabulary:
+    def _through(self, store: Path, names: Sequence[str], version: int) -> Vocabulary:
         spec, words = text_spec(self.spec), [*map(in_words, names), GENERIC]
-        model = _digest(f"{spec.identity}{NAMES_VERSION}").hex()[:16]
+        model = _digest(f"{spec.identity}{version}").hex()[:16]
         folder = store / f"{spec.name.replace(':', '-')}-{model}"
         keys = np.array([_digest(text) for text in words], KEY)
         held = Held(folder, keys)

@@ -10,12 +10,14 @@ import torch
 from crowlib.core.arrays import Floats, row_blocks, unit_rows
 from crowlib.core.errors import CrowError
 from crowlib.core.vocabulary import UnreadableText
+from crowlib.features.backbones import letters
 from crowlib.features.backbones.network import loading
 from crowlib.features.backbones.registry import BackboneSpec, require_text, text_spec
 from crowlib.features.recipe import backbone_of
 
 BATCH_SIZE = 32
 QUOTED_LETTERS = 50
+MULTILINGUAL = "siglip2-base"
 
 
 class TextEncoder:
@@ -48,13 +50,26 @@ class TextEncoder:
         return self._fault(name, self.tower.prompt)
 
     def _fault(self, text: str, prompt: str = "{}") -> str | None:
-        """Say why a text cannot be read whole. The tokenizers cut it short silently."""
-        phrase = prompt.format(text)
-        bare, whole, longer = self.tower.tokenize([text, phrase, f"{phrase} a"])
+        """Say why a text cannot be read whole, and what to do about it.
+
+        Tokenizers silently cut a text short, and drop what they lack. An English one also
+        has stray pieces of other scripts, in which its model finds no meaning.
+        """
+        name, unknown, phrase = self.spec.name, self.tower.unknown, prompt.format(text)
+        empty, bare, whole, longer = self.tower.tokenize(
+            ["", letters.meaningful(text), phrase, f"{phrase} a"]
+        )
+        english = self.tower.n_tokens < letters.MULTILINGUAL_TOKENS
+        lacking = unknown in set(bare.tolist()) - set(empty.tolist())
+        if lacking or (english and letters.has_other_script(text)):
+            other = f", or the multilingual backbone {MULTILINGUAL}" * english
+            return f"has characters that {name} cannot read; use English words{other}"
         if whole.equal(longer):
-            return f"is too long for {self.spec.name}, which reads {len(whole)} tokens"
-        if not self.tower.reads(bare):
-            return f"has no word that {self.spec.name} can read"
+            return (
+                f"is too long for {name}, which reads {len(whole)} tokens; shorten it"
+            )
+        if bare.equal(empty):
+            return "has no word"
         return None
 
     def _ids(self, texts: Sequence[str]) -> torch.Tensor:
@@ -72,7 +87,7 @@ def _check(texts: Sequence[str], find_fault: Callable[[str], str | None]) -> Non
     for text in texts:
         if fault := find_fault(text):
             shown = text[:QUOTED_LETTERS] + "..." * (len(text) > QUOTED_LETTERS)
-            raise UnreadableText(f'"{shown}" {fault}; use a few English words')
+            raise UnreadableText(f'"{shown}" {fault}')
 
 
 def _load_tower(spec: BackboneSpec) -> Any:

@@ -8,21 +8,29 @@ import numpy as np
 import pytest
 import torch
 from huggingface_hub import constants
+from pictures import draw_source, draw_target, fail, succeed
 from safetensors.torch import load_file
 from test_backbones import assert_same_forward
 from tiny_models import tiny_siglip_trunk, write_tiny_siglip
 
 from crowlib.core.errors import CrowError
+from crowlib.core.vocabulary import in_words
 from crowlib.data.english import english_names
 from crowlib.features import text
 from crowlib.features.backbones import abridged
+from crowlib.features.backbones.letters import repaired
 from crowlib.features.backbones.network import load_backbone
 from crowlib.features.backbones.registry import backbone_spec, text_spec
 from crowlib.features.backbones.weights import fetch, siglip_file
 from crowlib.features.names import NameEmbedder
 from crowlib.features.text import TextEncoder
 
-TEXTS = ["a photo of a mug.", "Crème_Brûlée, 2%"]
+TEXTS = [
+    "a photo of a mug.",
+    "Crème_Brûlée, 2%",
+    "a \u201cbaker\u2019s\u201d cr\u00c3\u00a8me &amp;amp; \ufb01gs",
+]
+OTHER_SCRIPTS = ["香蕉 2", "яблоко", "red μήλο", "apple تفاح", "사과 juice", "&#1103;"]
 WORDS = ["red", "green", "blue", "disc", "square"]
 
 
@@ -124,7 +132,13 @@ def test_a_long_list_is_abridged_only_if_that_is_true_to_the_model(
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("red " * 11, "is too long"), ("猫", "has no word")]
+    ("name", "cause"),
+    [
+        ("red " * 11, "is too long"),
+        ("?!", "has no word"),
+        ("red 猫", "cannot read"),
+        ("red 🍎", "cannot read"),
+    ],
 )
 def test_a_name_that_cannot_be_read_whole_is_refused(tiny, tmp_path, name, cause):
     reader = NameEmbedder(tiny, tmp_path)
@@ -133,6 +147,58 @@ def test_a_name_that_cannot_be_read_whole_is_refused(tiny, tmp_path, name, cause
     assert not list(tmp_path.rglob("*.h5"))
     lenient = reader.embed_readable(["blue", name])
     assert (lenient.embeddings == lenient.generic).all(axis=1).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("name", ["siglip-base", "clip-vit-b16"])
+def test_an_english_backbone_refuses_other_scripts_even_beside_words_it_knows(name):
+    encoder = TextEncoder(backbone_spec(name), "cpu")
+    for words in OTHER_SCRIPTS:
+        for read in encoder, encoder.names:
+            with pytest.raises(CrowError, match=r"cannot read.*siglip2-base"):
+                read(["apple", words])
+    latin = "räv", "¿piña?", "smørrebrød", "Coke™", "20 °C", "2\u00d74", "«\uff21»"
+    nouns = map(in_words, english_names())
+    assert not list(filter(encoder.name_fault, [*latin, *nouns]))
+
+
+@pytest.mark.slow
+def test_the_backbone_that_the_refusal_names_reads_other_scripts():
+    encoder = TextEncoder(backbone_spec(text.MULTILINGUAL), "cpu")
+    assert not any(map(encoder.name_fault, OTHER_SCRIPTS))
+    english = encoder(["apple", "banana", "milk"])
+    others = encoder(["苹果", "香蕉", "牛奶", "яблоко", "банан", "молоко"])
+    assert (others @ english.T).argmax(axis=1).tolist() == [0, 1, 2] * 2
+
+
+def test_names_that_were_cached_unchecked_are_not_served(tiny, tmp_path, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("crowlib.features.names.NAMES_VERSION", 1)
+        earlier.setattr(TextEncoder, "name_fault", lambda *_: None)
+        NameEmbedder(tiny, tmp_path).embed(["red 猫"])
+    with pytest.raises(CrowError, match="cannot read"):
+        NameEmbedder(tiny, tmp_path).embed(["red 猫"])
+
+
+def test_the_english_nouns_need_no_repair_so_their_cache_stays_true():
+    assert all(repaired(name) == name for name in english_names())
+
+
+def test_every_way_of_giving_words_refuses_another_script(tiny, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    draw_source(tmp_path / "known", {"red": "red", "green 猫": "green"}, per_class=2)
+    draw_target(tmp_path / "photos", {"red": 4, "green": 4})
+    (tmp_path / "names.txt").write_text("red\ngreen 猫", "utf-8")
+    model = "--weights", tiny.weights, "--cache", "cache"
+    rest = "photos", "--out", "found", "--backbone", "siglip-base", *model
+    succeed(
+        "discover", "known", *rest, "--no-suggestions"
+    )  # A folder's name may be any.
+    for command in (
+        ("discover", "names.txt", *rest),
+        ("discover", "known", *rest, "--vocabulary", "names.txt"),
+        ("search", "found", "green 猫", *model),
+    ):
+        assert '"green 猫" has characters that siglip-base cannot' in fail(*command)
 
 
 def test_names_are_read_once_whatever_their_separators(tiny, tmp_path, monkeypatch):

@@ -174,9 +174,26 @@ def test_names_as_people_save_them(home):
     file.write_bytes("\ufeff007\r\n\r\n  sea\u00a0lion \r\ncre\u0300me, sour".encode())
     assert is_name_list(file)
     assert read_names(file) == ["007", "sea lion", "crème, sour"]
-    for listing in ("path;label\nscan;cat", "a b.JPG,cat"):
-        file.write_text(listing)
-        assert not is_name_list(file)
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("road\nbike path, paved", True),
+        ("bike path, paved\nbike path, gravel", True),
+        ("path, paved\nroad", True),
+        ("road, wet\ntrail; path", True),
+        ("path\nlabel", True),
+        ("# path, label and so on, as in a.jpg\nroad", True),
+        ("path;label\nscan;cat", False),
+        ('My scans\n"Class", "File name"\ncat, scan', False),
+        ("path\tkind\nscan\tcat", False),
+        ("a b.JPG,cat", False),
+    ],
+)
+def test_names_are_told_from_a_list_of_images(home, content, names):
+    (home / "names.txt").write_text(content)
+    assert is_name_list(home / "names.txt") == names
 
 
 def test_no_backbone_is_guessed(home):

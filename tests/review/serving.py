@@ -12,7 +12,7 @@ from projects import CENTRES, KINDS, discover, save_features, truth
 from crowlib import Project
 from crowlib.artifacts.model import Backbone
 from crowlib.cli import main
-from crowlib.core.vocabulary import Vocabulary
+from crowlib.core.vocabulary import UnreadableText, Vocabulary
 from crowlib.project.store.changes import Change, Step
 from crowlib.project.store.store import Store
 
@@ -51,6 +51,8 @@ def teach_words(folder):
 
 
 def _read_words(texts):
+    if not all(map(str.isascii, texts)):
+        raise UnreadableText("it cannot be read")
     return CENTRES[[KINDS.index(text) for text in texts]]
 
 

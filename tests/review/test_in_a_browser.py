@@ -6,6 +6,7 @@ from functools import partial
 from urllib.parse import urlsplit
 
 import pandas as pd
+import pytest
 from browsing import (
     button,
     confirmed,
@@ -19,6 +20,7 @@ from browsing import (
 )
 from playwright.sync_api import expect
 from projects import labels, labels_of, truth
+from proxying import proxy_to
 from serving import PER_CLASS, teach_words
 
 MARKUP = '<img src=x onerror="alert(1)"> & co'
@@ -301,3 +303,30 @@ def test_every_screen_fits_a_phone_in_the_dark_without_its_pictures(
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
     button(page, "Light or dark").click()
     expect(page.locator("body")).to_have_css("background-color", "rgb(247, 246, 243)")
+
+
+@pytest.mark.parametrize("strips", [True, False])
+def test_behind_a_proxy_with_a_prefix(project, serve, visit, strips):
+    server = serve("--allow-host", "hub.localhost")  # To Chromium, that is loopback.
+    with proxy_to(server, strips) as address:
+        address = address.replace("127.0.0.1", "hub.localhost")
+        server.address = address.replace("/?", "?")  # As people type it.
+        page = visit(server=server)
+        assert page.url == f"{address}#/"
+        expect(page.locator(".card img").first).to_have_js_property("naturalWidth", 320)
+        project.rename("ant", "emmet")
+        page.reload()
+        expect(page.locator(".card h3").filter(has_text="emmet")).to_be_visible()
+        press(page, "Control+z")
+        expect(page.locator(".card h3").filter(has_text="emmet")).to_have_count(0)
+        saved(page)
+    assert labels(project)["ant-0.png"] == "ant"
+
+
+def test_a_search_that_is_refused_says_why_and_can_be_changed(project, visit):
+    teach_words(project.folder)
+    page = visit("search?text=猫")
+    expect(page.locator(".state")).to_contain_text("It cannot be read")
+    page.get_by_label("Description").fill("eel")
+    press(page, "Enter")
+    expect(page.locator(".toolbar")).to_contain_text("best first")

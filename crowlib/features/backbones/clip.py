@@ -40,12 +40,13 @@ class TextTower(nn.Module):
         super().__init__()
         del model.visual
         self.model, self.tokenizer = model, tokenizer
+        # CLIP's own tokenizer spells anything in bytes. The others wrap transformers'.
+        wrapped = getattr(tokenizer, "tokenizer", None)
+        self.n_tokens = tokenizer.vocab_size if wrapped is None else len(wrapped)
+        self.unknown = getattr(wrapped, "unk_token_id", None)
 
     def tokenize(self, texts: Sequence[str]) -> Tensor:
         return self.tokenizer(list(texts))
-
-    def reads(self, ids: Tensor) -> bool:
-        return not ids.equal(self.tokenize([""])[0])
 
     def forward(self, ids: Tensor) -> Tensor:
         if not _looks_only_back(model := self.model):

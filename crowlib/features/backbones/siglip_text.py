@@ -9,6 +9,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from crowlib.features.backbones import vit
+from crowlib.features.backbones.letters import repaired
 from crowlib.features.backbones.registry import BackboneSpec
 from crowlib.features.backbones.siglip import Checkpoint
 from crowlib.features.backbones.weights import TOKENIZER, siglip_file
@@ -40,16 +41,12 @@ class TextTower(nn.Module):
         tokenizer.enable_padding(length=len(self.positions), pad_id=self.padding)
         tokenizer.enable_truncation(len(self.positions))
         self.tokenizer = tokenizer
+        self.n_tokens = len(self.words)
+        self.unknown = tokenizer.token_to_id("<unk>")
 
     def tokenize(self, texts: Sequence[str]) -> Tensor:
-        clean = (" ".join(text.translate(CLEANING).lower().split()) for text in texts)
-        return torch.tensor([self.tokenizer.encode(text).ids for text in clean])
-
-    def reads(self, ids: Tensor) -> bool:
-        """Tell whether anything of a text is left: other scripts become <unk>."""
-        return bool(
-            self.tokenizer.decode(ids.tolist(), skip_special_tokens=True).strip()
-        )
+        words = (repaired(text).translate(CLEANING).lower().split() for text in texts)
+        return torch.tensor([self.tokenizer.encode(" ".join(w)).ids for w in words])
 
     def forward(
         self,

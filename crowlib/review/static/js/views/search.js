@@ -1,10 +1,10 @@
 // Search by a description, or by example.
 
-import { get, post } from "../core/api.js";
+import { get, post, Refusal } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { go } from "../core/router.js";
 import { store } from "../core/store.js";
-import { counted } from "../core/words.js";
+import { counted, sentence } from "../core/words.js";
 import { heading } from "../parts/controls.js";
 import { imageGrid } from "../parts/grid.js";
 import { deadEnd, empty } from "../parts/states.js";
@@ -30,17 +30,28 @@ async function byExample(images, view) {
 async function byText(text, view) {
   if (!store.project.reads_text)
     return deadEnd("search", "Search by example", `${BY_EXAMPLE} ${NO_TEXT}`);
-  if (text) view.memory.ids ??= await get(`search?${new URLSearchParams({ text })}`);
+  const results = text
+    ? await matches(text, view)
+    : empty("search", "Describe what you are looking for", BY_EXAMPLE);
   return [
     heading(
       "Search",
       "Find images across all the classes. The first search also loads the text model.",
     ),
     form(text),
-    text
-      ? await found(view.memory.ids, view)
-      : empty("search", "Describe what you are looking for", BY_EXAMPLE),
+    results,
   ];
+}
+
+/** Words that the backbone cannot read leave the form in place, for another try. */
+async function matches(text, view) {
+  try {
+    view.memory.ids ??= await get(`search?${new URLSearchParams({ text })}`);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return empty("warning", "This could not be searched for", sentence(error.message));
+  }
+  return found(view.memory.ids, view);
 }
 
 function form(text) {
