@@ -1,11 +1,16 @@
 """``crow export``."""
 
 import argparse
+from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from crowlib.cli.shared import Commands, path, say
 from crowlib.core.defaults import EXPORT_FORMATS
 from crowlib.core.errors import listing
 from crowlib.core.wording import counted
+
+if TYPE_CHECKING:
+    from crowlib.project.api import Exported
 
 
 def register(commands: Commands) -> None:
@@ -26,6 +31,11 @@ def register(commands: Commands) -> None:
     )
     add("--confirmed", action="store_true", help="only the labels that you confirmed")
     add("--split", metavar="80/10/10", help="percentages for train, val and test")
+    add(
+        "--redraw",
+        action="store_true",
+        help="draw the split anew, so that training images may become test images",
+    )
     add("--link", action="store_true", help="make symbolic links instead of copies")
     add(
         "--names",
@@ -50,6 +60,7 @@ def act(options: argparse.Namespace) -> None:
         options.format,
         confirmed=options.confirmed,
         split=options.split,
+        redraw=options.redraw,
         link=options.link,
         names=options.names,
         target=options.target,
@@ -66,7 +77,14 @@ def act(options: argparse.Namespace) -> None:
         )
         say(f"Exported {images} of {classes} to {options.out}.")
     if done.sides:
-        say(f"Split: {listing(f'{n:,} {side}' for side, n in done.sides.items())}.")
+        _say_split(done, options.format)
+    if done.n_converted:
+        say(f"Wrote {counted(done.n_converted, 'image')} anew, as plain JPEG or PNG.")
+    if done.unread:
+        say(
+            f"Left {counted(len(done.unread), 'file')} unchanged that crow cannot read as "
+            f"images: {listing(done.unread, 3)}."
+        )
     if done.n_edited:
         say(f"Used {counted(done.n_edited, 'corrected label')}.")
     if options.names:
@@ -74,7 +92,7 @@ def act(options: argparse.Namespace) -> None:
     for typed, name in done.respelt.items():
         say(f'Read the label "{typed}" as the class "{name}".')
     for label, name in done.folders.items():
-        if name != label:
+        if normalize("NFC", name) != normalize("NFC", label):
             say(f'"{label}" cannot be the name of a class folder, so it is "{name}".')
     if done.n_present:
         say(f"Found {counted(done.n_present, 'image')} there already.")
@@ -94,3 +112,23 @@ def act(options: argparse.Namespace) -> None:
             f"Could not find {counted(len(done.missing), 'image')} in the target "
             f"folder: {listing(done.missing, 3)}."
         )
+
+
+def _say_split(done: "Exported", format: str) -> None:
+    sides = (
+        f"{n:,} {s} ({done.confirmed[s]:,} confirmed)" for s, n in done.sides.items()
+    )
+    say(f"Split: {listing(sides)}.")
+    if any(
+        n > done.confirmed[side] for side, n in done.sides.items() if side != "train"
+    ):
+        say(
+            "The other labels are crow's guesses, and a score on those only measures "
+            "agreement with crow."
+        )
+    for side, names in done.lacking.items():
+        say(
+            f"No image in {side} for {counted(len(names), 'class')}: {listing(names, 5)}."
+        )
+    if done.lacking and format == "folders":
+        say("Their folders are empty, so give ImageFolder allow_empty=True.")

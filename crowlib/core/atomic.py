@@ -1,10 +1,11 @@
 """Files that appear whole or not at all."""
 
-import glob
+import io
 import os
 import secrets
 import shutil
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -39,11 +40,14 @@ def write_file(path: Path, content: bytes) -> None:
         temporary.write_bytes(content)
 
 
-def copy_file(original: Path, path: Path) -> None:
-    """Copy a file with its times, for those alone who can read the original."""
+def copy_file(original: Path, path: Path, content: bytes | None = None) -> None:
+    """Copy a file with its times, for those alone who can read the original.
+
+    ``content`` takes the place of the original's.
+    """
     with visible_to(readers_of([original])), replacing(path) as temporary:
         with temporary.open("wb") as copy, original.open("rb") as source:
-            shutil.copyfileobj(source, copy)
+            shutil.copyfileobj(source if content is None else io.BytesIO(content), copy)
             times = os.fstat(source.fileno())
         os.utime(temporary, ns=(times.st_atime_ns, times.st_mtime_ns))
 
@@ -59,10 +63,15 @@ def require_writable(folder: Path, advice: str) -> None:
         raise CrowError(f"cannot write to {folder}: {cause}. {advice}") from error
 
 
-def remove_unfinished(path: Path) -> None:
-    """Delete what killed writers of ``path`` left. The caller must be its only writer."""
-    for leftover in path.parent.glob(f".{glob.escape(_shortened(path.name))}.*.tmp"):
-        leftover.unlink(missing_ok=True)
+def remove_unfinished(*paths: Path) -> None:
+    """Delete what killed writers of the paths left. The caller must be their only one."""
+    names = defaultdict(set)
+    for path in paths:
+        names[path.parent].add(f".{_shortened(path.name)}")
+    for folder in names:
+        for leftover in folder.glob(".*.*.tmp"):
+            if leftover.name.rsplit(".", 2)[0] in names[folder]:
+                leftover.unlink(missing_ok=True)
 
 
 def _shortened(name: str) -> str:

@@ -120,15 +120,18 @@ def _fiftyone(path: Path, tree: Any) -> Iterator[Row]:
 
 
 def _label_studio(path: Path, tasks: list[Any]) -> Iterator[Row]:
-    """The last annotation counts or, if there is none, the last prediction."""
+    """The last annotation counts or, if nobody has seen the task, the last prediction.
+
+    A task that was skipped has no label. Nor has one whose predictions are mere ids, as
+    in Label Studio's own export.
+    """
     for number, task in enumerate(tasks, 1):
-        done = [a for a in task.get("annotations") or [] if not a.get("was_cancelled")]
-        last = (done or task.get("predictions") or [{"result": []}])[-1]
-        chosen = [
-            name for r in last["result"] for name in r["value"].get("choices", [])
-        ]
+        given = task.get("annotations") or task.get("predictions") or []
+        done = [a for a in given if not (isinstance(a, int) or a.get("was_cancelled"))]
+        results = (done[-1]["result"] if done else None) or []
+        chosen = [n for r in results for n in r.get("value", {}).get("choices", [])]
         address = task["data"]["image"]
-        if "/data/local-files/" in address:
+        if "/data/local-files" in address:
             address = parse_qs(urlsplit(address).query, errors="surrogateescape")["d"][
                 0
             ]

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from unicodedata import normalize
 
 from crowlib.core.errors import CrowError, listing
 from crowlib.core.wording import counted
@@ -161,7 +162,10 @@ def example_places(
     """Widen a sample of a source's images to the class folders that they lie in, if any."""
     names = set(classes)
     return {
-        root / next((p for p in Path(path).parents if p.name in names), path)
+        root
+        / next(
+            (p for p in Path(path).parents if normalize("NFC", p.name) in names), path
+        )
         for path in examples
     }
 

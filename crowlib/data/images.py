@@ -62,7 +62,7 @@ def size_fault(path: Path) -> str | None:
     try:
         if not path.is_file() or path.stat().st_size <= MAX_EXTRA_BYTES:
             return None
-        _check_size(path, _kind(path))
+        _check_size(path, kind_of(path))
     except UnreadableImage as error:
         return str(error)
     except OSError:  # Whoever reads it will meet the same error.
@@ -106,7 +106,7 @@ def pixel_digests(files: Sequence[Path]) -> list[str]:
 
 def _may_be_deep(path: Path) -> bool:
     with _explained(path):
-        _check_size(path, kind := _kind(path))
+        _check_size(path, kind := kind_of(path))
     header = _header(path, kind)
     return header is None or header.may_be_deep
 
@@ -131,7 +131,7 @@ def _explained(path: Path) -> Iterator[None]:
 
 
 def _frames(path: Path, min_side: int | None, scales: Scales | None) -> Frames:
-    _check_size(path, kind := _kind(path))
+    _check_size(path, kind := kind_of(path))
     if kind == "JPEG":
         return jpeg.frames(path, min_side, scales)
     if kind == "TIFF":
@@ -163,7 +163,7 @@ def _check_size(path: Path, kind: str) -> None:
         )
 
 
-def _kind(path: Path) -> str:
+def kind_of(path: Path) -> str:
     """Name the format by the file's content, since extensions are often wrong."""
     if path.is_dir():
         try:

@@ -298,14 +298,17 @@ class Project:
         link: bool = False,
         names: Place | None = None,
         target: Place | None = None,
+        redraw: bool = False,
         may_remove: bool = True,
     ) -> Exported:
         """Write the labelled images for another tool. The options are ``crow export``'s.
 
         Without ``may_remove``, raise `WouldRemove` if an earlier export's files would go.
         """
-        coco, root = (as_path(file) if file else None for file in (names, target))
-        options = parse_options(format, confirmed, split, link, coco, root, may_remove)
+        renames, root = (as_path(file) if file else None for file in (names, target))
+        options = parse_options(
+            format, confirmed, split, link, renames, root, may_remove, redraw
+        )
         return export(self._session, as_path(out), options)
 
     # For a screen, such as crow review

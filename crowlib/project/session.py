@@ -19,11 +19,11 @@ from crowlib.project.background import Worker
 from crowlib.project.learning import Labeller
 from crowlib.project.steps import decisions
 from crowlib.project.steps.encoding import encode_missing
-from crowlib.project.store import folder, history, migrations
+from crowlib.project.store import export_records, folder, history, migrations
 from crowlib.project.store.changes import Change
 from crowlib.project.store.csv_edits import Edits, read_edits
 from crowlib.project.store.csv_file import CsvFile, NotReplaced
-from crowlib.project.store.export_records import Record, read_records, write_record
+from crowlib.project.store.export_records import Draw, Record
 from crowlib.project.store.locations import locate
 from crowlib.project.store.state import State
 from crowlib.project.store.store import Store
@@ -168,14 +168,20 @@ class Session:
     def exports(self) -> dict[Path, Record]:
         """Return the record of each export so far, by its place."""
         with self.lock, self.store.transaction() as sql:
-            return read_records(sql)
+            return export_records.read_records(sql, self.folder)
 
-    def record_export(self, out: Path, record: Record) -> None:
+    def draw(self, shares: Sequence[float]) -> Draw:
+        """Return the sides that the images have so far in a split."""
+        with self.lock, self.store.transaction() as sql:
+            return export_records.read_draw(sql, shares)
+
+    def record_export(self, out: Path, record: Record, draw: Draw) -> None:
         with self.lock:
             if self.read_only:
                 self.store.database.detach()
             with self.store.transaction(write=True) as sql:
-                write_record(sql, out, record)
+                export_records.write_record(sql, self.folder, out, record)
+                export_records.write_draw(sql, draw)
                 self.store.commit()
 
     def export_edits(self) -> Edits:

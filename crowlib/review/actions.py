@@ -68,6 +68,7 @@ class Export(Body):
     confirmed: bool
     split: str | None
     link: bool
+    redraw: bool = False
     may_remove: bool = False
 
 
@@ -180,6 +181,8 @@ def export() -> dict[str, Any]:
         "images": done.n_images,
         "classes": done.n_classes,
         "sides": done.sides,
+        "confirmed": done.confirmed,
+        "lacking": {side: len(names) for side, names in done.lacking.items()},
         "set_aside": done.n_unlabelled,
         "missing": len(done.missing) + len(done.overwritten),
     }

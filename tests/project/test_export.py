@@ -12,14 +12,14 @@ from crowlib.artifacts.model import Backbone, Model, Target, write_discovery
 from crowlib.classifier import Classifier
 from crowlib.data.csvfiles import write_csv
 from crowlib.outliers import OutlierDetector
-from crowlib.project.export.file_names import folder_names
+from crowlib.project.export.file_names import file_names, folder_names
 from crowlib.project.inputs.source import read_source
 
-CLASSES = ["007", "<b>", "=1+1", "NA", "novel_1", "novel_2"]
+CLASSES = ["007", "&b;", "=1+1", "NA", "novel_1", "novel_2"]
 ODD = os.fsdecode(b"caf\xe9.jpg")
 GIVEN = {
     "a.jpg": "007",
-    "-b, (1).jpg": "<b>",
+    "-b, (1).jpg": "&b;",
     ODD: "=1+1",
     "d.jpg": "NA",
     "x/e.jpg": "novel_1",
@@ -143,10 +143,25 @@ def test_no_label_leads_outside_or_hides_a_class(run, tmp_path, label):
 
 def test_altered_labels_stay_distinct():
     assert folder_names(["a/b", "a_b", "A_b"]) == {
-        "a_b": "a_b",
         "A_b": "A_b",
-        "a/b": "a_b (2)",
+        "a_b": "a_b (2)",
+        "a/b": "a_b (3)",
     }
+
+
+def test_names_can_be_copied_to_windows_and_exfat():
+    folders = {"x: y?": "x_ y_", "CON": "_CON", "nul.b": "_nul.b", "com1": "_com1"}
+    folders |= {"Apis sp.": "Apis sp_", "Cat": "Cat", "cat": "cat (2)", "cone": "cone"}
+    folders |= {
+        "e\u0301": "e\u0301",
+        "\xe9": "\xe9 (2)",
+        "a" * 199 + ".b": "a" * 199 + "_",
+    }
+    assert folder_names(folders) == folders
+    files = {"a::b.jpg": "a__b.jpg", "c\\d.jpg": "c_d.jpg", "aux.png": "_aux.png"}
+    files |= {ODD: "caf_.jpg", "e.": "e_", "f/G.jpg": "f_G.jpg", "g.JPG": "g.JPG"}
+    files |= {"h?.jpg": "h_.jpg", "h*.jpg": "h_ (2).jpg"}
+    assert file_names([*files]) == [*files.values()]
 
 
 def test_only_the_runs_own_images_can_be_copied(run):

@@ -1,7 +1,6 @@
 """Every format read back as a source, splits, links, and exporting again."""
 
 import json
-from collections import Counter
 from functools import partial
 from xml.etree import ElementTree
 
@@ -9,6 +8,7 @@ import pytest
 from pictures import fail, succeed
 from projects import labels
 
+from crowlib import CrowError
 from crowlib.core.defaults import EXPORT_FORMATS
 from crowlib.project.inputs.source import read_source
 
@@ -21,17 +21,14 @@ def read_back(out):
     return dict(zip(held, source.labels, strict=True))
 
 
-def sides(out):
-    return {file.name: file.parts[-3] for file in out.glob("*/*/*.png")}
-
-
 @pytest.mark.parametrize("options", [[], ["--split", "50/25/25", "--link"]])
 @pytest.mark.parametrize("name", EXPORT_FORMATS)
 def test_each_format_is_a_source_and_follows_corrections(
     project, tmp_path, name, options
 ):
     command = "export", project.folder, tmp_path / "out", "--format", name, *options
-    project.rename("ant", '=<"007">, é')
+    in_folders = name in ("folders", "ultralytics")
+    project.rename("ant", "='007', é" if in_folders else '=<"007">, é')
     succeed(*command)
     assert read_back(tmp_path / "out") == labels(project)
     project.label({"dog-0.png": "dog", "bee-0.png": None})
@@ -43,14 +40,40 @@ def test_each_format_is_a_source_and_follows_corrections(
     assert links == (set() if name == "csv" else {bool(options)})
 
 
-def test_a_split_is_even_in_each_class_and_lasts(project, tmp_path):
-    project.export(out := tmp_path / "out", split="50/25/25")
-    first = sides(out)
-    counts = Counter(side for name, side in first.items() if name.startswith("eel"))
-    assert counts == {"train": 6, "val": 3, "test": 3}
-    project.label({"ant-0.png": "bee", "eel-0.png": "eel"})
-    project.export(out, split="50/25/25")
-    assert sides(out) == first
+def test_classes_that_are_dates_stay_text_for_datasets(project, tmp_path):
+    export = partial(
+        project.export, out := tmp_path / "out", "huggingface", confirmed=True
+    )
+    project.label(
+        answers := {"ant-0.png": "2024-05-01", "bee-0.png": "2024-05-02 10:00"}
+    )
+    export()
+    assert (out / "train/metadata.csv").exists() and read_back(out) == answers
+    project.label({"cat-0.png": "NA"})
+    export()
+    assert [file.name for file in out.glob("*/meta*")] == ["metadata.jsonl"]
+    project.label({"ant-1.png": "2024-05-01"})
+    with pytest.raises(CrowError, match="misread the class 'NA'"):
+        export(split="50/50")
+
+
+def test_label_studios_own_export_is_a_source(project, tmp_path):
+    project.export(out := tmp_path / "out", "label-studio")
+    tasks = json.loads((out / "tasks.json").read_text())[:5]
+    choice = {"type": "choices", "value": {"choices": ["emmet"]}}
+    done = {"result": [{"type": "relation"}, choice], "was_cancelled": False}
+    skipped = {"result": [], "was_cancelled": True}
+    for task, given in zip(
+        tasks, [[done], [skipped], [], [done, skipped]], strict=False
+    ):
+        task |= {"annotations": given, "predictions": [7]}
+    tasks[4]["annotations"] = [
+        skipped
+    ]  # Its prediction is whole, but was not accepted.
+    (file := out / "project-1.json").write_text(json.dumps(tasks))
+    source = read_source(file)
+    assert source.files.paths == ["images/ant-0.png", "images/ant-3.png"]
+    assert (source.labels, len(source.unlabelled)) == (["emmet", "emmet"], 3)
 
 
 def test_label_studio_tells_answers_from_predictions(project, tmp_path):
@@ -101,6 +124,7 @@ def test_someone_elses_index_is_not_overwritten(project, tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
+        (["--redraw"], "a new draw needs a split"),
         (["--format", "fifty-one"], "did you mean 'fiftyone'"),
         *(
             (["--split", text], "add up to 100")

@@ -1,5 +1,6 @@
 """Projects of earlier releases, and the repair of one whose database is lost."""
 
+import json
 import os
 import shutil
 import sqlite3
@@ -14,7 +15,7 @@ from workflow import REPOSITORY
 from crowlib import CrowError, Project
 from crowlib.data.csvfiles import read_own_csv
 from crowlib.methods.learning import posterior
-from crowlib.project.store.export_records import read_records
+from crowlib.project.store.export_records import read_draw, read_records
 
 RELEASED = REPOSITORY / "tests/released"
 STEPS = [
@@ -66,13 +67,29 @@ def test_format_1_opens_whole_whatever_the_learner(tmp_path, monkeypatch, read_o
         assert {f: f.read_bytes() for f in folder.iterdir()} == files
         return
     with closing(sqlite3.connect(folder / "project.db")) as sql:
-        (record,) = read_records(sql).values()
+        (record,) = read_records(sql, folder).values()
+        sides = read_draw(sql, [0.5, 0.5]).sides
         assert sql.execute("select count(*) from apart where present").fetchone() == (
             1,
         )
-    assert (len(record.files), record.shares) == (72, [0.5, 0.5])
+    assert len(record.files) == len(sides) == 72
+    assert all(sides[d] == p.split("/")[0] for p, (d, _) in record.origins.items())
     with closing(sqlite3.connect(folder / "project.format-1.db")) as sql:
         assert sql.execute("select count(*) from changes").fetchone() == (12,)
+
+
+def test_format_1_keeps_in_train_what_any_export_had_there(tmp_path):
+    folder = released("every-step", tmp_path)
+    with closing(sqlite3.connect(folder / "project.db", isolation_level=None)) as sql:
+        first = json.loads(sql.execute("select body from exports").fetchone()[0])
+        other = {"train": "val", "val": "train"}
+        flipped = {d: other[side] for d, side in [*first["sides"].items()][:20]}
+        second = json.dumps(first | {"sides": flipped})
+        sql.execute("insert into exports values (?, ?)", [b"/gone/other", second])
+    Project(folder)
+    with closing(sqlite3.connect(folder / "project.db")) as sql:
+        sides = read_draw(sql, [0.5, 0.5]).sides
+    assert sides == first["sides"] | dict.fromkeys(flipped, "train")
 
 
 def test_format_1_can_be_undone_to_its_start_and_redone(tmp_path):

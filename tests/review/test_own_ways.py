@@ -178,8 +178,15 @@ def test_an_export_keeps_its_options_and_asks_before_removing(project, visit, tm
     page.get_by_label("Split into").fill("50 / 25 / 25")
     page.get_by_label("that I confirmed").check()
     button(page, "Export").click()
-    expect(page.locator("form .note")).to_contain_text("12 train, 6 val, 6 test")
-    copies = set(out.rglob("*.png"))
+    counts = "12 train (12 confirmed), 6 val (6 confirmed), 6 test (6 confirmed)"
+    expect(page.locator("form .note")).to_contain_text(counts)
+    first = set(out.rglob("*.png"))
+    page.get_by_label("Draw the split anew").check()
+    button(page, "Export").click()
+    button(page, "Remove them and export").click()
+    expect(page.locator("form .note")).to_contain_text(counts)
+    expect(page.get_by_label("Draw the split anew")).not_to_be_checked()
+    assert (copies := set(out.rglob("*.png"))) != first
     page.reload()
     expect(page.get_by_label("Folder, on the machine")).to_have_value(str(out))
     expect(page.get_by_label("Split into")).not_to_be_empty()

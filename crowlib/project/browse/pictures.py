@@ -32,7 +32,7 @@ class Pictures:
 
     def __init__(self, state: State, project: Path, cache: Path) -> None:
         self._images, self._found, self._cache = state.images, state.found, cache
-        self._scales = state.backbone.scales if state.backbone else None
+        self._scales = state.scales
         self._roots, folders = find_folders(state, project), state.folders
         self.lost: list[str] = [
             folders.absolute[n] or folders.relative[n]

@@ -1,25 +1,30 @@
 """Where each format puts the images, and the files that describe them."""
 
+import io
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import Any
 from urllib.parse import quote
 from xml.sax.saxutils import quoteattr
 
+from crowlib.core.errors import CrowError
 from crowlib.data.csvfiles import csv_bytes
-from crowlib.project.export.file_names import folder_names
 
 MANIFEST = "manifest.csv"
+DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][-+:.\dZ]+)?")
 
 
 @dataclass(frozen=True)
 class Item:
-    """An image to export. ``name`` is a file name whose stem no other image has."""
+    """An image to export, with a file name that no other has and its class's folder."""
 
     file: Path
     name: str
     label: str
+    folder: str
     confirmed: bool
     confidence: float
     side: str
@@ -42,16 +47,22 @@ class Layout:
 
 
 def _class_folders(items: list[Item]) -> Layout:
-    names = folder_names(item.label for item in items)
-    return Layout({_joined(i.side, names[i.label], i.name): i.file for i in items})
+    """Each side numbers the classes by its own folders, so each must have them all."""
+    names, sides = {i.folder for i in items}, {i.side for i in items if i.side}
+    folders = sorted(f"{side}/{name}" for side in sides for name in names)
+    images = {_joined(i.side, i.folder, i.name): i.file for i in items}
+    return Layout(images, folders=folders)
 
 
 def _ultralytics(items: list[Item]) -> Layout:
-    """Each side numbers the classes by its own folders, so each must have them all."""
-    names = folder_names(item.label for item in items).values()
-    sides = sorted({item.side for item in items})
-    folders = [_joined(side, name) for side in sides for name in names]
-    return Layout(_class_folders(items).images, folders=folders)
+    for side in ("train", "val"):
+        if all(item.side != side for item in items):
+            raise CrowError(
+                f"Ultralytics needs images in {side}, and this split has none there. A "
+                "class needs two different pictures to have one in val, and an image "
+                "that an earlier export gave a side keeps it unless you add --redraw."
+            )
+    return _class_folders(items)
 
 
 def _manifest(items: list[Item]) -> Layout:
@@ -64,17 +75,41 @@ def _manifest(items: list[Item]) -> Layout:
 
 
 def _hugging_face(items: list[Item]) -> Layout:
-    """JSON lines, because its CSV reader would turn the class 007 into a number."""
-    layout, lines = Layout(), dict[str, list[str]]()
+    """datasets guesses a column's type: from a CSV file 007 is a number, and from JSON
+    2024-05-01 is a time. So JSON lines are written, unless a side has only dates.
+    """
+    layout, sides = Layout(), dict[str, list[dict[str, Any]]]()
     for item in items:
         side = {"": "train", "val": "validation"}.get(item.side, item.side)
         layout.images[_joined(side, item.name)] = item.file
         row = {"file_name": item.name, "label": item.label, "confirmed": item.confirmed}
-        lines.setdefault(side, []).append(json.dumps(row) + "\n")
-    layout.texts.update(
-        {f"{side}/metadata.jsonl": "".join(lines[side]) for side in lines}
+        sides.setdefault(side, []).append(row)
+    dates = any(
+        all(DATE.fullmatch(r["label"]) for r in rows) for rows in sides.values()
     )
+    for side, rows in sides.items():
+        if dates:
+            layout.texts[f"{side}/metadata.csv"] = _metadata_csv(rows)
+        else:
+            lines = (json.dumps(row) + "\n" for row in rows)
+            layout.texts[f"{side}/metadata.jsonl"] = "".join(lines)
     return layout
+
+
+def _metadata_csv(rows: list[dict[str, Any]]) -> str:
+    """Read the file back as datasets will, to be sure that nothing is retyped."""
+    import pandas as pd
+
+    text = csv_bytes([tuple(rows[0]), *(tuple(row.values()) for row in rows)])
+    chunks = pd.read_csv(io.BytesIO(text), chunksize=10_000)
+    read = (row for chunk in chunks for row in chunk.to_dict("records"))
+    for row, back in zip(rows, read, strict=True):
+        if row != back:
+            raise CrowError(
+                f"beside classes that are dates, datasets would misread the class "
+                f"{row['label']!r} of {row['file_name']}; rename either with --names"
+            )
+    return text.decode()
 
 
 def _fiftyone(items: list[Item]) -> Layout:
@@ -132,3 +167,7 @@ LAYOUTS: dict[str, Callable[[list[Item]], Layout]] = {
     "label-studio": _label_studio,
 }
 CLASS_FOLDERS = ("folders", "ultralytics")
+BY_STEM = (
+    "fiftyone",
+    "ultralytics",
+)  # Their labels or caches go by a name without suffix.

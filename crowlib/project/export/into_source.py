@@ -1,11 +1,13 @@
 """An export into SOURCE adds to the true examples, so it must hold no guesses."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from os.path import commonpath
 from pathlib import Path
 
-from crowlib.core.errors import CrowError
+from crowlib.core.errors import CrowError, listing
 from crowlib.data.annotations import find_indexes
+from crowlib.data.class_folders import SPLIT, class_name
 from crowlib.project.export.file_names import folder_names
 from crowlib.project.export.formats import MANIFEST, Layout
 from crowlib.project.export.options import Options
@@ -35,7 +37,7 @@ def check(
                 map(place.is_relative_to, exempt)
             )
         if inside:
-            _require_examples(state, project, out, options)
+            _require_examples(out, options)
             return True
     return False
 
@@ -57,18 +59,71 @@ def refuse_overlap(
                 )
 
 
-def still_true(state: State, names: Texts, record: Record) -> set[str]:
-    """Find the copies of earlier exports whose images have not changed their labels."""
-    folder_of, folders = (
-        folder_names(filter(None, names[state.listed])),
-        defaultdict(set),
-    )
+def class_folders(
+    state: State,
+    project: Path,
+    out: Path,
+    labels: Collection[str],
+    wanted: Collection[str],
+) -> dict[str, str]:
+    """Return the path below OUT of each class's folder in SOURCE, which may be new.
+
+    Only the ``wanted`` classes must have one. New examples belong to train.
+    """
+    place = out.resolve()
+    homes = {p.parent for p in locate_examples(state, project) if p.is_dir()}
+    inside = {home for home in homes if home.is_relative_to(place)}
+    training = {home for home in inside if not _is_held_out(home.relative_to(place))}
+    if not training:
+        instead = f"export to {commonpath(homes)}, or " if homes else ""
+        raise CrowError(
+            f"{out} is part of the project's SOURCE, but does not hold its class folders; "
+            f"{instead}choose another OUT"
+        )
+    present = {
+        class_name(folder.name): folder.relative_to(place).as_posix()
+        for home in sorted(training, reverse=True)
+        for folder in home.iterdir()
+        if folder.is_dir()
+    }
+    found = {}
+    for label, name in folder_names(labels, present).items():
+        if class_name(name) in present:
+            found[label] = present[class_name(name)]
+        elif len(training) == 1:
+            found[label] = (min(training).relative_to(place) / name).as_posix()
+        elif label in wanted:
+            raise CrowError(
+                f"the new class {label!r} could go into {listing(sorted(training), 3)}; "
+                "make its folder in one of them, and export again"
+            )
+    return found
+
+
+def _is_held_out(folder: Path) -> bool:
+    return any(SPLIT.fullmatch(p) and "train" not in p.lower() for p in folder.parts)
+
+
+def still_true(
+    state: State,
+    names: Texts,
+    folder_of: Mapping[str, str],
+    record: Record,
+    rows: list[int],
+) -> set[str]:
+    """Find the copies of earlier exports whose images have not changed their labels.
+
+    Those of the ``rows`` that are exported now do not count, as their names may change.
+    """
+    again = set(state.images.digest[rows])
+    folders = defaultdict(set)
     for digest, name in zip(state.images.digest, names[state.labels], strict=True):
         folders[digest].add(folder_of.get(name))
     return {
         path
         for path, (digest, _) in record.origins.items()
-        if digest not in folders or Path(path).parent.name in folders[digest]
+        if digest not in again
+        and (digest not in folders or path.rpartition("/")[0] in folders[digest])
     }
 
 
@@ -77,7 +132,7 @@ def _sources(state: State, project: Path) -> list[Path]:
     return [source for source in found if source.exists()]
 
 
-def _require_examples(state: State, project: Path, out: Path, options: Options) -> None:
+def _require_examples(out: Path, options: Options) -> None:
     start = f"{out} is part of the project's SOURCE"
     if not options.confirmed:
         raise CrowError(
@@ -89,9 +144,3 @@ def _require_examples(state: State, project: Path, out: Path, options: Options) 
         return
     if options.format != "folders" or options.shares:
         raise CrowError(f"{start}, which takes only class folders without a split")
-    homes = {p.parent for p in locate_examples(state, project) if p.is_dir()}
-    if out.resolve() not in homes:
-        instead = f"export to {min(homes)}, or " if homes else ""
-        raise CrowError(
-            f"{start}, but does not hold its class folders; {instead}choose another OUT"
-        )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from crowlib.core.defaults import EXPORT_FORMATS
 from crowlib.core.errors import CrowError, unknown
+from crowlib.project.store.export_records import split_text
 
 
 @dataclass(frozen=True)
@@ -15,17 +16,22 @@ class Options:
     format: str
     confirmed: bool
     shares: tuple[float, ...]
+    redraw: bool
     link: bool
     names: Path | None
     target: Path | None
     may_remove: bool
 
     @property
+    def keeps_originals(self) -> bool:
+        """Whether the export is for people, who want their files, and not for a loader."""
+        return self.format == "csv" or (self.format == "folders" and not self.shares)
+
+    @property
     def to_remember(self) -> dict[str, object]:
         """The choices that a form would offer again, as `Project.export` takes them."""
-        split = "/".join(f"{100 * share:g}" for share in self.shares) or None
         chosen = {name: getattr(self, name) for name in ("format", "confirmed", "link")}
-        return chosen | {"split": split}
+        return chosen | {"split": split_text(self.shares) or None}
 
 
 def parse_options(
@@ -36,6 +42,7 @@ def parse_options(
     names: Path | None = None,
     target: Path | None = None,
     may_remove: bool = True,
+    redraw: bool = False,
 ) -> Options:
     if format not in EXPORT_FORMATS:
         raise unknown("format", str(format), EXPORT_FORMATS)
@@ -51,6 +58,15 @@ def parse_options(
                 f"the split {split!r} must be two or three percentages for train, val "
                 "and test that add up to 100, such as 80/10/10"
             )
+    if redraw and not shares:
+        raise CrowError("a new draw needs a split, such as 80/10/10")
     return Options(
-        format, bool(confirmed), shares, bool(link), names, target, may_remove
+        format,
+        bool(confirmed),
+        shares,
+        bool(redraw),
+        bool(link),
+        names,
+        target,
+        may_remove,
     )

@@ -2,9 +2,11 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
 from crowlib.core.arrays import Bools
 from crowlib.core.atomic import require_writable
@@ -15,6 +17,7 @@ from crowlib.data.files import is_file
 from crowlib.project.export import into_source
 from crowlib.project.export.file_names import file_names, folder_names
 from crowlib.project.export.formats import (
+    BY_STEM,
     CLASS_FOLDERS,
     LAYOUTS,
     MANIFEST,
@@ -22,8 +25,9 @@ from crowlib.project.export.formats import (
     Layout,
 )
 from crowlib.project.export.options import Options
+from crowlib.project.export.pictures import Form, form_of, rewritten
 from crowlib.project.export.renames import read_renames
-from crowlib.project.export.splits import SIDES, assign_sides
+from crowlib.project.export.splits import SIDES, draw_sides
 from crowlib.project.export.writing import Destination
 from crowlib.project.inputs.exported import mark_export
 from crowlib.project.session import Session
@@ -51,7 +55,11 @@ class Exported:
         are gone, or hold other pictures now
     respelt : each typed label that was taken for an existing class, and that class
     folders : the folder's name for each class, in the formats that have class folders
-    sides : the number of images on each side of the split
+    sides, confirmed : the number of images on each side of the split, and of those whose
+        labels a person has confirmed
+    lacking : the classes that have no image on a side, for each side that lacks any
+    n_converted : images that were encoded anew, since a loader would misread their files
+    unread : the paths of files that were left as they are, since crow cannot read them
     """
 
     n_images: int
@@ -68,6 +76,10 @@ class Exported:
     respelt: dict[str, str]
     folders: dict[str, str]
     sides: dict[str, int]
+    confirmed: dict[str, int]
+    lacking: dict[str, list[str]]
+    n_converted: int
+    unread: list[str]
 
 
 def export(session: Session, out: Path, options: Options) -> Exported:
@@ -77,8 +89,8 @@ def export(session: Session, out: Path, options: Options) -> Exported:
     state = session.with_features(required=False) if options.shares else session.state
     respelt, renamed = dict(edits.respelt), {}
     if options.names:
-        classes = Spellings(state.numbers, loose_label)
-        renamed = read_renames(options.names, classes, respelt)
+        spellings = Spellings(state.numbers, loose_label)
+        renamed = read_renames(options.names, spellings, respelt)
     names = np.array([renamed.get(name, name) for name in state.classes.name], object)
     single = (
         options.format == "csv" and out.suffix.lower() == ".csv" and not out.is_dir()
@@ -97,39 +109,47 @@ def export(session: Session, out: Path, options: Options) -> Exported:
     chosen_rows = wanted & ~unnamed & ~overwritten
     rows, missing = _choose(state, chosen_rows, files, there, options)
     labels = {row: names[state.labels[row]] for row in rows}
-    by_class = options.format in CLASS_FOLDERS
+    classes, by_class = set(labels.values()), options.format in CLASS_FOLDERS
     readers = readers_by_mode(project / DATABASE) & readers_of(
         files[row] for row in rows
     )
     with nullcontext() if session.read_only else holding(project / LOCK):
-        record, sides = session.exports().get(place := out.resolve(), Record()), {}
-        if options.shares:
-            before = record.sides if tuple(record.shares) == options.shares else {}
-            sides = assign_sides(state, labels, options.shares, before)
-            now = {state.images.digest[row]: side for row, side in sides.items()}
-            record = replace(record, shares=list(options.shares), sides=before | now)
+        record = session.exports().get(place := out.resolve(), Record())
         record = replace(record, options=options.to_remember)
-        layout = _lay_out(state, labels, sides, files, there, options)
+        folders, lasting = folder_names(classes), set[str]()
+        if adds_examples and by_class:
+            known = {*filter(None, names[state.listed])}
+            folders = into_source.class_folders(state, project, out, known, classes)
+            lasting = into_source.still_true(state, names, folders, record, rows)
+        present = {row: files[row] for row in np.flatnonzero(there).tolist()}
+        sides, draw = draw_sides(session, state, labels, present, options)
+        loaded = tqdm([] if options.keeps_originals else rows, "checking", delay=2)
+        forms = {row: form_of(files[row], options.link) for row in loaded}
+        layout = _lay_out(state, labels, folders, sides, present, forms, options)
         if single:
             layout = Layout(texts={out.name: layout.texts[MANIFEST]})
         elif not adds_examples:
             into_source.refuse_overlap(state, project, place, targets, layout)
 
         def save(new: Record) -> None:
-            session.record_export(place, new)
+            session.record_export(place, new, draw)
 
         found = zip(files, state.images.digest, there, strict=True)
         originals = {file.resolve(): digest for file, digest, ok in found if ok}
-        lasting = into_source.still_true(state, names, record) if adds_examples else ()
         destination = Destination(
-            out.parent if single else out, record, originals, save, lasting, readers
+            out.parent if single else out,
+            record,
+            originals,
+            save,
+            lasting,
+            readers,
+            options.link,
+            {files[row] for row in forms if forms[row].is_rewritten(options.link)},
+            partial(rewritten, scales=state.scales),
         )
         try:
             done = destination.write(
-                layout,
-                link=options.link,
-                by_class=by_class,
-                may_remove=options.may_remove,
+                layout, by_class=by_class, may_remove=options.may_remove
             )
         finally:
             if (
@@ -139,10 +159,12 @@ def export(session: Session, out: Path, options: Options) -> Exported:
             ):
                 with visible_to(readers):
                     mark_export(out, session.exports().get(place, record))
-    chosen = list(sides.values())
+    asked = [side for side, share in zip(SIDES, options.shares, strict=False) if share]
+    on = {side: [row for row in sides if sides[row] == side] for side in asked}
+    lacking = {side: sorted(classes - {labels[row] for row in on[side]}) for side in on}
     return Exported(
         n_images=len(labels),
-        n_classes=len(set(labels.values())),
+        n_classes=len(classes),
         **vars(done),
         n_unlabelled=int(state.sizes[0]),
         n_unnamed=int(unnamed.sum()),
@@ -151,10 +173,12 @@ def export(session: Session, out: Path, options: Options) -> Exported:
         missing=missing,
         overwritten=state.images.path[wanted & overwritten].tolist(),
         respelt=respelt,
-        folders=folder_names(labels.values()) if by_class else {},
-        sides={
-            side: chosen.count(side) for side in sorted(set(chosen), key=SIDES.index)
-        },
+        folders={c: folders[c].rpartition("/")[2] for c in sorted(classes) if by_class},
+        sides={side: len(on[side]) for side in on},
+        confirmed={side: int(state.confirmed[on[side]].sum()) for side in on},
+        lacking={side: lacking[side] for side in on if lacking[side]},
+        n_converted=sum(not form.plain for form in forms.values()),
+        unread=[state.images.path[row] for row, form in forms.items() if not form.kind],
     )
 
 
@@ -190,20 +214,21 @@ def _choose(
 def _lay_out(
     state: State,
     labels: dict[int, str],
+    folders: dict[str, str],
     sides: dict[int, str],
-    files: list[Path],
-    there: Bools,
+    files: dict[int, Path],
+    forms: dict[int, Form],
     options: Options,
 ) -> Layout:
     paths = state.images.path.tolist()
-    unique = file_names(paths, whole_stem=options.format == "fiftyone")
+    renamed = [forms[n].renamed(p) if n in forms else p for n, p in enumerate(paths)]
+    unique = file_names(renamed, whole_stem=options.format in BY_STEM)
     items = [
         Item(
-            files[row]
-            if there[row]
-            else Path(paths[row]),  # Features may have no file.
+            files.get(row) or Path(paths[row]),  # Features may have no file.
             unique[row],
             label,
+            folders[label],
             bool(state.confirmed[row]),
             float(state.assignments.confidence[row]),
             sides.get(row, ""),

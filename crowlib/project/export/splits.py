@@ -1,56 +1,122 @@
 """On which side of a split each image falls."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+import logging
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import xxhash
+from scipy.cluster.hierarchy import DisjointSet
 
-from crowlib.project.store.state import Tables
+from crowlib.core.checksums import checksum
+from crowlib.project.export.crops import find_copies
+from crowlib.project.export.options import Options
+from crowlib.project.session import Session
+from crowlib.project.store.export_records import Draw
+from crowlib.project.store.state import State
+from crowlib.project.store.tables import Images, Texts
 
 SIDES = ("train", "val", "test")
 
+log = logging.getLogger(__name__)
+
+
+def draw_sides(
+    session: Session,
+    state: State,
+    labels: Mapping[int, str],
+    files: Mapping[int, Path],
+    options: Options,
+) -> tuple[dict[int, str], Draw]:
+    """Give each labelled row a side. Also return what the project must remember of it."""
+    if not options.shares:
+        return {}, Draw()
+    if session.read_only:
+        log.warning(
+            "%s is read-only, so it cannot remember new sides. A later export may test "
+            "on images that this one has in train.",
+            session.folder,
+        )
+    earlier, digests = session.draw(options.shares), _digests(state.images)
+    files = {row: files[row] for row in files if state.images.has_features[row]}
+    seen = {digest for digest, other in earlier.copies if digest == other}
+    new = {row for row in labels if row in files and digests[row] not in seen}
+    pairs = [
+        *zip(new, new, strict=True),
+        *find_copies(state.features, files, new, state.scales),
+    ]
+    copies = {(digests[one], digests[other]) for one, other in pairs}
+    before, salt = earlier.sides, ""
+    if options.redraw:
+        before, salt = {}, checksum(str(sorted(before.items())).encode())
+    sides = assign_sides(
+        state.images, labels, options.shares, before, {*earlier.copies, *copies}, salt
+    )
+    by_digest = {digests[row]: side for row, side in sides.items()}
+    return sides, Draw(options.shares, by_digest, copies, options.redraw)
+
 
 def assign_sides(
-    state: Tables,
+    images: Images,
     labels: Mapping[int, str],
     shares: Sequence[float],
     before: Mapping[str, str],
+    copies: Iterable[tuple[str, str]],
+    salt: str = "",
 ) -> dict[int, str]:
-    """Share out each class's rows, keeping duplicates together.
+    """Share out each class's rows, with one on every side if it has enough.
 
     An image whose digest is in ``before`` stays on that side, so that a model is never
-    tested on what an earlier export trained it on.
+    tested on what it was trained on. Duplicates and pairs of ``copies`` form a family,
+    which goes to one side: the nearest to train that any of them has. Another ``salt``
+    gives another draw.
     """
-    digests, families = state.images.digest, defaultdict(list)
+    digests = _digests(images)
+    pairs = [*zip(digests, digests[images.original], strict=True), *copies]
+    linked = DisjointSet(digest for pair in pairs for digest in pair)
+    for pair in pairs:
+        linked.merge(*pair)
+    families, fixed = defaultdict(list), dict[str, int]()
     for row in labels:
-        families[state.images.original[row]].append(row)
+        families[linked[digests[row]]].append(row)
+    for digest in before.keys() & set(linked):
+        family, side = linked[digest], SIDES.index(before[digest])
+        fixed[family] = min(side, fixed.get(family, side))
 
-    def earlier(rows: list[int]) -> str:
-        sides = {before.get(digests[row]) for row in rows}
-        return next((side for side in SIDES if side in sides), "")
-
-    def turn(rows: list[int]) -> tuple[bool, int, int]:
-        return (
-            not earlier(rows),
-            -len(rows),
-            xxhash.xxh3_64_intdigest(digests[rows[0]].encode()),
-        )
+    def turn(family: str) -> tuple[bool, int, int]:
+        rows = families[family]
+        chance = xxhash.xxh3_64_intdigest(f"{salt}{digests[rows[0]]}".encode())
+        return family not in fixed, -len(rows), chance
 
     wanted, totals = np.array(shares), np.zeros(len(shares))
     counts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(shares)))
+    left = Counter(labels[rows[0]] for rows in families.values())
     result: dict[int, str] = {}
-    for rows in sorted(families.values(), key=turn):
-        have = counts[labels[rows[0]]]
-        # The side that the class lacks most; the whole set's lack settles near ties.
-        lack = wanted * (have.sum() + len(rows)) - have
-        lack += 0.2 * np.tanh(wanted * totals.sum() - totals) * have.any()
-        side = (
-            SIDES.index(earlier(rows))
-            if earlier(rows)
-            else np.where(wanted, lack, -np.inf).argmax()
-        )
-        have[side] += len(rows)
+    for family in sorted(families, key=turn):
+        rows = families[family]
+        have = counts[label := labels[rows[0]]]
+        empty = np.flatnonzero((have == 0) & (wanted > 0))
+        if family in fixed:
+            side = fixed[family]
+        elif left[label] <= len(empty):
+            side = int(empty[0])
+        else:  # The side that the class lacks most; the whole set's lack settles near ties.
+            lack = wanted * (have.sum() + len(rows)) - have
+            lack += 0.2 * np.tanh(wanted * totals.sum() - totals) * have.any()
+            side = int(np.where(wanted, lack, -np.inf).argmax())
+        left[label] -= 1
         totals[side] += len(rows)
-        result |= dict.fromkeys(rows, SIDES[side])
+        for row in rows:
+            counts[labels[row]][side] += 1
+            result[row] = SIDES[side]
     return result
+
+
+def _digests(images: Images) -> Texts:
+    """An image whose file was gone when an old project was converted goes by its path."""
+    digests = images.digest.copy()
+    for row in np.flatnonzero(digests == ""):
+        digests[row] = checksum(os.fsencode(images.path[row]))
+    return digests

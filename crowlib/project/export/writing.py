@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from crowlib.core.atomic import copy_file, replacing, write_file
+from crowlib.core.atomic import copy_file, remove_unfinished, replacing, write_file
 from crowlib.core.checksums import checksum
 from crowlib.core.errors import CrowError, listing
 from crowlib.core.privacy import EVERYONE, Readers, readers_of, restrict, visible_to
@@ -22,6 +22,10 @@ from crowlib.data.walking import is_hidden
 from crowlib.project.export.file_names import numbered
 from crowlib.project.export.formats import Layout
 from crowlib.project.store.export_records import Record
+
+PICTURE = (
+    "picture:"  # With a file's path, the mark of its picture until that is written.
+)
 
 
 class WouldRemove(CrowError):
@@ -45,6 +49,8 @@ class Destination:
     save : stores the record
     lasting : crow's own files that stay even if the layout lacks them
     readers : who may read the files that describe the images
+    link : whether to link to the images, where they are not rewritten
+    rewritten, rewrite : the images that are not copied as they are, and what they become
     """
 
     out: Path
@@ -53,10 +59,11 @@ class Destination:
     save: Callable[[Record], None]
     lasting: Collection[str]
     readers: Readers
+    link: bool
+    rewritten: Collection[Path]
+    rewrite: Callable[[Path], bytes]
 
-    def write(
-        self, layout: Layout, *, link: bool, by_class: bool, may_remove: bool
-    ) -> Written:
+    def write(self, layout: Layout, *, by_class: bool, may_remove: bool) -> Written:
         """Check everything, record the intent, and only then change the folder.
 
         With ``by_class``, a copy whose name is taken may take another.
@@ -64,7 +71,7 @@ class Destination:
         self._check_folders(layout)
         ours = self._replaceable()
         placed = {
-            self._place(path, image, ours, link, by_class): image
+            self._place(path, image, ours, by_class): image
             for path, image in layout.images.items()
         }
         texts = {p: t.encode(errors="surrogateescape") for p, t in layout.texts.items()}
@@ -74,8 +81,8 @@ class Destination:
                 raise self._in_the_way(path)
         if by_class:
             self._refuse_second_labels(placed, ours)
-        missing = {p: i for p, i in placed.items() if not self._holds(p, i, ours, link)}
-        marks = {path: _future_mark(image, link) for path, image in missing.items()}
+        missing = {p: i for p, i in placed.items() if not self._holds(p, i, ours)}
+        marks = {path: self._future_mark(image) for path, image in missing.items()}
         marks |= {path: checksum(text) for path, text in texts.items()}
         wanted = {*placed, *texts, *self.lasting}
         stale = [path for path in ours if path not in wanted]
@@ -90,19 +97,20 @@ class Destination:
         self.save(
             replace(self.record, files=both, origins=self.record.origins | origins)
         )
+        remove_unfinished(*(self.out / path for path in {*self.record.files, *marks}))
         for path in stale:
             (self.out / path).unlink(missing_ok=True)
         self._make_folders(placed, layout)
         for path in tqdm(missing, desc="copying", unit="image", delay=2):
-            _put(missing[path], self.out / path, link)
-        for path in ours.keys() & placed.keys() - missing.keys() if not link else ():
-            restrict(self.out / path, readers_of([placed[path]]))
+            marks[path] = self._put(missing[path], self.out / path) or marks[path]
+        for path in ours.keys() & placed.keys() - missing.keys():
+            if not self._is_linked(placed[path]):
+                restrict(self.out / path, readers_of([placed[path]]))
         with visible_to(self.readers):
             for path, text in texts.items():
                 write_file(self.out / path, text)
-        self._prune(
-            [*stale, *(f"{folder}/-" for folder in self.record.folders)], layout
-        )
+        earlier = *self.record.files, *(f"{name}/-" for name in self.record.folders)
+        self._prune([path for path in earlier if path not in wanted], layout)
         files = {p: [m] for p, m in (ours | marks).items() if p in wanted}
         self.save(
             replace(self.record, files=files, origins=origins, folders=layout.folders)
@@ -127,7 +135,7 @@ class Destination:
         for path, marks in self.record.files.items():
             file = self.out / path
             is_inside = file.parent.resolve() == (self.out.resolve() / path).parent
-            if not is_inside or (mark := _mark(file)) not in marks:
+            if not is_inside or not self._is_one_of(mark := _mark(file), marks):
                 continue
             if path in self.record.origins and not file.is_symlink():
                 digest, original = self.record.origins[path]
@@ -139,14 +147,57 @@ class Destination:
             found[path] = mark
         return found
 
-    def _holds(self, path: str, image: Path, ours: dict[str, str], link: bool) -> bool:
+    def _is_one_of(self, mark: str, marks: list[str]) -> bool:
+        if not mark or mark in marks:
+            return bool(mark)
+        images = (Path(m.removeprefix(PICTURE)) for m in marks if m.startswith(PICTURE))
+        with suppress(CrowError):  # The original is gone.
+            return any(self._picture_digest(image) == mark for image in images)
+        return False
+
+    def _is_linked(self, image: Path) -> bool:
+        return self.link and image not in self.rewritten
+
+    def _holds(self, path: str, image: Path, ours: dict[str, str]) -> bool:
         file = self.out / path
-        if path in ours and file.is_symlink() != link:
+        if path in ours and file.is_symlink() != self._is_linked(image):
             return False
-        return is_file(file) and filecmp.cmp(image, file, shallow=False)
+        return is_file(file) and self._is_copy(image, file)
+
+    def _is_copy(self, image: Path, file: Path) -> bool:
+        if image in self.rewritten:
+            return _digest(file) == self._picture_digest(image)
+        return filecmp.cmp(image, file, shallow=False)
+
+    def _picture_digest(self, image: Path) -> str:
+        """Decoding is slow, so the record remembers what each file became."""
+        if not (key := _digest(image)) or key not in self.record.pictures:
+            self.record.pictures[key] = checksum(self.rewrite(image))
+        return self.record.pictures[key]
+
+    def _future_mark(self, image: Path) -> str:
+        if self._is_linked(image):
+            return f"link:{image}"
+        if fault := size_fault(image):
+            raise CrowError(f"cannot copy {image}: {fault}. Restore or remove it.")
+        return f"{PICTURE}{image}" if image in self.rewritten else _digest(image)
+
+    def _put(self, image: Path, path: Path) -> str | None:
+        """Write an image, and return its mark if that could not be known before."""
+        if image in self.rewritten:
+            copy_file(image, path, content := self.rewrite(image))
+            self.record.pictures[_digest(image)] = mark = checksum(content)
+            return mark
+        if self.link:
+            with replacing(path) as temporary:
+                temporary.unlink()
+                temporary.symlink_to(image)
+        else:
+            copy_file(image, path)
+        return None
 
     def _place(
-        self, path: str, image: Path, ours: dict[str, str], link: bool, by_class: bool
+        self, path: str, image: Path, ours: dict[str, str], by_class: bool
     ) -> str:
         """The wanted path or, if a stranger's file has it, the next free one."""
         options = numbered(*os.path.splitext(path))  # noqa: PTH122 (It keeps the folder.)
@@ -155,7 +206,7 @@ class Destination:
             for option in options
             if option in ours
             or not os.path.lexists(self.out / option)
-            or self._holds(option, image, ours, link)
+            or self._holds(option, image, ours)
         )
         if free != path and not by_class:
             raise self._in_the_way(path)
@@ -171,7 +222,6 @@ class Destination:
         """Each folder must be its own, and really inside OUT."""
         paths = [*layout.images, *layout.texts]
         folders = {path.rpartition("/")[0] for path in paths} | set(layout.folders)
-        spelling: dict[str, str] = {}
         for name in sorted((folders | {f.partition("/")[0] for f in folders}) - {""}):
             folder = self.out / name
             if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
@@ -179,13 +229,6 @@ class Destination:
                     f"{folder} is a link or a file, so it cannot be a folder of the "
                     "export; choose another OUT"
                 )
-            if (twin := spelling.setdefault(name.casefold(), name)) != name:
-                (self.out / twin).mkdir(parents=True, exist_ok=True)
-                if folder.exists() and folder.samefile(self.out / twin):
-                    raise CrowError(
-                        f"this disk cannot tell the folders {twin!r} and {name!r} "
-                        "apart; rename one of the classes with --names"
-                    )
 
     def _refuse_second_labels(
         self, placed: dict[str, Path], ours: dict[str, str]
@@ -199,13 +242,13 @@ class Destination:
             if file.is_file() and (
                 file.is_symlink() or file.resolve() not in self.originals
             ):
-                others[_unnumbered(file), file.stat().st_size].append(file)
+                others[_unnumbered(file)].append(file)
         stale = [
             file
             for path, image in placed.items()
-            for file in others.get((_unnumbered(Path(path)), image.stat().st_size), [])
+            for file in others.get(_unnumbered(Path(path)), [])
             if (self.out / path).parent not in file.parents
-            and filecmp.cmp(image, file, shallow=False)
+            and (filecmp.cmp(image, file, shallow=False) or self._is_copy(image, file))
         ]
         if stale:
             raise CrowError(
@@ -227,24 +270,12 @@ def _mark(file: Path) -> str:
         return f"link:{file.readlink()}"
     if file.is_dir():
         return "folder"
+    return _digest(file)
+
+
+def _digest(file: Path) -> str:
     return content_digests(file.parent, [file.name])[0]
-
-
-def _future_mark(image: Path, link: bool) -> str:
-    if not link and (fault := size_fault(image)):
-        raise CrowError(
-            f"cannot copy {image}: {fault}. Restore it, or export with --link."
-        )
-    return f"link:{image}" if link else content_digests(image.parent, [image.name])[0]
 
 
 def _unnumbered(file: Path) -> str:
     return re.sub(r"( \(\d+\))+$", "", file.stem) + file.suffix
-
-
-def _put(image: Path, path: Path, link: bool) -> None:
-    if not link:
-        return copy_file(image, path)
-    with replacing(path) as temporary:
-        temporary.unlink()
-        temporary.symlink_to(image)

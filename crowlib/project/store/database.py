@@ -22,7 +22,9 @@ PAGE_BYTES = 16_384  # The usual 4,096 would hold a single row of 768 features.
 SQL_TYPES = {object: "TEXT", np.int64: "INTEGER", float: "REAL", bool: "INTEGER"}
 OTHER_TABLES = (
     "CREATE TABLE blobs (checksum TEXT PRIMARY KEY, data BLOB NOT NULL)",
-    "CREATE TABLE exports (folder BLOB PRIMARY KEY, record TEXT NOT NULL)",
+    "CREATE TABLE exports (absolute BLOB PRIMARY KEY, relative BLOB, record TEXT)",
+    "CREATE TABLE sides (digest TEXT, split TEXT, side TEXT, PRIMARY KEY (digest, split))",
+    "CREATE TABLE copies (digest TEXT, other TEXT, PRIMARY KEY (digest, other))",
     # SQLite does not notice damage inside a value, so this covers all of `Tables`.
     "CREATE TABLE seal (checksum TEXT NOT NULL)",
     """CREATE VIEW labels AS

@@ -1,11 +1,17 @@
-"""A project's record of what it has exported to each place."""
+"""A project's record of what it has exported to each place, and of each image's side.
+
+No step changes these, since an undo cannot take back what a model was trained on.
+"""
 
 import json
 import os
 import sqlite3
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from crowlib.project.store.locations import describe_folder, places
 
 
 @dataclass(frozen=True)
@@ -14,33 +20,85 @@ class Record:
 
     Attributes
     ----------
-    files : what each path may hold if crow wrote it: a digest, or a link's target. An
-        export that was interrupted leaves two, the old and the new.
+    files : what each path may hold if crow wrote it: a digest, a link's target, or the
+        picture of a file. An export that was interrupted leaves the old and the new.
     origins : for each image's path, its digest in the project and the file that it is from
-    shares, sides : the split, and the side that each image was given, by its digest
+    pictures : the digest of each picture that was written anew, by that of its file
     folders : those that crow made even if they were empty
     options : the format and the other choices of the last export
     """
 
     files: dict[str, list[str]] = field(default_factory=dict)
     origins: dict[str, list[str]] = field(default_factory=dict)
-    shares: list[float] = field(default_factory=list)
-    sides: dict[str, str] = field(default_factory=dict)
+    pictures: dict[str, str] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
 
 
-def read_records(sql: sqlite3.Connection) -> dict[Path, Record]:
-    """Return the records by their places, the last to be written last."""
-    rows = sql.execute("SELECT folder, record FROM exports ORDER BY rowid")
+@dataclass(frozen=True)
+class Draw:
+    """What a project knows of one split. Images go by their digests.
+
+    Attributes
+    ----------
+    sides : each image's side. One that is in train in any split is there in all.
+    copies : pairs of a picture and a cropped or mirrored copy. An image whose copies have
+        been looked for is also paired with itself.
+    new : whether this ends all earlier draws
+    """
+
+    shares: Sequence[float] = ()
+    sides: Mapping[str, str] = field(default_factory=dict)
+    copies: Collection[tuple[str, str]] = ()
+    new: bool = False
+
+
+def read_records(sql: sqlite3.Connection, project: Path) -> dict[Path, Record]:
+    """Return the records by their places, the last to be written last.
+
+    An export may have stayed where it was, or have been moved or copied with the project.
+    """
+    query = "SELECT absolute, relative, record FROM exports ORDER BY rowid"
+    records: dict[Path, Record] = {}
     try:
-        return {
-            Path(os.fsdecode(out)): Record(**json.loads(text)) for out, text in rows
-        }
+        for *described, text in sql.execute(query):
+            record = Record(**json.loads(text))
+            found = places(project, [*map(os.fsdecode, described)])
+            for place in [p for p in found if p.exists()] or found[:1]:
+                records.pop(place, None)
+                records[place] = record
     except (TypeError, ValueError) as error:
         raise sqlite3.DatabaseError("the record of an export is unreadable") from error
+    return records
 
 
-def write_record(sql: sqlite3.Connection, out: Path, record: Record) -> None:
-    row = os.fsencode(out), json.dumps(vars(record))
-    sql.execute("INSERT OR REPLACE INTO exports VALUES (?, ?)", row)
+def write_record(
+    sql: sqlite3.Connection, project: Path, out: Path, record: Record
+) -> None:
+    row = *map(os.fsencode, describe_folder(out, project)), json.dumps(vars(record))
+    sql.execute("INSERT OR REPLACE INTO exports VALUES (?, ?, ?)", row)
+
+
+def read_draw(sql: sqlite3.Connection, shares: Sequence[float]) -> Draw:
+    query = """SELECT digest, side FROM sides WHERE split = ? OR side = 'train'
+        ORDER BY side = 'train'"""
+    sides = dict(sql.execute(query, [split_text(shares)]))
+    return Draw(shares, sides, sql.execute("SELECT * FROM copies").fetchall())
+
+
+def write_draw(sql: sqlite3.Connection, draw: Draw) -> None:
+    if draw.new:
+        sql.execute("DELETE FROM sides")
+    split = split_text(draw.shares)
+    sql.executemany(
+        """INSERT INTO sides VALUES (?, ?, ?)
+        ON CONFLICT (digest, split) DO UPDATE SET side = excluded.side
+        WHERE side != 'train'""",
+        ((digest, split, side) for digest, side in draw.sides.items()),
+    )
+    sql.executemany("INSERT OR IGNORE INTO copies VALUES (?, ?)", draw.copies)
+
+
+def split_text(shares: Sequence[float]) -> str:
+    """Write shares as a user does: ``80/10/10``."""
+    return "/".join(f"{100 * share:g}" for share in shares)

@@ -11,6 +11,7 @@ from crowlib.artifacts.model import Backbone, Model
 from crowlib.core.arrays import Bools, Floats, Ints
 from crowlib.core.checksums import checksum
 from crowlib.core.errors import CrowError, unknown
+from crowlib.data.decoding.scales import Scales
 from crowlib.methods.learning.posterior import NO_CLASS
 from crowlib.project.store import tables
 from crowlib.project.store.tables import NONE, Table
@@ -156,6 +157,11 @@ class State(Tables):
     @property
     def backbone(self) -> Backbone | None:
         return self.found.model.backbone
+
+    @property
+    def scales(self) -> Scales | None:
+        """How the backbone turns deep images into pictures."""
+        return self.backbone.scales if self.backbone else None
 
     @property
     def image_list(self) -> str:

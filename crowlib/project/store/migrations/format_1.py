@@ -6,6 +6,7 @@ the earlier steps, or if that file is gone or outdated, they are left to be lear
 
 import json
 import logging
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,8 +24,9 @@ from crowlib.project.store.changes import Change, Step, applied
 from crowlib.project.store.csv_rows import SavedRows, each
 from crowlib.project.store.csv_view import label_code
 from crowlib.project.store.database import damaged, value
+from crowlib.project.store.export_records import Draw, Record, write_draw, write_record
 from crowlib.project.store.identity import note_pixels
-from crowlib.project.store.locations import places
+from crowlib.project.store.locations import described_folders, places
 from crowlib.project.store.state import EMPTY, Discovery, Tables
 from crowlib.project.store.store import Store
 from crowlib.project.store.tables import (
@@ -92,8 +94,24 @@ def convert(store: Store, sql: sqlite3.Connection, project: Path) -> None:
             store.extend(Change())
         elif shown := _shown_labels(store.state, project):
             store.extend(shown)
-        sql.executemany("INSERT INTO exports VALUES (?, ?)", exports)
+        for out, text in exports:
+            _export(sql, store.state, project, Path(os.fsdecode(out)), json.loads(text))
         store.commit()
+
+
+def _export(
+    sql: sqlite3.Connection, state: Tables, project: Path, out: Path, old: Tree
+) -> None:
+    """An export had sides of its own, and no place as seen from the project."""
+    write_draw(sql, Draw(old.pop("shares"), old.pop("sides")))
+    described = described_folders(state)[0]
+    before, now = Path(described[0]), project / described[1]
+    if (
+        not out.exists() and out.drive == before.drive
+    ):  # It may have moved as the images.
+        moved = (now / os.path.relpath(out, before)).resolve()
+        out = moved if moved.exists() else out
+    write_record(sql, project, out, Record(**old))
 
 
 def _read_changes(

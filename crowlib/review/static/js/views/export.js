@@ -28,6 +28,7 @@ export async function exportView({ signal }) {
     fill(result, h("p.working", h("span.spinner"), "Exporting…"));
     try {
       const done = await post("export", chosen);
+      if (!done.question) form.querySelector("[name=redraw]").checked = false;
       fill(result, done.question ? question(done.question, chosen) : report(done));
     } catch (error) {
       fill(result, note(h("strong", "The export did not finish: "), error.message));
@@ -75,6 +76,7 @@ export async function exportView({ signal }) {
       value: last.split,
       placeholder: "80/10/10",
     }),
+    tickBox("redraw", "Draw the split anew; training images may become test images", false),
     tickBox("confirmed", confirmed, last.confirmed),
     tickBox("link", "Links in place of copies", last.link),
     h("div.buttons", submit),
@@ -109,22 +111,30 @@ function unnamedNote() {
 }
 
 function options(form) {
-  const { out, format, split, confirmed, link } = Object.fromEntries(new FormData(form));
+  const { out, format, split, redraw, confirmed, link } = Object.fromEntries(new FormData(form));
   return {
     out,
     format,
     split: String(split).trim() || null,
+    redraw: Boolean(redraw),
     confirmed: Boolean(confirmed),
     link: Boolean(link),
   };
 }
 
-function report({ out, images, classes, sides, set_aside: aside, missing }) {
-  const split = Object.entries(sides).map(([side, count]) => `${number(count)} ${side}`);
+function report({ out, images, classes, sides, confirmed, lacking, set_aside: aside, missing }) {
+  const split = Object.entries(sides).map(
+    ([side, count]) => `${number(count)} ${side} (${number(confirmed[side])} confirmed)`,
+  );
+  const guessed = Object.keys(sides).some((s) => s !== "train" && sides[s] > confirmed[s]);
   const text = [
     h("strong", `Exported ${counted(images, "image")} of ${counted(classes, "class")}`),
     ` to ${out}.`,
     split.length > 0 && ` Split: ${split.join(", ")}.`,
+    guessed && " The other labels are guesses, and a score on those only measures agreement.",
+    ...Object.entries(lacking).map(
+      ([side, n]) => ` No image in ${side} for ${counted(n, "class")}.`,
+    ),
     aside > 0 && ` Left out ${number(aside)} set aside.`,
     missing > 0 && ` Could not find ${counted(missing, "file")}.`,
   ];
