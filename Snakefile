@@ -1,18 +1,24 @@
 # Cross-domain open-world discovery. Read the rules in the order of the includes.
 #
-# A rule's result depends on its inputs and params, and on nothing else: changing one
-# reruns it and all that follows. Only params marked `untracked` rerun nothing.
+# A rule's result depends on its inputs, its params and the code, and on nothing else:
+# changing one reruns it and all that follows. Only params marked `Untracked` rerun
+# nothing. The `Tracker` before each rule compares them with its outputs' records.
 
+import gc
 import time
 from pathlib import Path
 
-from crowlib.experiment import engine
+# Planning makes millions of objects that last, which the collector would keep scanning.
+gc.set_threshold(200_000)
+
+from crowlib.experiment import hooks
 from crowlib.experiment.budget import require_token_room
+from crowlib.experiment.keeping import keep_earlier_experiments
 from crowlib.experiment.provision import require_archives
 from crowlib.experiment.publication import figure_files
 
 
-configfile: engine.checked_config(Path(workflow.basedir, "config.yaml"))
+configfile: hooks.checked_config(Path(workflow.basedir, "config.yaml"))
 
 
 report: "rules/captions/workflow.rst"
@@ -38,18 +44,25 @@ rule all:
     default_target: True
     input:
         own("tables.csv"),
-        own("tables"),
+        own(".tables"),
         figure_files(plan),
 
 
-# In a named experiment, the usual targets stand for the experiment's own files.
-for target in ["tables.csv", "pairs.csv", "tables"] if plan.config.experiment else []:
+# Some targets stand for other files: a folder that is no job's to delete, and in a named
+# experiment the usual tables.
+ALIASES = {
+    EMOJI_FOLDER: EMOJI_RECEIPT,
+    **dict.fromkeys(["results/tables", own("tables")], own(".tables")),
+    **{f"results/{name}": own(name) for name in ("tables.csv", "pairs.csv")},
+}
+for alias, file in ALIASES.items():
+    if alias != file:
 
-    rule:
-        name:
-            f"results/{target}"
-        input:
-            own(target),
+        rule:
+            name:
+                alias
+            input:
+                file,
 
 
 rule downloads:
@@ -70,20 +83,18 @@ rule predictions:
         plan.prediction_lists(),
 
 
-engine.connect(workflow)
-
-
 onstart:
-    with engine.plain_errors():
-        engine.require_record_check(workflow)
+    with hooks.plain_errors():
+        hooks.require_hardware(plan)
         require_archives(plan.downloads)
         require_token_room(TOKEN_BYTES)
-        engine.require_writable_folders()
+        hooks.require_writable_folders()
+        keep_earlier_experiments()
 
 
 onsuccess:
-    engine.show_table(Path(own("tables.csv")), since=STARTED)
+    hooks.show_table(Path(own("tables.csv")), since=STARTED)
 
 
 onerror:
-    engine.show_errors(since=STARTED)
+    hooks.show_errors(since=STARTED)

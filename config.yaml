@@ -63,3 +63,10 @@ thresholds: default # Or tuned: the paper's Table 8, which was tuned on target l
 variants: [] # Named changes that run beside the default: [{name: frozen, finetune: {train: none}}].
 sweep: {} # A variant for each value of a key: {matching.threshold: [0.15, 0.45]}.
 only: {} # Narrows the run: lists of datasets, pairs, splits, methods or variants.
+
+# What tables and figures call a method, variant, backbone or data set:
+display_names: {} # {"mine:NearestMean": Nearest mean, office31: Office-31}
+
+slurm:
+  gpu_partition: null # Where jobs with a GPU go. The others stay on the profile's partition.
+  max_minutes: null # The most time that a submission asks for.

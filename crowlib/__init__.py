@@ -14,9 +14,20 @@ _HOMES = {
     "CrowError": "crowlib.core.errors",
     "Project": "crowlib.project.api",
     "UnsureWarning": "crowlib.core.errors",
+    "cluster_contents": "crowlib.experiment.analysis",
     "embed_folder": "crowlib.folders",
+    "load_predictions": "crowlib.experiment.analysis",
 }
-__all__ = ["CROW", "CROWPlus", "CrowError", "Project", "UnsureWarning", "embed_folder"]
+__all__ = [
+    "CROW",
+    "CROWPlus",
+    "CrowError",
+    "Project",
+    "UnsureWarning",
+    "cluster_contents",
+    "embed_folder",
+    "load_predictions",
+]
 
 
 def __getattr__(name: str) -> Any:

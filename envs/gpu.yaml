@@ -54,3 +54,5 @@ dependencies:
       - resvg-py>=0.2
       - cuml-cu13>=26.10
       - cupy-cuda13x>=14.0.1
+variables:
+  CROW_PYTHON: python # Jobs run this environment's interpreter.

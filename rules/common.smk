@@ -14,33 +14,33 @@ from functools import reduce
 from math import ceil
 from pathlib import Path
 
+from crowlib.data.files import stamp_files
 from crowlib.experiment import publication
 from crowlib.experiment.budget import allot_token_budget, token_files
 from crowlib.experiment.cases import trains_blocks
-from crowlib.experiment.datasets import slug
-from crowlib.experiment.engine import (
-    plain,
-    plain_errors,
-    python_script,
-    reread_config,
-    untracked,
-)
+from crowlib.experiment.datasets import EMOJI_FOLDER, EMOJI_RECEIPT, slug
+from crowlib.experiment.forecast import forecast
+from crowlib.experiment.hooks import make_plan, plain_errors
+from crowlib.experiment.invocation import is_planner, this_run
 from crowlib.experiment.job import ERROR_MARK
-from crowlib.experiment.methods import code_version, method_notes
-from crowlib.experiment.plan import CASE, Plan
+from crowlib.experiment.methods import method_notes
+from crowlib.experiment.plan import CASE
+from crowlib.experiment.tracking import Run, Tracker, Untracked, inspected, plain
 from crowlib.features.recipe import ENCODING_VERSION, VIEWS
 from crowlib.methods.registry import method_traits
 
-with plain_errors():
-    reread_config(workflow)
-    plan = Plan(config, rescan=workflow.is_main_process)
-if workflow.is_main_process:
-    for warning in plan.warnings:
-        print(f"crow: warning: {warning}", file=sys.stderr)
-
+plan = make_plan(config)
+RUN = Run(Path(workflow.basedir), ancient)
+DISPLAY_NAMES = plan.config.display_names
 SEEDS = sorted(plan.config.seeds)
 TOKEN_BYTES = allot_token_budget(plan)
 PART = "[^/]+"
+
+if is_planner():
+    for warning in plan.warnings:
+        print(f"crow: warning: {warning}", file=sys.stderr)
+    for line in forecast(plan, TOKEN_BYTES):
+        print(f"crow: {line}", file=sys.stderr)
 
 
 wildcard_constraints:
@@ -52,6 +52,7 @@ wildcard_constraints:
     split=PART,
     variant=PART,
     method=PART,
+    key=PART,
     rows="all|subset-[0-9a-f]+",
     estimator="estimate|paper",
     view="|".join(VIEWS),
@@ -129,7 +130,13 @@ def datasets_given_as(kind):
 
 
 def npz_file(wildcards):
-    return plain(dataset(wildcards).npz(wildcards.domain))
+    """A manifest has no backbone, and lists the first set of features."""
+    name = wildcards.get("backbone") and case(wildcards).backbone_name
+    return plain(dataset(wildcards).npz(wildcards.domain, name))
+
+
+def npz_mb(wildcards):
+    return Path(npz_file(wildcards)).stat().st_size / 2**20
 
 
 def image_root(wildcards):
@@ -238,6 +245,9 @@ def target_clusters(wildcards):
     )
 
 
+crow_matching = shared("match", f"results/matching/{CASE}/{{variant}}.h5")
+
+
 def views_of(side):
     """List the augmented features that the method asks for, if there are images."""
 
@@ -288,15 +298,16 @@ def unseen_names(wildcards):
 def trials(wildcards):
     """List the method's trials on the data set: one for each split and pair."""
     path = own("scores/{method}/{backbone}/{dataset}/{variant}.csv")
-    return find(dict(plan.scored), path.format(**wildcards), wildcards)
+    return find(plan.scored, path.format(**wildcards), wildcards)
 
 
-def targets(wildcards):
-    return [*dict.fromkeys(trial.case.target for trial in trials(wildcards))]
+def scored_domains(wildcards):
+    cases = [trial.case for trial in trials(wildcards)]
+    return [*dict.fromkeys(name for c in cases for name in (c.source, c.target))]
 
 
-def each_target(path):
-    return lambda w: [path.format(**w, target=target) for target in targets(w)]
+def each_domain(path):
+    return lambda w: [path.format(**w, domain=domain) for domain in scored_domains(w)]
 
 
 def trial_counts(wildcards):
@@ -318,6 +329,8 @@ def key_columns(wildcards):
             "split": trial.case.split.name,
             "source": trial.case.source,
             "target": trial.case.target,
+            "class_count": trial.case.setup.class_count,
+            "dataset_pairs": len(trial.case.dataset.all_pairs),
         }
         for trial in trials(wildcards)
     ]
@@ -325,10 +338,6 @@ def key_columns(wildcards):
 
 def caveats(wildcards):
     return method_notes(method_name(wildcards), setup(wildcards), dataset(wildcards))
-
-
-def pair_counts(wildcards):
-    return {t.case.dataset.name: len(t.case.dataset.pairs) for t in plan.trials}
 
 
 def run_facts(wildcards):
@@ -345,3 +354,18 @@ def figure_title(wildcards):
 
 def loss_trials(wildcards):
     return publication.loss_trials(plan, wildcards.dataset) or find({}, None, wildcards)
+
+
+def image_folders(wildcards):
+    """Say where the images of precomputed features are. Others' manifests know."""
+    if case(wildcards).backbone:
+        return [None, None]
+    with plain_errors():
+        domains = wildcards.source, wildcards.target
+        return plain([*map(dataset(wildcards).image_folder, domains)])
+
+
+def pictured_predictions(wildcards):
+    """Refuse a figure of images when it is planned, if there are none."""
+    image_folders(wildcards)
+    return f"results/predictions/{{method}}/{CASE}/{{variant}}.h5".format(**wildcards)

@@ -1,10 +1,17 @@
 # Downloads run on the login node, because compute nodes are often offline.
 
 
+track = Tracker(RUN, "download", encodes=True)
+
+
 rule download:
     """Fetch and unpack a benchmark's domain."""
+    input:
+        unpack(track.input()),
     output:
-        receipt="results/downloads/{folder}/{domain}.txt",
+        **track.output(
+            receipt="results/downloads/{folder}/{domain}.txt",
+        ),
     log:
         "logs/download/{folder}/{domain}.log",
     localrule: True
@@ -12,20 +19,29 @@ rule download:
         CONDA
     resources:
         mem_mb=sized(500),
-        runtime=sized(240),
+        runtime=minutes(240),
     params:
-        serial=lambda wildcards: download(wildcards).serial,
-        archive=untracked(lambda wildcards: download(wildcards).archive),
-        root=untracked(lambda wildcards: download(wildcards).root),
-        domain=untracked(lambda wildcards: wildcards.domain),
+        job=track.params(
+            serial=lambda wildcards: download(wildcards).serial,
+            archive=Untracked(lambda wildcards: download(wildcards).archive),
+            root=Untracked(lambda wildcards: download(wildcards).root),
+            domain=Untracked(lambda wildcards: wildcards.domain),
+        ),
     shell:
-        python_script("download.py")
+        RUN.script("download.py")
+
+
+track = Tracker(RUN, "fetch_weights", encodes=True)
 
 
 rule fetch_weights:
     """Fetch a backbone's weights into the model hub's cache."""
+    input:
+        unpack(track.input()),
     output:
-        receipt="results/weights/{model}.txt",
+        **track.output(
+            receipt="results/weights/{model}.txt",
+        ),
     log:
         "logs/fetch_weights/{model}.log",
     localrule: True
@@ -33,8 +49,10 @@ rule fetch_weights:
         CONDA
     resources:
         mem_mb=sized(1000),
-        runtime=sized(60),
+        runtime=minutes(60),
     params:
-        backbone=hub_backbone,
+        job=track.params(
+            backbone=hub_backbone,
+        ),
     shell:
-        python_script("fetch_weights.py")
+        RUN.script("fetch_weights.py")

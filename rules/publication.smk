@@ -1,17 +1,26 @@
 # The paper's tables and figures, which also go into `snakemake --report`.
 
 
+track = Tracker(RUN, "paper_tables")
+
+
 rule paper_tables:
-    """Lay the scores out as the paper does, and beside its own."""
+    """Lay the scores out as the paper does, and copy the tables to `tables/`."""
     input:
-        pairs=own("pairs.csv"),
+        unpack(
+            track.input(
+                pairs=own("pairs.csv"),
+            )
+        ),
     output:
-        tables=report(
-            directory(own("tables")),
-            patterns=["{name}.{format,csv|md|tex|html}"],
-            caption="captions/tables.rst",
-            category="Tables",
-            labels={"table": "{name}", "format": "{format}"},
+        **track.output(
+            tables=report(
+                directory(own(".tables")),
+                patterns=["{name}.{format,csv|md|tex|html}"],
+                caption="captions/tables.rst",
+                category="Tables",
+                labels={"table": "{name}", "format": "{format}"},
+            ),
         ),
     log:
         own_log("paper_tables.log"),
@@ -19,25 +28,38 @@ rule paper_tables:
         CONDA
     resources:
         mem_mb=sized(500, per_input_mb=20),
-        runtime=sized(10),
+        runtime=minutes(10),
     params:
-        runs=run_facts,
-        datasets=dataset_facts,
-        revision=2,
+        job=track.params(
+            runs=run_facts,
+            datasets=dataset_facts,
+            names=DISPLAY_NAMES,
+            folder=lambda wildcards: own("tables"),
+        ),
     shell:
-        python_script("paper_tables.py")
+        RUN.script("paper_tables.py")
+
+
+track = Tracker(RUN, "plot_thresholds")
 
 
 rule plot_thresholds:
     """Plot H-score against each method's threshold."""
     input:
-        pairs=own("pairs.csv"),
+        unpack(
+            track.input(
+                pairs=own("pairs.csv"),
+            )
+        ),
     output:
-        figure=report(
-            own("figures/thresholds.png"),
-            caption="captions/thresholds.rst",
-            category="Figures",
-            labels={"figure": "thresholds", "run": "all"},
+        **track.output(
+            figure=report(
+                own("figures/thresholds.png"),
+                caption="captions/thresholds.rst",
+                category="Figures",
+                labels={"figure": "thresholds", "run": "all"},
+            ),
+            pdf=own("figures/thresholds.pdf"),
         ),
     log:
         own_log("plot_thresholds.log"),
@@ -45,24 +67,77 @@ rule plot_thresholds:
         CONDA
     resources:
         mem_mb=sized(500, per_input_mb=20),
-        runtime=sized(10),
+        runtime=minutes(10),
     params:
-        runs=run_facts,
-        datasets=dataset_facts,
+        job=track.params(
+            runs=run_facts,
+            datasets=dataset_facts,
+            names=DISPLAY_NAMES,
+        ),
     shell:
-        python_script("plot_thresholds.py")
+        RUN.script("plot_thresholds.py")
+
+
+track = Tracker(RUN, "plot_sweep")
+
+
+rule plot_sweep:
+    """Plot H-score against a swept setting."""
+    input:
+        unpack(
+            track.input(
+                pairs=own("pairs.csv"),
+            )
+        ),
+    output:
+        **track.output(
+            figure=report(
+                own("figures/sweeps/{key}.png"),
+                caption="captions/sweep.rst",
+                category="Figures",
+                labels={"figure": "sweep", "run": "{key}"},
+            ),
+            pdf=own("figures/sweeps/{key}.pdf"),
+        ),
+    log:
+        own_log("plot_sweep/{key}.log"),
+    conda:
+        CONDA
+    resources:
+        mem_mb=sized(500, per_input_mb=20),
+        runtime=minutes(10),
+    params:
+        job=track.params(
+            sweep=lambda wildcards: find(
+                publication.sweeps(plan), wildcards.key, wildcards
+            ),
+            names=DISPLAY_NAMES,
+        ),
+    shell:
+        RUN.script("plot_sweep.py")
+
+
+track = Tracker(RUN, "plot_losses")
 
 
 rule plot_losses:
     """Plot the loss curves of the methods that train."""
     input:
-        predictions=lambda wildcards: [t.predictions for t in loss_trials(wildcards)],
+        unpack(
+            track.input(
+                predictions=lambda wildcards: [
+                    t.predictions for t in loss_trials(wildcards)
+                ],
+            )
+        ),
     output:
-        figure=report(
-            own("figures/losses/{dataset}.png"),
-            caption="captions/losses.rst",
-            category="Figures",
-            labels={"figure": "losses", "run": "{dataset}"},
+        **track.output(
+            figure=report(
+                own("figures/losses/{dataset}.png"),
+                caption="captions/losses.rst",
+                category="Figures",
+                labels={"figure": "losses", "run": "{dataset}"},
+            ),
         ),
     log:
         own_log("plot_losses/{dataset}.log"),
@@ -70,31 +145,44 @@ rule plot_losses:
         CONDA
     resources:
         mem_mb=sized(500, per_input_mb=2),
-        runtime=sized(10),
+        runtime=minutes(10),
     params:
-        runs=lambda wildcards: [
-            [t.method, t.case.variant] for t in loss_trials(wildcards)
-        ],
-        title=lambda wildcards: publication.figure_title(loss_trials(wildcards)[0].case),
+        job=track.params(
+            runs=lambda wildcards: [
+                [t.method, t.case.variant] for t in loss_trials(wildcards)
+            ],
+            title=lambda wildcards: publication.figure_title(
+                loss_trials(wildcards)[0].case
+            ),
+        ),
     shell:
-        python_script("plot_losses.py")
+        RUN.script("plot_losses.py")
+
+
+track = Tracker(RUN, "plot_matching")
 
 
 rule plot_matching:
     """Draw the three matrices of CROW's matching."""
     input:
-        matching="results/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
+        unpack(
+            track.input(
+                matching="results/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
+            )
+        ),
     output:
-        figure=report(
-            own(
-                "figures/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.png"
+        **track.output(
+            figure=report(
+                own(
+                    "figures/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.png"
+                ),
+                caption="captions/matching.rst",
+                category="Figures",
+                labels={
+                    "figure": "matching",
+                    "run": "{backbone}/{dataset}/{source}/{target}/{split}/{variant}",
+                },
             ),
-            caption="captions/matching.rst",
-            category="Figures",
-            labels={
-                "figure": "matching",
-                "run": "{backbone}/{dataset}/{source}/{target}/{split}/{variant}",
-            },
         ),
     log:
         own_log(
@@ -104,43 +192,54 @@ rule plot_matching:
         CONDA
     resources:
         mem_mb=sized(500, per_input_mb=2),
-        runtime=sized(10),
+        runtime=minutes(10),
     params:
-        title=figure_title,
+        job=track.params(
+            title=figure_title,
+        ),
     shell:
-        python_script("plot_matching.py")
+        RUN.script("plot_matching.py")
+
+
+track = Tracker(RUN, "plot_images")
 
 
 rule plot_images:
     """Show the most confident images, and the most confident mistakes."""
     input:
-        predictions="results/predictions/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
-        source="results/features/{backbone}/{dataset}/{source}.h5",
-        source_manifest="results/manifests/{dataset}/{source}.h5",
-        target="results/features/{backbone}/{dataset}/{target}.h5",
-        target_manifest="results/manifests/{dataset}/{target}.h5",
-    output:
-        gallery=report(
-            own(
-                "figures/gallery/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.jpg"
-            ),
-            caption="captions/gallery.rst",
-            category="Figures",
-            labels={
-                "figure": "gallery",
-                "run": "{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}",
-            },
+        unpack(
+            track.input(
+                predictions=pictured_predictions,
+                source="results/features/{backbone}/{dataset}/{source}.h5",
+                source_manifest="results/manifests/{dataset}/{source}.h5",
+                target="results/features/{backbone}/{dataset}/{target}.h5",
+                target_manifest="results/manifests/{dataset}/{target}.h5",
+            )
         ),
-        failures=report(
-            own(
-                "figures/failures/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.jpg"
+    output:
+        **track.output(
+            gallery=report(
+                own(
+                    "figures/gallery/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.jpg"
+                ),
+                caption="captions/gallery.rst",
+                category="Figures",
+                labels={
+                    "figure": "gallery",
+                    "run": "{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}",
+                },
             ),
-            caption="captions/failures.rst",
-            category="Figures",
-            labels={
-                "figure": "failures",
-                "run": "{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}",
-            },
+            failures=report(
+                own(
+                    "figures/failures/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.jpg"
+                ),
+                caption="captions/failures.rst",
+                category="Figures",
+                labels={
+                    "figure": "failures",
+                    "run": "{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}",
+                },
+            ),
         ),
     log:
         own_log(
@@ -150,10 +249,13 @@ rule plot_images:
         CONDA
     resources:
         mem_mb=sized(1500),
-        runtime=sized(10),
+        runtime=minutes(10),
     params:
-        method=method_name,
-        title=figure_title,
-        protocol=lambda wildcards: case(wildcards).split.protocol,
+        job=track.params(
+            method=method_name,
+            folders=image_folders,
+            title=figure_title,
+            protocol=lambda wildcards: case(wildcards).split.protocol,
+        ),
     shell:
-        python_script("plot_images.py")
+        RUN.script("plot_images.py")

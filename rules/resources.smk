@@ -1,6 +1,8 @@
 # What jobs ask of the machine or the cluster. None of it changes a result.
 
+from functools import cache
 from importlib.util import find_spec
+from math import inf
 
 from crowlib.core.devices import count_gpus, gpu_fault
 from crowlib.experiment import sizing
@@ -12,13 +14,13 @@ if DEVICE == "auto" and gpu_fault():
 HAS_GPU = DEVICE == "cuda" or (DEVICE == "auto" and count_gpus() > 0)
 CONDA = "../envs/gpu.yaml" if HAS_GPU else "../envs/cpu.yaml"
 
-if count_gpus() and "gpu" not in workflow.global_resources:
-    workflow.register_resource("gpu", count_gpus())
+SLURM = plan.config.slurm
 
 
 def sized(base, per_input_mb=0, plus=lambda wildcards: 0):
     """Ask for an amount that grows with the inputs' size, and with each attempt."""
 
+    @inspected
     def amount(wildcards, input, attempt):
         # Token caches are read row by row.
         loaded = (file for file in input if not file.startswith("results/tokens/"))
@@ -28,19 +30,48 @@ def sized(base, per_input_mb=0, plus=lambda wildcards: 0):
     return amount
 
 
-def gpus(device):
-    """Reserve one GPU where a job's device is one."""
-    return lambda wildcards: int(HAS_GPU and device(wildcards) != "cpu")
+def minutes(*terms, **more):
+    """Ask for time as `sized` does, within `slurm.max_minutes`."""
+    wanted, cap = sized(*terms, **more), SLURM.max_minutes or inf
+
+    @inspected
+    def amount(wildcards, input, attempt):
+        return min(wanted(wildcards, input, attempt), cap)
+
+    return amount
 
 
-def group_of(name, device):
+def on_gpu(device, wildcards):
+    return device(wildcards) != "cpu"
+
+
+def gpu_for(device):
+    """Reserve one GPU where a job's device is one, on the partition that has them."""
+    if not HAS_GPU:
+        return {}
+    resources = {"gpu": inspected(lambda wildcards: int(on_gpu(device, wildcards)))}
+    if SLURM.gpu_partition:
+        # A rule's resource replaces the default one for all of its jobs.
+        usual = this_run().default_resource("slurm_partition") or ""
+        resources["slurm_partition"] = lambda wildcards: (
+            SLURM.gpu_partition if on_gpu(device, wildcards) else usual
+        )
+    return resources
+
+
+def group_of(name, device=None):
     """On a cluster, a rule's jobs share submissions, with or without a GPU."""
-    return lambda wildcards: f"{name}_gpu" if gpus(device)(wildcards) else name
+    if SLURM.max_minutes:  # A shared submission adds up its jobs' times.
+        return None
+    if not (device and HAS_GPU):
+        return name
+    return lambda wildcards: f"{name}_gpu" if on_gpu(device, wildcards) else name
 
 
+@cache
 def device_for(library):
     """Give a GPU only to a job whose environment has the library that would use it."""
-    return DEVICE if engine.uses_conda(workflow) or find_spec(library) else "cpu"
+    return DEVICE if this_run().uses_conda or find_spec(library) else "cpu"
 
 
 # Extraction. A job that only joins shards runs no backbone.
@@ -63,9 +94,18 @@ def encoding_device(wildcards):
     return "cpu" if shards(wildcards) else backbone_device(wildcards)
 
 
-def encoding_threads(wildcards, input):
-    cores = workflow.resource_settings.cores
-    return 1 if input.get("shards") else sizing.encoding_threads(cores)
+def caching_device(wildcards):
+    return backbone_device(wildcards) if fits_token_budget(wildcards) else "cpu"
+
+
+def encoding_threads(wildcards):
+    """The cores are unknown without `--cores`, as for a report."""
+    if not images_encoded(wildcards):
+        return 1
+    try:
+        return sizing.encoding_threads(workflow.cores)
+    except WorkflowError:
+        return sizing.MAX_ENCODING_THREADS
 
 
 def backbone_mb(wildcards):
@@ -130,5 +170,6 @@ def method_device(wildcards):
     return kmeans_device(wildcards) if "clustering" in needs.uses else "cpu"
 
 
+@inspected
 def method_threads(wildcards):
     return (blocks_threads if uses_blocks(wildcards) else clustering_threads)(wildcards)

@@ -37,7 +37,7 @@ OPTIONS = {
 DOMAIN = "dinov2-small/emoji/twemoji"
 CASE = "dinov2-small/emoji/outline/twemoji/8-8"
 PATHS = [
-    *("tables.csv", "pairs.csv", "tables", "images/emoji", "weights/dinov2-small.txt"),
+    *("tables.csv", "pairs.csv", "weights/dinov2-small.txt"),
     "manifests/emoji/twemoji.h5",
     f"features/{DOMAIN}.h5",
     f"views/{DOMAIN}/weak.h5",
@@ -93,7 +93,8 @@ def test_config_keys_targets_and_result_paths(tmp_path):
         {"name": "deep", "methods": ["gcd"], "finetune": {"train": "blocks"}},
     ]
     paths = [f"results/{path}" for path in PATHS]
-    targets = "all", "features", "predictions", "downloads"
+    targets = "all", "features", "predictions", "downloads", "prune"
+    targets += "results/tables", "results/images/emoji"
     output = Workflow(tmp_path, config).run(*targets, *paths, "--dry-run")
     outputs = "".join(line for line in output.splitlines() if "output: " in line)
     assert [path for path in paths if path not in outputs] == []

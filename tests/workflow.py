@@ -82,8 +82,11 @@ class Workflow:
     Snakemake and its jobs run on a `warm_python`, unless the workflow is ``cold``.
     """
 
-    def __init__(self, folder, config, *, cold=False):
+    def __init__(
+        self, folder, config, *, cold=False, snakefile=REPOSITORY / "Snakefile"
+    ):
         self.folder, self.config, self.cold = Path(folder), config, cold
+        self.snakefile = snakefile
         self.results = self.folder / "results"
 
     def command(self, *arguments, cores=("--cores", "2"), **changes):
@@ -93,7 +96,7 @@ class Workflow:
         python = sys.executable if self.cold else warm_python()
         return [
             *(python, "-m", "snakemake", *(arguments or ["results/tables.csv"])),
-            *("--snakefile", str(REPOSITORY / "Snakefile"), *cores),
+            *("--snakefile", str(self.snakefile), *cores),
             *("--directory", str(self.folder), "--configfile", str(config)),
         ]
 
@@ -133,16 +136,22 @@ class Workflow:
         )
         jobs, output = [], self.run(*arguments, **changes)
         for block in re.split(r"(?m)^ *(?:local)?rule \w+:$", output):
-            if command := re.search(r"run_job\.py'? (\S+) .* <<<(.*)", block):
-                message = json.loads(shlex.split(command[2])[0])
+            if command := re.search(r'set -- (.*); ".*" -P "\$2" (\S+)', block):
+                message = json.loads(shlex.split(command[1])[2])
                 threads = re.search(r"threads: (\d+)", block)
                 jobs.append(
                     SimpleNamespace(
                         **message["origin"],
                         message=message,
-                        output=next(iter(message["outputs"].values())),
-                        script=REPOSITORY / "workflow_scripts" / command[1],
+                        output=next(iter(message["outputs"].values()), None),
+                        script=REPOSITORY / "workflow_scripts" / command[2],
                         gpu="gpu=1" in block,
+                        resources=dict(
+                            re.findall(
+                                r"(\w+)=([^,\n]*)",
+                                block.partition("resources:")[2].split("\n")[0],
+                            )
+                        ),
                         threads=int(threads[1]) if threads else 1,
                     )
                 )

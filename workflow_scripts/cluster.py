@@ -8,9 +8,10 @@ from crowlib.methods.settings import Clustering
 
 
 def main(job: Job) -> None:
-    params, target, found = job.params, load_target(job).features, {}
+    params, target = job.params, load_target(job).features
+    found, seeds = job.split_seeds("clusters")
     settings = Clustering(**params.clustering)
-    for seed in params.seeds:
+    for seed in seeds:
         count = class_count(job, seed)
         clusters = cluster_target(
             target, count, settings, scale=params.scale, seed=seed, device=params.device
@@ -22,5 +23,5 @@ def main(job: Job) -> None:
             "backend": clusters.backend,
         }
     stage = Stage({"rows": target_rows(job)}, found)
-    origin = job.origin | {"backend": clusters.backend}
+    origin = job.origin | {"backend": found[params.seeds[-1]]["backend"]}
     write_stage(job.output.clusters, "clusters", stage, origin)

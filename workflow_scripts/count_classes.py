@@ -7,8 +7,8 @@ from crowlib.methods.fitting import count_classes
 
 
 def main(job: Job) -> None:
-    found = {}
-    for task in load_tasks(job, job.params.seeds):
+    found, seeds = job.split_seeds("counts")
+    for task in load_tasks(job, seeds):
         sides = task.source.features, task.labels, task.target.features
         estimate = count_classes(*sides, rule=job.params.estimator, seed=task.seed)
         log.info("seed %d: %d classes", task.seed, estimate.n_classes)

@@ -6,6 +6,7 @@ from crowlib.artifacts.model import classifier_arrays
 from crowlib.artifacts.stages import Stage, read_stage, write_stage
 from crowlib.experiment.job import Job
 from crowlib.experiment.loading import load_tasks
+from crowlib.experiment.saving import KINDS
 from crowlib.methods.crow.finetune import finetune
 from crowlib.methods.crow.matching import Matches, join_prototypes
 from crowlib.methods.settings import Settings
@@ -16,7 +17,8 @@ def main(job: Job) -> None:
     clusters = read_stage(job.input.clusters, "clusters").seeds
     matching = read_stage(job.input.matching, "matching").seeds
     settings, found = Settings(finetune=job.params.finetune), {}
-    for task in load_tasks(job, list(seen), settings=settings):
+    seeds = sorted(set(seen) - set(job.done_seeds(*KINDS)))  # `predict` adds those.
+    for task in load_tasks(job, seeds, settings=settings):
         halves = seen[task.seed]["prototypes"], clusters[task.seed]["prototypes"]
         matches = Matches.from_arrays(matching[task.seed])
         tuned = finetune(join_prototypes(*halves, matches, job.params.scale), task)

@@ -7,9 +7,11 @@ from crowlib.methods.crow.matching import count_cooccurrence, match_prototypes
 
 
 def main(job: Job) -> None:
-    seen, (source, labels), found = job.params.seen, load_source(job), {}
-    for seed, clusters in read_stage(job.input.clusters, "clusters").seeds.items():
-        prototypes = clusters["prototypes"]
+    seen, (source, labels) = job.params.seen, load_source(job)
+    clusters = read_stage(job.input.clusters, "clusters").seeds
+    found, seeds = job.split_seeds("matching")
+    for seed in seeds:
+        prototypes = clusters[seed]["prototypes"]
         require_width(job, source, prototypes.shape[1])
         counts = count_cooccurrence(
             source.features, labels, len(seen), prototypes, device_of(job)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from crowlib.artifacts.stages import read_stage
+from crowlib.core.privacy import readers_of, visible_to
 from crowlib.evaluation.galleries import Outcome, plot_failures, plot_gallery
 from crowlib.experiment.job import Job
 from crowlib.experiment.loading import row_files, row_labels
@@ -14,7 +15,8 @@ def main(job: Job) -> None:
     target = job.input.target, job.input.target_manifest
     saved = read_stage(job.input.predictions, "predictions")
     seed, found = next(iter(saved.seeds.items()))
-    rows, files = saved.shared["rows"], row_files(*target)
+    source_folder, target_folder = job.params.folders
+    rows, files = saved.shared["rows"], row_files(*target, target_folder)
     outcome = Outcome(
         [files[row] for row in rows],
         np.array(row_labels(*target))[rows],
@@ -24,7 +26,9 @@ def main(job: Job) -> None:
         job.params.protocol,
         scales_of(job.input.target),
     )
-    examples = dict(zip(row_labels(*source), row_files(*source), strict=True))
+    pictures = row_files(*source, source_folder)
+    examples = dict(zip(row_labels(*source), pictures, strict=True))
     title = f"{job.params.method} on {job.params.title}, seed {seed}"
-    plot_gallery(job.output.gallery, outcome, examples, title)
-    plot_failures(job.output.failures, outcome, title)
+    with visible_to(readers_of([*files, *pictures])):
+        plot_gallery(job.output.gallery, outcome, examples, title)
+        plot_failures(job.output.failures, outcome, title)

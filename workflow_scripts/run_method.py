@@ -2,7 +2,7 @@
 
 from crowlib.experiment.job import Job
 from crowlib.experiment.loading import device_of, load_tasks
-from crowlib.experiment.saving import save_results
+from crowlib.experiment.saving import KINDS, save_results
 from crowlib.methods.base import Names
 from crowlib.methods.fitting import fit_task
 from crowlib.methods.settings import Settings
@@ -16,9 +16,10 @@ def main(job: Job) -> None:
         encode = text_encoder(job.input.target, device_of(job))
         names = Names(params.seen, params.unseen_names, encode)
     settings = Settings(**params.settings)
+    done = job.done_seeds(*KINDS)
+    seeds = [seed for seed in params.seeds if seed not in done]
     tasks = load_tasks(
-        job, params.seeds, settings=settings, n_novel=params.n_novel, names=names
+        job, seeds, settings=settings, n_novel=params.n_novel, names=names
     )
-    save_results(
-        job, [(task, fit_task(params.method, task, params.options)) for task in tasks]
-    )
+    solved = [(task, fit_task(params.method, task, params.options)) for task in tasks]
+    save_results(job, solved, done)

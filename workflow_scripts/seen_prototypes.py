@@ -7,8 +7,9 @@ from crowlib.methods.crow.prototypes import train_prototypes
 
 
 def main(job: Job) -> None:
-    params, (source, labels), found = job.params, load_source(job), {}
-    for seed in params.seeds:
+    params, (source, labels) = job.params, load_source(job)
+    found, seeds = job.split_seeds("prototypes")
+    for seed in seeds:
         prototypes = train_prototypes(
             source.features, labels, len(params.seen), scale=params.scale, seed=seed
         )

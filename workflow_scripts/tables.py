@@ -7,13 +7,14 @@ from crowlib.evaluation.scores import (
     summarise,
     write_rows,
 )
+from crowlib.experiment.comparing import write_config
 from crowlib.experiment.job import Job
-from crowlib.experiment.kept import write_config
 
 
 def main(job: Job) -> None:
     rows = [row for path in job.input.scores for row in read_scores(path)]
     write_rows(job.output.pairs, PAIR_COLUMNS, rows)
-    write_rows(job.output.tables, TABLE_COLUMNS, summarise(rows, job.params.n_pairs))
+    n_pairs = {row["dataset"]: int(row["dataset_pairs"]) for row in rows}
+    write_rows(job.output.tables, TABLE_COLUMNS, summarise(rows, n_pairs))
     if job.params.config:
         write_config(job.output.config, job.params.config)

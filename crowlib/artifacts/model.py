@@ -130,14 +130,17 @@ def write_models(
     models: Mapping[int, Model | None],
     arrays: Mapping[int, Mapping[str, Any]],
     origin: Mapping[str, Any],
+    copied: Mapping[int, Mapping[str, Any]] | None = None,
 ) -> None:
     """Save the workflow's model for each seed, beside the method's own arrays.
 
     A method that learns no classifier has only arrays. An array with the name of one
-    of a model's parts is stored under ``details``.
+    of a model's parts is stored under ``details``. ``copied`` has further seeds' groups,
+    as they were read from another file.
     """
     with creating(path, "model", origin) as file:
         put(file, {"classes": list(seen)})
+        put(file, {f"{SEED_PREFIX}{n}": group for n, group in (copied or {}).items()})
         for seed, model in models.items():
             group = file.create_group(f"{SEED_PREFIX}{seed}")
             if model:

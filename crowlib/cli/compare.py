@@ -1,6 +1,7 @@
 """``crow compare``."""
 
 import argparse
+from collections import ChainMap
 
 from crowlib.cli.shared import Commands, path, say
 
@@ -9,8 +10,8 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "compare",
         help="set the workflow's experiments side by side",
-        description="Show the scores of finished experiments, with 95% intervals and "
-        "paired differences from a reference.",
+        description="Show the scores of finished experiments, with paired differences "
+        "from a reference and a test of each.",
     )
     parser.add_argument(
         "experiments",
@@ -27,7 +28,7 @@ def register(commands: Commands) -> None:
         "--out",
         type=path,
         metavar="FOLDER",
-        help="also write the table there, as compare.tex, .md and .csv",
+        help="also write the tables there: compare and significance, as .tex, .md and .csv",
     )
     parser.set_defaults(action=act)
 
@@ -35,10 +36,10 @@ def register(commands: Commands) -> None:
 def act(options: argparse.Namespace) -> None:
     from crowlib.core.own_files import OwnFiles
     from crowlib.evaluation.formats import table_files, to_text
-    from crowlib.experiment.kept import compare_experiments
+    from crowlib.experiment.comparing import compare_experiments
 
-    table = compare_experiments(options.experiments, options.against)
+    tables = compare_experiments(options.experiments, options.against)
     if options.out:
-        files = table_files(options.out, table.name, table)
-        OwnFiles(options.out / table.name).write(files)
-    say(to_text(table))
+        files = [table_files(options.out, table.name, table) for table in tables]
+        OwnFiles(options.out / "compare").write(dict(ChainMap(*files)))
+    say("\n\n".join(map(to_text, tables)))

@@ -4,9 +4,6 @@ import os
 import re
 import subprocess
 import sys
-from argparse import Namespace
-from contextlib import redirect_stderr, redirect_stdout
-from io import StringIO
 from pathlib import Path
 
 from crowlib.cli.shared import Commands
@@ -42,22 +39,23 @@ def start(arguments: list[str]) -> int:
         print(USAGE.format(packaged="\n".join(f"  {name}" for name in names)))
         return 0
     command = snakemake_command(arguments)
-    _check_config_files(command[3:])
+    command[3:] = _with_strict_config(command[3:])
     if os.name == "nt":
         return subprocess.call(command)
     os.execv(sys.executable, command)  # Signals then go straight to Snakemake.
 
 
 def snakemake_command(arguments: list[str]) -> list[str]:
+    from crowlib.experiment.invocation import read_invocation
+
     snakefile = str(workflow_folder() / "Snakefile")
     arguments = [
         "--snakefile",
         snakefile,
         *map(_find_packaged, map(_in_home, arguments)),
     ]
-    options = _parsed(arguments)
     # A flag of ours would override a profile's cap.
-    unset = options and options.cores is None and options.jobs is None
+    unset = not {"cores", "jobs"} & set(read_invocation(arguments).options)
     cores = ["--cores", "all"] if unset else []
     return [sys.executable, "-m", "snakemake", *cores, *arguments]
 
@@ -93,21 +91,30 @@ def _find_packaged(argument: str) -> str:
     return f"{flag}{workflow_folder() / name}"
 
 
-def _parsed(arguments: list[str]) -> Namespace | None:
-    """Ask Snakemake's parser what the arguments and the profiles amount to."""
-    from snakemake.cli import parse_args
+def _with_strict_config(arguments: list[str]) -> list[str]:
+    """Give Snakemake a copy of each configuration file that it cannot misread.
 
-    try:
-        with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-            return parse_args(arguments)[1]
-    except (Exception, SystemExit):  # Snakemake will report the mistake itself.
-        return None
+    A cluster's jobs read the copy too, so the original may be edited during the run.
+    """
+    import yaml
 
-
-def _check_config_files(arguments: list[str]) -> None:
-    """Snakemake would read them before the workflow can, and not say what is wrong."""
+    from crowlib.core.atomic import write_file
+    from crowlib.core.checksums import checksum
+    from crowlib.core.privacy import readers_of, visible_to
     from crowlib.experiment.config_files import read_config_file
+    from crowlib.experiment.invocation import flagged, read_invocation
 
-    files = getattr(_parsed(arguments), "configfile", None) or []
-    for file in filter(Path.is_file, map(Path, files)):
-        read_config_file(file)
+    folder = Path(*read_invocation(arguments).options.get("directory", [])[:1], ".crow")
+    changed = list(arguments)
+    for index, option, start in flagged(arguments):
+        file = Path(arguments[index][start:])
+        if option != "configfile" or not file.is_file():
+            continue
+        values = read_config_file(file)
+        if not values.get("__use_yte__"):  # Only Snakemake can fill in a template.
+            text = yaml.safe_dump(values, sort_keys=False).encode()
+            copy = folder.absolute() / f"config-{checksum(text)[:16]}.yaml"
+            with visible_to(readers_of([file])):
+                write_file(copy, text)
+            changed[index] = f"{arguments[index][:start]}{copy}"
+    return changed

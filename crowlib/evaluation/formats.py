@@ -81,13 +81,17 @@ def write_tables(folder: Path, tables: Sequence[Table]) -> None:
     """Three files for each table, and one page with them all."""
     taken: set[str] = set()
     for table in tables:
-        stem = re.sub(r"[^\w.+-]", "-", table.name)
+        stem = file_stem(table.name)
         while stem.casefold() in taken:
             stem += "+"
         taken.add(stem.casefold())
         for path, content in table_files(folder, stem, table).items():
             write_file(path, content)
     write_file(folder / "all.html", (PAGE + "".join(map(_to_html, tables))).encode())
+
+
+def file_stem(name: str) -> str:
+    return re.sub(r"[^\w.+-]", "-", name)
 
 
 def table_files(folder: Path, stem: str, table: Table) -> dict[Path, bytes]:
@@ -124,7 +128,12 @@ def to_latex(table: Table) -> str:
     ]
     head = [r"\toprule", *_latex_groups(table), _latex_row(map(escape_latex, titles))]
     body = [*map(_latex_row, _body(table, LATEX)), r"\bottomrule"]
-    caption = rf"\caption{{{escape_latex(_caption(table))}}}"
+    label = (
+        file_stem(table.name).encode("ascii", "backslashreplace").replace(b"\\", b"")
+    )
+    caption = (
+        rf"\caption{{{escape_latex(_caption(table))}}}\label{{tab:{label.decode()}}}"
+    )
     notes = [
         rf"\par\noindent{{\footnotesize {LATEX.mark.format(i)} {escape_latex(note)}\par}}"
         for i, note in enumerate(_notes(table), 1)
@@ -173,14 +182,23 @@ def _to_csv(table: Table) -> bytes:
                 ]
         header += fields
         for row, *values in zip(rows, *fields.values(), strict=True):
-            row += ["" if value is None else round(value, 2) for value in values]
+            row += ["" if value is None else _number(column, value) for value in values]
     for row, line in zip(rows, table.lines, strict=True):
         row.append("; ".join(line.notes))
     return csv_bytes([[*header, "Notes"], *rows])
 
 
+def _number(column: Column, value: float) -> float:
+    """Round a count to a whole, a score to two decimals and a p-value to four figures."""
+    if column.digits > 1:
+        return float(f"{value:.4g}")
+    return round(value, 2) if column.digits else round(value)
+
+
 def _grid(table: Table, markup: Markup, style: str) -> str:
-    titles = (f"{c.group} {c.short or c.title}".strip() for c in table.columns)
+    titles = (
+        f"{table.shown(c.group)} {c.short or c.title}".strip() for c in table.columns
+    )
     return tabulate(
         _body(table, markup),
         [markup.escape(title) for title in (*table.labels, *titles)],
@@ -195,7 +213,7 @@ def _body(table: Table, markup: Markup) -> list[list[str]]:
     emphasis: dict[int | None, str] = {0: markup.best, 1: markup.second}
     body = []
     for line in table.lines:
-        row = [markup.escape(label) for label in line.labels]
+        row = [markup.escape(table.shown(label)) for label in line.labels]
         if line.notes:
             marks = ",".join(sorted((numbers[note] for note in line.notes), key=int))
             row[table.labels.index("Method")] += markup.mark.format(marks)
@@ -204,14 +222,15 @@ def _body(table: Table, markup: Markup) -> list[list[str]]:
         ):
             text = markup.escape(_figure(column, cell)) if cell else ""
             text = text.replace("-", markup.minus)
-            rank = table.rank(index, cell) if cell else None
-            row.append(emphasis.get(rank, "{}").format(text))
+            row.append(emphasis.get(table.rank(index, line), "{}").format(text))
         body.append(row)
     return body
 
 
 def _figure(column: Column, cell: Cell) -> str:
-    style = "+z.1f" if column.signed else "z.1f"
+    style = f"{'+' * column.signed}z.{column.digits}f"
+    if column.digits > 1 and 0 < cell.value < 10**-column.digits:
+        return f"<{10**-column.digits:{style}}"
     text = format(cell.value, style)
     if cell.interval:
         text += f" [{cell.interval[0]:{style}}, {cell.interval[1]:{style}}]"
@@ -221,14 +240,16 @@ def _figure(column: Column, cell: Cell) -> str:
 
 
 def _caption(table: Table) -> str:
-    cells = [(i, c) for line in table.lines for i, c in enumerate(line.cells) if c]
+    cells = [cell for line in table.lines for cell in line.cells if cell]
+    ranks = (
+        table.rank(i, line) for line in table.lines for i in range(len(line.cells))
+    )
     keys = {
-        "The best is bold and the second italic.": (table.rank(*c) == 0 for c in cells),
-        "After ± is the deviation over seeds.": (
-            c.deviation is not None for _, c in cells
+        "The best is bold and the second italic.": (rank == 0 for rank in ranks),
+        "After ± is the sample standard deviation over seeds.": (
+            c.deviation is not None for c in cells
         ),
-        "In brackets is the 95% interval over seeds.": (c.interval for _, c in cells),
-        "Parentheses mark an average that lacks pairs.": (c.partial for _, c in cells),
+        "Parentheses mark an average that lacks pairs.": (c.partial for c in cells),
     }
     return " ".join([table.caption, *(key for key, uses in keys.items() if any(uses))])
 
@@ -243,7 +264,9 @@ def _latex_groups(table: Table) -> list[str]:
     cells, rules, last = [""] * len(table.labels), "", len(table.labels)
     for group, columns in groupby(table.columns, lambda column: column.group):
         width = len(list(columns))
-        cells.append(rf"\multicolumn{{{width}}}{{c}}{{{escape_latex(group)}}}")
+        cells.append(
+            rf"\multicolumn{{{width}}}{{c}}{{{escape_latex(table.shown(group))}}}"
+        )
         rules += rf"\cmidrule(lr){{{last + 1}-{last + width}}}" if group else ""
         last += width
     return [_latex_row(cells), rules]

@@ -16,8 +16,8 @@ from crowlib.core.arrays import Bools, Floats, Ints
 from crowlib.core.names import novel_names
 from crowlib.data.decoding.scales import Scales
 from crowlib.data.images import load_image
-from crowlib.evaluation.metrics import assign_clusters
 from crowlib.evaluation.plots import COLOURS, STYLE, save, shown
+from crowlib.evaluation.scores import judge
 
 PER_CLASS = 4
 ACROSS = 3
@@ -45,13 +45,8 @@ class Outcome:
 
     def right(self) -> Bools:
         """Mark the images that the protocol's scores count as correct."""
-        unseen = ~np.isin(self.truth, self.seen)
-        right = ~unseen & (np.array(self.names)[self.predicted] == self.truth)
-        found = unseen & (self.predicted >= len(self.seen))
-        codes = np.unique(self.truth[found], return_inverse=True)[1]
-        fits = assign_clusters(codes, self.predicted[found]) == codes
-        right[found] = fits | (self.protocol == "unida")
-        return right
+        sides = self.truth, self.predicted, self.seen
+        return judge(*sides, protocol=self.protocol, names_classes=True)[1]
 
     def most_confident(self, among: Bools, count: int) -> Ints:
         rows = np.flatnonzero(among)

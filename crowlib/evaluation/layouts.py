@@ -2,15 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from crowlib.evaluation.differences import interval_table
-from crowlib.evaluation.results import MEASURES, Results, Scores, SplitKey
+from crowlib.evaluation.differences import (
+    difference_table,
+    run_comparisons,
+    significance_table,
+)
+from crowlib.evaluation.results import (
+    MEASURES,
+    Results,
+    Scores,
+    SplitKey,
+    count_caption,
+)
 from crowlib.evaluation.runs import MATCHING_THRESHOLD, THRESHOLD_SCALE, Run
 from crowlib.evaluation.table import Cell, Column, Line, Table
 
 Cells = list[Cell | None]
+UNRANKED = "not ranked, since it is scored with help from target labels"
 FURTHER_MEASURES = {
     "acc_all": "All",
     "acc_old": "Old",
@@ -50,11 +62,11 @@ ABLATIONS: dict[str, tuple[str, Callable[[Run], bool]]] = {
 
 def lay_out(results: Results) -> Iterator[Table]:
     """Make the tables. The main ones show the default settings, or else every variant."""
-    runs = [run for run in results.runs if not run.changes] or results.runs
+    runs = main_runs(results)
     keys = results.splits(runs)
     discovery = [key for key in keys if key.protocol == "discovery"]
     if discovery:
-        yield _summary(results, runs, discovery)
+        yield summary(results, runs, discovery)
     if unida := [key for key in keys if key.protocol == "unida"]:
         yield _unida(results, runs, unida)
     by_share = defaultdict(list)
@@ -66,15 +78,22 @@ def lay_out(results: Results) -> Iterator[Table]:
         if len(results.datasets[key.dataset].pairs) > 1:
             yield _pairs(results, runs, key)
     yield from _ablations(results)
-    yield interval_table(results)
+    comparisons = [*run_comparisons(results)]
+    yield difference_table("intervals", comparisons)
+    if tests := significance_table(comparisons):
+        yield tests
     yield _measures(results)
+
+
+def main_runs(results: Results) -> list[Run]:
+    return [run for run in results.runs if not run.changes] or results.runs
 
 
 def cell(scores: Scores | None, measure: str = "h_score") -> Cell | None:
     return Cell.over_seeds(scores.by_seed(measure), scores.partial) if scores else None
 
 
-def _summary(results: Results, runs: Sequence[Run], keys: Sequence[SplitKey]) -> Table:
+def summary(results: Results, runs: Sequence[Run], keys: Sequence[SplitKey]) -> Table:
     def cells(run: Run) -> Cells:
         found = [results.get(run, key) for key in keys]
         whole = [s.by_seed("h_score") for s in found if s and not s.partial]
@@ -155,8 +174,8 @@ def _measures(results: Results) -> Table:
                     None if np.isnan(mean) else Cell(mean, partial=scores.partial)
                     for mean in means
                 ]
-                variant = run.variant if run.changes else "default"
-                labels = [key.dataset, key.split, run.method, variant]
+                labels = [key.dataset, key.split, run.method, run.shown_variant]
+                labels += [run.backbone] * bool(run.backbone)
                 lines.append(Line(labels, cells, scores.notes))
     caption = (
         "Clustering accuracy (%) of all images and of those of old (seen) and new classes, "
@@ -164,7 +183,11 @@ def _measures(results: Results) -> Table:
         "true and estimated number of classes. Each is a mean over pairs and seeds."
     )
     columns = [Column(title, ranked=False) for title in FURTHER_MEASURES.values()]
-    labels = ["Data set", "Split", "Method", "Variant"]
+    labels = ["Data set", "Split", "Method", "Variant", "Backbone"][: len(labels)]
+    every = (
+        results.get(run, key) for run in results.runs for key in results.splits([run])
+    )
+    caption += count_caption(filter(None, every))
     return Table("measures", caption, labels, columns, lines)
 
 
@@ -213,7 +236,7 @@ def _ablation(results: Results, varied: Sequence[Run], name: str, title: str) ->
 
 
 def _change(results: Results, run: Run, key: SplitKey) -> Cell | None:
-    reference = results.reference(run.method)
+    reference = results.default_of(run)
     ours, default = results.get(run, key), reference and results.get(reference, key)
     if not (run.changes and ours and default):
         return None
@@ -237,24 +260,29 @@ def _table(
     cells: Callable[[Run], Cells],
 ) -> Table:
     """Make a table with a line for each run that has any of the splits."""
-    lines = []
+    lines: list[Line] = []
+    every: list[Scores] = []
     varied = any(run.changes for run in runs)
     for run in runs:
         found = {key: scores for key in keys if (scores := results.get(run, key))}
         if not found:
             continue
         backbones = ", ".join(dict.fromkeys(s.backbone for s in found.values()))
-        variant = [run.variant if run.changes else "default"] * varied
+        variant = [run.shown_variant] * varied
         notes = [note for scores in found.values() for note in scores.notes] + [
             f"{key.dataset} {key.split}: only {len(s.pairs)} of {s.n_pairs} pairs"
             for key, s in found.items()
             if s.partial
         ]
         labels = [run.method, *variant, backbones]
-        lines.append(Line(labels, cells(run), list(dict.fromkeys(notes))))
+        notes += [UNRANKED] * run.uses_target_labels
+        ranked = not run.uses_target_labels
+        lines.append(Line(labels, cells(run), [*dict.fromkeys(notes)], ranked))
+        every += found.values()
+    caption += count_caption(every)
     headings = ["Method", *["Variant"] * varied, "Backbone"]
     if len(shared := {line.labels[-1] for line in lines}) == 1:
         caption += f" Backbone: {shared.pop()}."
         headings.pop()
-        lines = [Line(line.labels[:-1], line.cells, line.notes) for line in lines]
+        lines = [replace(line, labels=line.labels[:-1]) for line in lines]
     return Table(name, caption, headings, columns, lines)

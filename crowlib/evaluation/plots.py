@@ -1,7 +1,7 @@
 """Loss curves, threshold curves (the paper's Figure 5) and matching (its Figure 3)."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,15 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from crowlib.core.atomic import replacing
-from crowlib.evaluation.results import Results, SplitKey
+from crowlib.evaluation.results import Results, Scores
+from crowlib.evaluation.scores import KEY, Row
+from crowlib.evaluation.table import display_name
 from crowlib.methods.crow.matching import Matches
 
 STYLE: Any = {
     "text.parse_math": False,  # A class may be called "$5".
     "font.size": 9,
+    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
     "axes.spines.top": False,
     "axes.spines.right": False,
     "figure.constrained_layout.use": True,
@@ -26,7 +29,7 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#0
 MARKERS = "os^Dv"
 MAX_TICKS = 50
 
-Curve = dict[float, np.ndarray]
+Curve = dict[Any, np.ndarray]
 LossCurves = dict[str, dict[str, list[np.ndarray]]]  # By method, variant and seed.
 
 
@@ -40,46 +43,90 @@ def save(figure: Figure, path: Path) -> None:
         figure.savefig(temporary, format=path.suffix[1:], dpi=130)
 
 
-def threshold_curves(results: Results) -> dict[SplitKey, dict[str, Curve]]:
+def threshold_curves(results: Results) -> dict[str, dict[str, Curve]]:
     """By split and method, the H-score of each seed at each multiple of the threshold."""
-    curves: dict[SplitKey, dict[str, Curve]] = {}
+    curves = {}
     for key in results.splits(results.runs):
         found: dict[str, Curve] = defaultdict(dict)
         for run in results.runs:
             if (factor := run.threshold_factor) and (scores := results.get(run, key)):
-                found[run.method][factor] = scores.by_seed("h_score")
-        varied = {m: dict(sorted(c.items())) for m, c in found.items() if set(c) != {1}}
-        if varied:
-            curves[key] = varied
+                name = f"{run.method} ({run.backbone})" if run.backbone else run.method
+                found[name][factor] = scores.by_seed("h_score")
+                title = _panel_title(scores)
+        if varied := {m: curve for m, curve in found.items() if set(curve) != {1}}:
+            curves[title] = varied
     return curves
 
 
+def sweep_curves(
+    rows: Iterable[Row], points: Iterable[Sequence[Any]]
+) -> dict[str, dict[str, Curve]]:
+    """By split and method, the H-score of each seed at each value of a setting.
+
+    A point is a data set, a method, a variant and the setting's value there.
+    """
+    values = {tuple(names): value for *names, value in points}
+    groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    for row in rows:
+        if (row["dataset"], row["method"], row["variant"]) in values:
+            groups[tuple(row[column] for column in KEY)].append(row)
+    several = len({key[:2] for key in groups}) > len({key[0] for key in groups})
+    curves: dict[str, dict[str, Curve]] = {}
+    for (dataset, backbone, method, variant, *_), group in groups.items():
+        scores = Scores(group, int(group[0]["dataset_pairs"]))
+        name = f"{method} ({backbone})" if several else method
+        curve = curves.setdefault(_panel_title(scores), {}).setdefault(name, {})
+        value = values[dataset, method, variant]
+        curve[value if type(value) in (int, float) else str(value)] = scores.by_seed(
+            "h_score"
+        )
+    return curves
+
+
+def _panel_title(scores: Scores) -> str:
+    part = f", {len(scores.pairs)} of {scores.n_pairs} pairs" if scores.partial else ""
+    return f"{scores.rows[0]['dataset']} ({scores.rows[0]['split']}){part}"
+
+
 @rc_context(STYLE)
-def plot_thresholds(path: Path, results: Results) -> None:
-    curves = threshold_curves(results)
+def plot_sweep(
+    paths: Iterable[Path],
+    curves: Mapping[str, Mapping[str, Curve]],
+    setting: str,
+    names: Mapping[str, str],
+) -> None:
+    """Draw a panel for each split, and a line for each method."""
     methods = list(dict.fromkeys(method for c in curves.values() for method in c))
     across = min(len(curves), 3)
     down = ceil(len(curves) / across)
     figure = Figure(figsize=(1.2 + 4 * across, 3 * down))
-    handles = {}
-    for place, (key, by_method) in enumerate(curves.items(), 1):
+    handles: dict[str, Any] = {}
+    for place, (title, by_method) in enumerate(curves.items(), 1):
         axes = figure.add_subplot(down, across, place)
+        values = [value for curve in by_method.values() for value in curve]
+        is_numeric = not any(isinstance(value, str) for value in values)
         for method, curve in by_method.items():
-            index, values = methods.index(method), np.array([*curve.values()])
-            colour = COLOURS[index % len(COLOURS)]
-            marker = MARKERS[index % len(MARKERS)]
-            mean, deviation = values.mean(axis=1), values.std(axis=1)
-            (handles[method],) = axes.plot([*curve], mean, marker=marker, color=colour)
-            band = mean - deviation, mean + deviation
-            axes.fill_between([*curve], *band, color=colour, alpha=0.15, linewidth=0)
-        ran = next(s for run in results.runs if (s := results.get(run, key)))
-        part = f", {len(ran.pairs)} of {ran.n_pairs} pairs" if ran.partial else ""
-        axes.set_title(f"{shown(key.dataset)} ({shown(key.split)}){part}")
-        axes.set(xlabel="Threshold, as a multiple of the default", ylabel="H-score (%)")
+            index, xs = methods.index(method), sorted(curve) if is_numeric else [*curve]
+            scores = np.array([curve[x] for x in xs])
+            handles[method] = axes.errorbar(
+                xs if is_numeric else [shown(str(x)) for x in xs],
+                scores.mean(axis=1),
+                scores.std(axis=1, ddof=1) if scores.shape[1] > 1 else None,
+                color=COLOURS[index % len(COLOURS)],
+                marker=MARKERS[index % len(MARKERS)],
+                linestyle="-" if is_numeric else "",
+                capsize=2,
+            )
+        if is_numeric and max(values) >= 50 * min(values) > 0:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:g}")
+        axes.set_title(shown(display_name(title, names), 60))
+        axes.set(xlabel=shown(display_name(setting, names), 60), ylabel="H-score (%)")
         axes.grid(axis="y", alpha=0.3)
-    labels = map(shown, handles)
+    labels = (shown(display_name(method, names), 36) for method in handles)
     figure.legend(handles.values(), labels, loc="outside right center", frameon=False)
-    save(figure, path)
+    for path in paths:
+        save(figure, path)
 
 
 @rc_context(STYLE)

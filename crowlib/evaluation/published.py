@@ -7,15 +7,22 @@ pair is the average over pairs and an empty data set is Table 2's last column.
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 from typing import Any
 
 from crowlib.data.benchmarks import BENCHMARKS
 from crowlib.data.csvfiles import read_own_csv
-from crowlib.evaluation.layouts import cell
-from crowlib.evaluation.results import MEASURES, Results, Scores, SplitKey
-from crowlib.evaluation.runs import Run, describe, differing
+from crowlib.evaluation.layouts import cell, main_runs, summary
+from crowlib.evaluation.results import (
+    MEASURES,
+    Results,
+    Scores,
+    SplitKey,
+    count_caption,
+)
+from crowlib.evaluation.runs import DatasetFacts, Run, describe, differing
 from crowlib.evaluation.table import Cell, Column, Line, Table
 from crowlib.methods.registry import method_traits
 from crowlib.methods.settings import Finetune, Settings
@@ -27,6 +34,19 @@ PAPER = {
     "thresholds": "tuned",
 }
 MOMENTUM = "finetune.momentum"
+PRINTED_NAMES = {
+    **{
+        name: name.upper()
+        for name in "crow simple gcd orca dcc dance ncdda san glc".split()
+    },
+    **{
+        "ovanet": "OVANet",
+        "uniot": "UniOT",
+        "visda": "VisDA",
+        "domainnet": "DomainNet",
+    },
+    **{"office31": "Office-31", "officehome": "Office-Home"},
+}
 ALL_PAIRS = ("", "")
 CAPTION = (
     "Our results (%) beside the paper's nearest experiment{}. The notes give each "
@@ -47,12 +67,13 @@ def compare(results: Results) -> Iterator[Table]:
         published[
             r["dataset"], r["split"], r["method"], (r["source"], r["target"])
         ].append(r)
-    by_split, by_pair = [], []
+    by_split, by_pair, every = [], [], []
     for key in results.splits(results.runs):
         benchmark = results.datasets[key.dataset].benchmark
         for run in results.runs:
             if not (scores := results.get(run, key)):
                 continue
+            every.append(scores)
             if records := published[benchmark, key.split, run.method, ALL_PAIRS]:
                 by_split.append(
                     _line(results, run, key, scores, records, list(MEASURES))
@@ -62,12 +83,73 @@ def compare(results: Results) -> Iterator[Table]:
                 if records and not run.changes and (part := scores.of_pair(pair)):
                     by_pair.append(_line(results, run, key, part, records, ["h_score"]))
     labels = ["Data set", "Split", "Method", "Variant", "Table"]
+    counts = count_caption(every)
+    if beside := _beside_table_2(results):
+        yield beside
     if by_split:
         columns = _columns(list(MEASURES))
-        yield Table("comparison", CAPTION.format(""), labels, columns, by_split)
+        yield Table(
+            "comparison", CAPTION.format("") + counts, labels, columns, by_split
+        )
     if by_pair:
-        labels, caption = [*labels[:3], "Pair", "Table"], CAPTION.format(", by pair")
+        labels, caption = (
+            [*labels[:3], "Pair", "Table"],
+            CAPTION.format(", by pair") + counts,
+        )
         yield Table("comparison-pairs", caption, labels, _columns(["h_score"]), by_pair)
+
+
+def _beside_table_2(results: Results) -> Table | None:
+    """Put our lines under the paper's, on those of its splits that were run."""
+    printed: dict[str, dict[tuple[str, str], Record]] = defaultdict(dict)
+    for record in read_published():
+        if record["table"] == "2":
+            printed[record["method"]][record["dataset"], record["split"]] = record
+    runs = main_runs(results)
+    places = {
+        key: place
+        for key in results.splits(runs)
+        if (place := (results.datasets[key.dataset].benchmark, key.split))
+        in printed["crow"]
+    }
+    if not places:
+        return None
+    ours, lines = summary(results, runs, [*places]), []
+    for method, records in printed.items():
+        figures = [float(records[place]["h_score"]) for place in places.values()]
+        notes = (records[place]["note"] for place in places.values())
+        cells = [*map(Cell, figures), Cell(sum(figures) / len(figures))]
+        labels = [method, "published", PAPER["backbone"]]
+        lines.append(Line(labels, cells, [*dict.fromkeys(filter(None, notes))]))
+    ran = [run for run in runs if any(results.get(run, key) for key in places)]
+    every: list[Scores] = []
+    ranked = True
+    for run, line in zip(ran, ours.lines, strict=True):
+        found = {key: scores for key in places if (scores := results.get(run, key))}
+        backbones = ", ".join(dict.fromkeys(s.backbone for s in found.values()))
+        others = [*_other_set_up(run, [results.datasets[key.dataset] for key in found])]
+        ranked &= backbones == PAPER["backbone"] and not others
+        source = f"this run ({run.variant})" if run.changes else "this run"
+        labels = [run.method, source, backbones]
+        lines.append(replace(line, labels=labels, notes=[*line.notes, *others]))
+        every += found.values()
+    caption = (
+        "H-score (%) by seen/unseen split: Table 2 of Wen and Brbić (2024), and this run. "
+        "The average is the mean of the columns shown. The paper gave the number of "
+        "classes, and tuned three baselines' thresholds on target labels."
+    ) + count_caption(every).replace(" The", " In this run the")
+    if not ranked:
+        caption += " The set-ups differ, so nothing is ranked."
+    columns = [replace(column, ranked=ranked) for column in ours.columns]
+    headings = ["Method", "Source", "Backbone"]
+    return Table("published", caption, headings, columns, lines, PRINTED_NAMES)
+
+
+def _other_set_up(run: Run, datasets: Sequence[DatasetFacts]) -> Iterator[str]:
+    if "shuffle_classes" in run.settings or any(d.own_class_order for d in datasets):
+        yield "other unseen classes than the paper's"
+    if (count := run.settings["class_count"]) != PAPER["class_count"]:
+        yield f"class_count is {count} here and given in the paper"
 
 
 def _columns(measures: Sequence[str]) -> list[Column]:

@@ -17,6 +17,8 @@ from crowlib.evaluation.scores import Row, join_notes, read_scores, seed_means
 
 MEASURES = {"seen": "seen", "unseen": "unseen", "h_score": "H-score"}
 
+RunKey = tuple[str, str, str]
+
 
 class SplitKey(NamedTuple):
     dataset: str
@@ -53,10 +55,11 @@ class Scores:
         return Scores(rows, 1) if rows else None
 
     def shared_with(self, other: "Scores") -> "Scores":
-        """Keep the rows whose pair and seed the other has too."""
+        """Keep the rows whose pair and seed the other has too, sorted by those."""
         trial = itemgetter("source", "target", "seed")
         theirs = set(map(trial, other.rows))
-        return Scores([row for row in self.rows if trial(row) in theirs], self.n_pairs)
+        rows = sorted((row for row in self.rows if trial(row) in theirs), key=trial)
+        return Scores(rows, self.n_pairs)
 
     def mean(self, column: str) -> float:
         """Average a column over pairs and seeds; NaN where it is empty."""
@@ -72,41 +75,55 @@ class Scores:
         return seed_means(pd.DataFrame(self.rows, columns=["seed", "seen", "unseen"]))
 
 
+def count_caption(found: Iterable[Scores]) -> str:
+    """Say what the methods were told of the number of classes, where the rows record it."""
+    counts = {str(row.get("class_count", "")) for s in found for row in s.rows} - {""}
+    words = {"given": "given", "estimate": "estimated", "paper": "estimated"}
+    ways = sorted({words.get(count, f"set to {count}") for count in counts})
+    varies = ", depending on the variant" * (len(ways) > 1)
+    return f" The number of classes was {' or '.join(ways)}{varies}." if ways else ""
+
+
 class Results:
     def __init__(
         self, rows: Iterable[Row], runs: Sequence[Run], datasets: Sequence[DatasetFacts]
     ) -> None:
         self.datasets = {facts.name: facts for facts in datasets}
-        self._rows: dict[tuple[str, str, SplitKey], list[Row]] = defaultdict(list)
+        self._rows: dict[tuple[RunKey, SplitKey], list[Row]] = defaultdict(list)
         # Variants that are the same for a method count as the first of them.
-        same: dict[tuple[str, str], Run] = {}
-        for run in runs:
-            same[run.method, run.variant] = next(
+        same = {
+            _key(run): next(
                 r for r in runs if (r.method, r.settings) == (run.method, run.settings)
             )
-        self.runs = [run for run in runs if same[run.method, run.variant] is run]
+            for run in runs
+        }
+        self.runs = [run for run in runs if same[_key(run)] is run]
         for row in rows:
-            run = same[row["method"], row["variant"]]
+            names = row["method"], row["variant"]
+            run = same.get((*names, row["backbone"])) or same[*names, ""]
             key = SplitKey(row["dataset"], row["protocol"], row["split"])
-            group = self._rows[run.method, run.variant, key]
+            group = self._rows[_key(run), key]
             if not group or group[0]["variant"] == row["variant"]:
                 group.append(row)
 
     def get(self, run: Run, key: SplitKey) -> Scores | None:
-        rows = self._rows.get((run.method, run.variant, key))
+        rows = self._rows.get((_key(run), key))
         return Scores(rows, len(self.datasets[key.dataset].pairs)) if rows else None
 
     def splits(self, runs: Iterable[Run]) -> list[SplitKey]:
         """Return the splits that any of the runs has, grouped by data set."""
-        wanted = {(run.method, run.variant) for run in runs}
-        found = dict.fromkeys(key[2] for key in self._rows if key[:2] in wanted)
+        wanted = set(map(_key, runs))
+        found = dict.fromkeys(key for run, key in self._rows if run in wanted)
         return sorted(found, key=lambda key: list(self.datasets).index(key.dataset))
 
-    def reference(self, method: str) -> Run | None:
-        """Return the method under the default settings, if that was run."""
-        return next(
-            (r for r in self.runs if r.method == method and not r.changes), None
-        )
+    def default_of(self, run: Run) -> Run | None:
+        """Return the run's method under the default settings, if that was run."""
+        alike = (r for r in self.runs if r.method == run.method)
+        return next((r for r in alike if r.settings == run.default), None)
+
+
+def _key(run: Run) -> RunKey:
+    return run.method, run.variant, run.backbone
 
 
 def read_results(

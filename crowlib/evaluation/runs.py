@@ -13,12 +13,22 @@ ON = " on "
 
 @dataclass(frozen=True)
 class Run:
-    """A method under a variant, with `describe` of that variant and of the default."""
+    """A method under a variant, with `describe` of that variant and of the default.
+
+    ``backbone`` is set if a data set has several sets of features, each with its own runs.
+    A run that ``uses_target_labels`` to name its clusters is never ranked.
+    """
 
     method: str
     variant: str
     settings: dict[str, Any]
     default: dict[str, Any]
+    backbone: str = ""
+    uses_target_labels: bool = False
+
+    @property
+    def shown_variant(self) -> str:
+        return self.variant if self.changes else "default"
 
     @property
     def changes(self) -> dict[str, Any]:
@@ -51,6 +61,7 @@ class DatasetFacts:
 
     Attributes
     ----------
+    pairs : those of a complete row; for a benchmark, all of its own
     benchmark : the name that published figures are looked up under
     seen_percent : by split, the seen classes' share of the target's, to the nearest ten
     """

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crowlib.artifacts.files import DamagedArtifact
-from crowlib.core.arrays import Floats, Ints
+from crowlib.core.arrays import Bools, Floats, Ints
 from crowlib.data.csvfiles import read_own_csv, write_csv
 from crowlib.evaluation import metrics
 from crowlib.evaluation.intervals import interval
@@ -17,11 +17,13 @@ from crowlib.evaluation.intervals import interval
 KEY = ["dataset", "backbone", "method", "variant", "protocol", "split"]
 # Version 0.1 wrote none of these.
 ADDED = ("acc_all", "acc_old", "acc_new", "auroc", "n_classes", "n_classes_estimated")
+# What a row was measured on, and with which class count.
+PROBLEM = ("truth", "classes", "data", "content", "class_count", "dataset_pairs")
 PAIR_COLUMNS = [
     *KEY,
     *("source", "target", "seed", "seen", "unseen", "h_score"),
     *("n_novel", "nmi", "ari", "notes"),
-    *(*ADDED, "predictions"),
+    *(*ADDED, "predictions", *PROBLEM),
 ]
 TABLE_COLUMNS = [
     *KEY,
@@ -46,9 +48,7 @@ def score(
     """Score codes against true class names, which join the seen classes by name."""
     from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
-    names = dict.fromkeys([*seen, *np.unique(truth).tolist()])
-    code_of = {name: code for code, name in enumerate(names)}
-    codes, n_seen = np.array([code_of[name] for name in truth.tolist()]), len(seen)
+    (names, codes), n_seen = _coded(truth, seen), len(seen)
     named = predicted
     if not names_classes:  # Clusters that no class takes count as novel.
         named = metrics.assign_clusters(codes, predicted)
@@ -78,6 +78,37 @@ def score(
     return {**counts, **{k: round(float(v), 4) for k, v in figures.items()}}
 
 
+def judge(
+    truth: np.ndarray,
+    predicted: Ints,
+    seen: Sequence[str],
+    *,
+    protocol: str,
+    names_classes: bool,
+) -> tuple[np.ndarray, Bools]:
+    """Give the class that `score` takes each prediction for, or "", and if it is right."""
+    (names, codes), n_seen = _coded(truth, seen), len(seen)
+    if names_classes:
+        named, unseen = np.where(predicted < n_seen, predicted, -1), codes >= n_seen
+        found = unseen & (named < 0)
+        assigned = metrics.assign_clusters(codes[found], predicted[found])
+        class_of = np.full(predicted.max() + 1, -1)
+        class_of[predicted[found]] = assigned
+        named = np.where(named < 0, class_of[predicted], named)
+    else:
+        named = metrics.assign_clusters(codes, predicted)
+    right = named == codes
+    if protocol == "unida":  # Any novel label will do.
+        right |= (codes >= n_seen) & ((named < 0) | (named >= n_seen))
+    return np.array([*names, ""], object)[named], right
+
+
+def _coded(truth: np.ndarray, seen: Sequence[str]) -> tuple[list[str], Ints]:
+    names = [*dict.fromkeys([*seen, *np.unique(truth).tolist()])]
+    code_of = {name: code for code, name in enumerate(names)}
+    return names, np.array([code_of[name] for name in truth.tolist()])
+
+
 def seed_means(rows: pd.DataFrame) -> pd.DataFrame:
     """Average each seed's accuracies over the pairs, and take the H-score of the means.
 
@@ -95,7 +126,7 @@ def summarise(rows: Iterable[Row], n_pairs: Mapping[str, int]) -> list[Row]:
     table = []
     for key, group in pd.DataFrame(rows, dtype=object).groupby(KEY, sort=False):
         seeds = seed_means(group.astype({"seen": float, "unseen": float}))
-        deviation = seeds["h_score"].std(ddof=0) if len(seeds) > 1 else np.nan
+        deviation = seeds["h_score"].std(ddof=1) if len(seeds) > 1 else np.nan
         low, high = interval(seeds["h_score"].to_numpy()) or (np.nan, np.nan)
         added = group.reindex(columns=ADDED).apply(pd.to_numeric).mean()
         ran = len(group.drop_duplicates(["source", "target"]))
@@ -127,7 +158,7 @@ def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
 
 def read_scores(path: Path) -> list[Row]:
     """Read a file with the columns of ``pairs.csv``, with its figures as numbers."""
-    absent = dict.fromkeys([*ADDED, "predictions"], "")
+    absent = dict.fromkeys([*ADDED, "predictions", *PROBLEM], "")
     try:
         rows = [
             {

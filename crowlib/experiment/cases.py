@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 from crowlib.core import limits
 from crowlib.core.errors import CrowError, listing, unknown
@@ -19,22 +20,17 @@ from crowlib.methods.registry import method_traits
 class Case:
     """One problem, which each of the variant's methods solves for every seed.
 
-    ``backbone`` is None for precomputed features.
+    ``backbone`` is None for precomputed features, which have only a ``backbone_name``.
     """
 
     variant: str
     setup: Setup
     backbone: BackboneSpec | None
+    backbone_name: str
     dataset: Dataset
     split: Split
     source: str
     target: str
-
-    @property
-    def backbone_name(self) -> str:
-        if self.backbone is None:
-            return self.dataset.entry.backbone_name
-        return self.setup.backbone_name or self.setup.backbone
 
     @cached_property
     def seen(self) -> list[str]:
@@ -131,12 +127,13 @@ def _dataset_cases(
     if backbone:
         check_precision(backbone, config.extract.precision)
     splits = next((v.splits for v in config.all_variants if v.name == variant), None)
+    names = dataset.entry.feature_sets or [setup.backbone_name or setup.backbone]
     pairs = [pair for pair in dataset.pairs if _chosen(pair, only.pairs)]
     for entry in dataset.splits if splits is None else splits.get(dataset.name, []):
         if pairs and _chosen(entry.name, only.splits):
             split = dataset.split(entry, setup.shuffle_classes)
-            for pair in pairs:
-                yield Case(variant, setup, backbone, dataset, split, *pair)
+            for name, pair in product(names, pairs):
+                yield Case(variant, setup, backbone, name, dataset, split, *pair)
 
 
 def _chosen(item: object, only: Collection[object] | None) -> bool:

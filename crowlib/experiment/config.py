@@ -23,7 +23,7 @@ from crowlib.core.devices import Device
 from crowlib.core.errors import CrowError, listing
 from crowlib.core.validation import StrictModel
 from crowlib.data.class_folders import ClassLevel, checked_level
-from crowlib.experiment.sweeps import sweep_variants
+from crowlib.experiment.sweeps import sweep_points
 from crowlib.features.settings import Extract
 from crowlib.methods.settings import Settings
 
@@ -107,7 +107,9 @@ class DatasetConfig(StrictModel):
     name: Name
     benchmark: str | None = None
     root: UserPath | None = None
-    features: UserPath | None = None
+    features: Annotated[dict[Name, UserPath], Field(min_length=1)] | UserPath | None = (
+        None
+    )
     backbone_name: Name = "precomputed"
     domains: Some[Name] | None = None
     pairs: Some[tuple[Name, Name]] | None = None
@@ -116,11 +118,12 @@ class DatasetConfig(StrictModel):
     splits: Some[SplitConfig] | None = None
     options: Options = {}
 
-    @model_validator(mode="after")
-    def _one_way_in(self) -> Self:
-        if self.root and self.features:
-            raise CrowError(f"data set {self.name!r} has both root and features")
-        return self
+    @property
+    def feature_sets(self) -> dict[str, Path]:
+        """The folders of precomputed features, by the name of what made them."""
+        if isinstance(self.features, Path):
+            return {self.backbone_name: self.features}
+        return self.features or {}
 
 
 class Setup(Settings):
@@ -156,6 +159,11 @@ class Only(StrictModel):
     variants: Some[str] | None = None
 
 
+class Slurm(StrictModel):
+    gpu_partition: str | None = None
+    max_minutes: int | None = Field(default=None, ge=1)
+
+
 class Config(Setup):
     experiment: Name | None = None
     datasets: Some[DatasetConfig]
@@ -167,10 +175,13 @@ class Config(Setup):
     variants: list[Variant] = []
     sweep: dict[str, Any] = {}
     only: Only = Only()
+    display_names: dict[str, str] = {}
+    slurm: Slurm = Slurm()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        require_distinct((dataset.name for dataset in self.datasets), "data set names")
+        what = "data set names (one entry can have several sets of features)"
+        require_distinct((dataset.name for dataset in self.datasets), what)
         names = [DEFAULT_VARIANT, *(variant.name for variant in self.all_variants)]
         require_distinct(names, "variant names")
         return self
@@ -178,7 +189,7 @@ class Config(Setup):
     @cached_property
     def all_variants(self) -> list[Variant]:
         """The variants as they are written, then those of the sweep."""
-        swept = sweep_variants(self.sweep, self.methods)
+        swept = (point.variant for point in sweep_points(self.sweep, self.methods))
         return [*self.variants, *(validated(Variant, v, "sweep") for v in swept)]
 
     @property

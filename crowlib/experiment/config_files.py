@@ -6,7 +6,7 @@ and ``1.10`` into 1.1.
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
@@ -23,7 +23,7 @@ from crowlib.data.textfiles import read_text
 # Keys under which every value is a name or a path, and so is taken as it was typed.
 TEXT_KEYS = frozenset(
     """name benchmark root features data_dir weights backbone_name domains pairs
-    class_order splits only experiment experiment""".split()
+    class_order splits only experiment display_names gpu_partition""".split()
 )
 OCTAL_OR_TIME = re.compile(r"[-+]?(0[0-9_]+|[0-9_]+(:[0-9]+)+)")
 MERGE_TAG = "tag:yaml.org,2002:merge"
@@ -101,6 +101,25 @@ def read_config_file(path: Path) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise CrowError(f"{path} must hold settings, as lines of 'key: value'")
     return values
+
+
+def require_typed_names(value: Any, where: str = "", as_text: bool = False) -> None:
+    """Refuse a name that another reader has made a number, a date or a boolean."""
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            require_typed_names(key, where, as_text)
+            if key not in ("options", "sizes"):
+                place = f"{where}.{key}".removeprefix(".")
+                require_typed_names(item, place, as_text or key in TEXT_KEYS)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            require_typed_names(item, where, as_text)
+    elif as_text and isinstance(value, int | float | date):
+        raise CrowError(
+            f"configuration: a name in {where} was read as {value}, which may not be "
+            "what was typed. Put quotes around it, or give the file to crow run, which "
+            "reads names as text"
+        )
 
 
 def _parse(text: str) -> Any:

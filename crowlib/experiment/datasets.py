@@ -19,7 +19,7 @@ from crowlib.data.benchmarks import BENCHMARKS, Benchmark
 from crowlib.data.class_folders import class_name
 from crowlib.data.decoding.scales import Scales
 from crowlib.data.downloads import image_root
-from crowlib.data.files import ImageFiles
+from crowlib.data.files import ImageFiles, is_file
 from crowlib.data.labelled import Labelled, list_domain
 from crowlib.data.precomputed import list_npz
 from crowlib.data.textfiles import read_lines
@@ -35,6 +35,7 @@ from crowlib.experiment.splits import Split, resolve_split
 from crowlib.features.deep import fix_scales
 
 EMOJI_FOLDER = "results/images/emoji"
+EMOJI_RECEIPT = f"{EMOJI_FOLDER}.txt"
 
 
 @dataclass(frozen=True)
@@ -92,9 +93,42 @@ class Dataset:
         archives = self.benchmark.archives if self.benchmark else ()
         return image_root(root, archives[0]) if archives else root
 
-    def npz(self, domain: str) -> Path | None:
-        """Locate a domain's precomputed features, if the data set is given that way."""
-        return self.entry.features and self.entry.features / f"{domain}.npz"
+    @property
+    def has_images(self) -> bool:
+        return bool(self._given_root or not self.entry.features)
+
+    @cached_property
+    def all_pairs(self) -> list[tuple[str, str]]:
+        """The pairs that a complete row has: a benchmark's own, whichever were chosen."""
+        known = self.benchmark or BENCHMARKS.get(self.name)
+        if not (known and set(self.domains) <= set(known.domains)):
+            return self.pairs
+        standard = known.pairs or permutations(known.domains, 2)
+        return [*dict.fromkeys([*standard, *self.pairs])]
+
+    def npz(self, domain: str, backbone: str | None = None) -> Path | None:
+        """Locate a domain's precomputed features: one backbone's, or the first set."""
+        if not (sets := self.entry.feature_sets):
+            return None
+        return sets[backbone or next(iter(sets))] / f"{domain}.npz"
+
+    def image_folder(self, domain: str) -> Path:
+        """Find the folder where the ``paths`` of precomputed features start."""
+        npz = self.npz(domain)
+        assert npz
+        if not self.has_images:
+            raise CrowError(
+                f"this figure shows images, but data set {self.name!r} has only "
+                "features; give it a root as well"
+            )
+        first = list_npz(npz).files.paths[0]
+        for folder in self.root / domain, self.root:
+            if is_file(folder / first):
+                return folder
+        raise CrowError(
+            f"to show images, the paths in {npz} must start at {self.root / domain} or "
+            f"{self.root}, but neither holds {first!r}"
+        )
 
     def survey(self, domain: str) -> Survey:
         if domain not in self.surveys:
@@ -185,6 +219,11 @@ class Dataset:
         pairs = list(self.entry.pairs or standard or permutations(self.domains, 2))
         if not pairs:
             raise CrowError(f"data set {self.name!r} needs at least two domains")
+        if same := [source for source, target in pairs if source == target]:
+            raise CrowError(
+                f"data set {self.name!r}: {same[0]} cannot be both source and target, "
+                "since a method would be scored on the rows that it learned from"
+            )
         for domain in (domain for pair in pairs for domain in pair):
             if domain not in self.domains:
                 raise unknown(f"domain of {self.name!r}:", domain, self.domains)
@@ -195,7 +234,7 @@ class Dataset:
         # Nothing is ever put in a root that the user gave.
         if self.benchmark and not (self._given_root or self.entry.features):
             if self.benchmark_name == "emoji":
-                awaits, pending = EMOJI_FOLDER, not Path(EMOJI_FOLDER).is_dir()
+                awaits, pending = EMOJI_RECEIPT, not Path(EMOJI_FOLDER).is_dir()
             elif archive := self.benchmark.archive_of(domain):
                 download = find_download(archive, self._default_root, domain)
         if download:
@@ -221,6 +260,9 @@ class Dataset:
 
     def _list(self, domain: str) -> Labelled:
         if npz := self.npz(domain):
+            for name in self.entry.feature_sets:
+                if not is_file(other := self.npz(domain, name) or npz):
+                    raise CrowError(f"the feature file {other} does not exist")
             return list_npz(npz)
         order, level = self.declared_order, self.entry.class_level
         found = list_domain(self.root, domain, order, self.domains, level)

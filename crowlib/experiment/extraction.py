@@ -33,6 +33,9 @@ def cache_folder(token_file: Path) -> Path:
 def recipe_of(job: Job, output: Literal["features", "tokens"]) -> Recipe:
     params = job.params
     precision = resolve_precision(params.precision, resolve_device(params.device))
+    if output == "tokens" and not params.cache:
+        # This job encodes nothing and so has no GPU, whose precision the features had.
+        precision = read_origin(job.input.clean)["precision"].split()[0]
     return Recipe(
         backbone=params.backbone,
         precision=precision,

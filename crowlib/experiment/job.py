@@ -9,7 +9,7 @@ import shlex
 import sys
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import chain
 from operator import and_
@@ -37,13 +37,35 @@ class Job:
     ----------
     input, output : paths and lists of paths; an input that is left out is an empty list
     params : values of the types that JSON has
-    origin : the rule, its tracked params and its inputs, to be saved in an artifact
+    origin : the rule, its tracked params, inputs and code, to be saved in an artifact
+    lineage : what each seed's result follows from, if the rule has the param ``seeds``
+    is_repeat : whether this very job was the last to make its outputs, as when forced
+    also : any files that the script leaves beside its outputs; losing one reruns it
     """
 
     input: SimpleNamespace
     output: SimpleNamespace
     params: SimpleNamespace
     origin: dict[str, Any]
+    lineage: str | None = None
+    is_repeat: bool = False
+    also: list[Path] = field(default_factory=list)
+
+    def done_seeds(self, *kinds: str) -> dict[int, list[dict[str, Any]]]:
+        """Find the seeds that need not run, with their groups in each kind of file."""
+        from crowlib.experiment.keeping import kept_seeds
+
+        if self.is_repeat or not self.lineage:
+            return {}
+        found = kept_seeds(self.lineage, self.params.seeds, kinds)
+        if found:
+            log.info("seeds taken from an earlier run: %s", sorted(found))
+        return found
+
+    def split_seeds(self, kind: str) -> tuple[dict[int, dict[str, Any]], list[int]]:
+        """Give the finished seeds' groups in the one output, and the seeds left to run."""
+        done = {seed: groups[0] for seed, groups in self.done_seeds(kind).items()}
+        return done, [seed for seed in self.params.seeds if seed not in done]
 
 
 def main(scripts: Path) -> int:
@@ -71,26 +93,35 @@ def main(scripts: Path) -> int:
 
 
 def run_script(
-    script: Path, origin: dict[str, Any], hints: dict[str, Any], outputs: dict[str, str]
+    script: Path,
+    origin: dict[str, Any],
+    hints: dict[str, Any],
+    outputs: dict[str, str],
+    *,
+    temporary: bool,
+    encodes: bool,
 ) -> None:
     """Call a script's ``main``, and record what made its outputs."""
-    from crowlib.experiment import records  # NumPy must load after `_limit_threads`.
+    # NumPy must load after `_limit_threads`.
+    from crowlib.experiment import keeping, records
 
     records.require_intact_scores(origin)
+    if not encodes:  # The code may have been edited since the run was planned.
+        origin = origin | {"code": records.code_of(origin, script.parents[1])}
+    lineage, seeds = records.lineage(origin), origin["settings"].get("seeds")
+    earlier = next(iter([*map(records.withdraw, outputs.values())]), None)
     for output in outputs.values():
-        records.record_of(output).unlink(missing_ok=True)
-        remove_unfinished(records.record_of(output))
         remove_unfinished(Path(output))
-    params = SimpleNamespace(**origin["settings"], **hints)
-    job = Job(_paths(origin["inputs"]), _paths(outputs), params, origin)
+    is_repeat = bool(earlier and (earlier.lineage, earlier.seeds) == (lineage, seeds))
+    params, inputs = SimpleNamespace(**origin["settings"], **hints), origin["inputs"]
+    job = Job(_paths(inputs), _paths(outputs), params, origin, lineage, is_repeat)
     given = (v if isinstance(v, list) else [v] for v in vars(job.input).values())
-    readers = map(readers_by_mode, chain.from_iterable(given))
-    with visible_to(
-        reduce(and_, readers, EVERYONE)
-    ):  # Private data has private results.
+    readers = reduce(and_, map(readers_by_mode, chain.from_iterable(given)), EVERYONE)
+    with visible_to(readers):  # Private data has private results.
         runpy.run_path(str(script))["main"](job)
-    for output in outputs.values():
-        records.write_record(output, origin)
+        kept = keeping.keep(outputs, lineage) if lineage and not temporary else []
+        for output in outputs.values():
+            records.write_record(output, origin, lineage, [*kept, *job.also])
 
 
 def _paths(files: Mapping[str, str | list[str]]) -> SimpleNamespace:

@@ -16,11 +16,13 @@ from numpy.typing import NDArray
 from crowlib.artifacts.features import read_features, read_manifest_rows, read_paths
 from crowlib.artifacts.manifests import read_files, read_labels
 from crowlib.artifacts.stages import read_stage
-from crowlib.core.arrays import Ints
+from crowlib.core.arrays import Floats, Ints
 from crowlib.core.devices import resolve_device
 from crowlib.core.errors import CrowError, listing
 from crowlib.experiment.job import Job
 from crowlib.methods.base import Domain, Task
+
+COMPARED_ROWS = 32
 
 
 def row_labels(features: Path, manifest: Path) -> list[str]:
@@ -29,9 +31,9 @@ def row_labels(features: Path, manifest: Path) -> list[str]:
     return [labels[row] for row in read_manifest_rows(features)]
 
 
-def row_files(features: Path, manifest: Path) -> list[Path]:
-    """Look up the image of each row of a feature file."""
-    root = read_files(manifest).root
+def row_files(features: Path, manifest: Path, folder: str | None) -> list[Path]:
+    """Look up the image of each row of a feature file, in ``folder`` if one is given."""
+    root = Path(folder) if folder else read_files(manifest).root
     return [root / path for path in read_paths(features)]
 
 
@@ -86,6 +88,7 @@ def load_tasks(job: Job, seeds: Sequence[int], **fields: Any) -> Iterator[Task]:
     """
     (source, labels), target = load_source(job), load_target(job)
     require_width(job, source, target.features.shape[1])
+    _require_other_rows(job, source.features, target.features)
     fields |= {"device": device_of(job), "new_tail": _tail_factory(job)}
     task = Task(source, labels, target, 0, **fields)
     for seed in seeds:
@@ -104,6 +107,19 @@ def require_width(job: Job, source: Domain, target_width: int) -> None:
 def device_of(job: Job) -> Literal["cpu", "cuda"]:
     """Settle the param ``device``. A rule without one runs on the CPU."""
     return resolve_device(getattr(job.params, "device", "cpu"))
+
+
+def _require_other_rows(job: Job, source: Floats, target: Floats) -> None:
+    """Refuse a pair if a sample of one side's rows are all on the other side too."""
+    for few, many in (source, target), (target, source):
+        sample = few[shuffled(len(few))[:COMPARED_ROWS]]
+        nearest = many[(sample @ many.T).argmax(axis=1)]
+        if np.abs(sample - nearest).max() < 1e-6:
+            raise CrowError(
+                f"{job.input.source} and {job.input.target} have the same rows, so a "
+                "method would be scored on what it learned from; give each domain its "
+                "own images"
+            )
 
 
 def _load_side(job: Job, side: str, rows: Ints) -> Domain:

@@ -6,7 +6,6 @@ stand for. Nothing here imports torch.
 
 import hashlib
 import json
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -85,12 +84,11 @@ class Plan:
         if not self.trials:
             chosen = config.only.model_dump(exclude_none=True)
             raise CrowError(f"nothing in the configuration matches only: {chosen}")
-        self.scored: dict[str, list[Trial]] = defaultdict(list)
+        self.scored: dict[str, list[Trial]] = {}
         for trial in self.trials:
-            self.scored[f"{config.folder}/{trial.scores}"].append(trial)
-        for (
-            variant
-        ) in self.setups:  # A job on a cluster is asked for by its path alone.
+            self.scored.setdefault(f"{config.folder}/{trial.scores}", []).append(trial)
+        # A job on a cluster is asked for by its path alone.
+        for variant in self.setups:
             for stage in DEPENDS_ON:
                 self.tag(variant, stage)
         self._cases = list({id(t.case): t.case for t in self.trials}.values())
@@ -196,8 +194,9 @@ class Plan:
         for trial in self.trials:
             case, names = trial.case, trial.case.wildcards
             split = case.split.source_classes, case.split.target_classes
+            backbone = case.backbone or case.backbone_name
             for key, meaning in {
-                ("backbones", names["backbone"], names["dataset"]): case.backbone,
+                ("backbones", names["backbone"], names["dataset"]): backbone,
                 ("splits", names["split"], names["dataset"]): split,
                 ("methods", slug(trial.method)): trial.method,
             }.items():

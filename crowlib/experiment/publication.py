@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 from crowlib.data.benchmarks import BENCHMARKS
 from crowlib.evaluation.runs import DatasetFacts, Run, describe
 from crowlib.experiment.cases import Case
 from crowlib.experiment.config import DEFAULT_VARIANT
+from crowlib.experiment.datasets import slug
 from crowlib.experiment.plan import CASE, Plan, Trial
-from crowlib.methods.registry import METHODS, method_traits
+from crowlib.experiment.sweeps import sweep_points
+from crowlib.methods.registry import METHODS, method_class, method_traits
 
 
 def list_runs(plan: Plan) -> list[Run]:
@@ -25,15 +28,51 @@ def list_runs(plan: Plan) -> list[Run]:
         }
         return describe(setups[variant], method, by_dataset)
 
-    return [
-        Run(m, variant, settings(variant, m), settings(DEFAULT_VARIANT, m))
-        for m, variant in dict.fromkeys((t.method, t.case.variant) for t in plan.trials)
-    ]
+    def run(method: str, variant: str, backbone: str) -> Run:
+        own, default = settings(variant, method), settings(DEFAULT_VARIANT, method)
+        if backbone and own["backbone"] == default["backbone"]:
+            own["backbone"] = default["backbone"] = backbone
+        helped = not method_traits(method).names_classes
+        return Run(method, variant, own, default, backbone, helped)
+
+    several = any(len(entry.feature_sets) > 1 for entry in plan.config.datasets)
+    keys = (
+        (t.method, t.case.variant, t.case.backbone_name if several else "")
+        for t in plan.trials
+    )
+    return [run(*key) for key in dict.fromkeys(keys)]
+
+
+def sweeps(plan: Plan) -> dict[str, dict[str, Any]]:
+    """By figure, give a swept key and the ``points`` that `plots.sweep_curves` takes."""
+    ran = dict.fromkeys(
+        (t.case.dataset.name, t.method, t.case.variant) for t in plan.trials
+    )
+    found: dict[str, dict[str, Any]] = {}
+    for point in sweep_points(plan.config.sweep, plan.config.methods):
+        key = ".".join(point.key)
+        for dataset, method, variant in ran:
+            if variant == point.variant["name"] and key != "methods":
+                sweep = found.setdefault(slug(key), {"key": key, "points": []})
+                for name in DEFAULT_VARIANT, variant:
+                    value = _value(plan, point.key, dataset, name)
+                    sweep["points"].append([dataset, method, name, value])
+    return found
+
+
+def _value(plan: Plan, key: Sequence[str], dataset: str, variant: str) -> Any:
+    """Look a key up as a variant sets it, which may be by a method's own default."""
+    values: Any = plan.setups[variant].model_dump(mode="json")
+    if key[0] == "options":
+        options = plan.options(variant, key[1], plan.datasets[dataset])
+        full = method_class(key[1]).Options(**options).model_dump(mode="json")
+        values["options"] = {key[1]: full}
+    return reduce(lambda tree, part: (tree or {}).get(part), key, values)
 
 
 def resolved_config(plan: Plan) -> dict[str, Any]:
     """Give every key that can change a result, in a form that can be run again."""
-    unused: Any = {"device": True, "extract": {"batch_size"}}
+    unused: Any = {"device": True, "slurm": True, "extract": {"batch_size"}}
     return plan.config.model_dump(mode="json", exclude=unused)
 
 
@@ -43,7 +82,7 @@ def describe_datasets(plan: Plan) -> list[DatasetFacts]:
 
 def figure_files(plan: Plan) -> list[str]:
     """List one trial's figures for each data set. Any other's can be asked for by path."""
-    paths = []
+    paths = [f"sweeps/{name}.png" for name in sweeps(plan)]
     if any(run.threshold_factor not in (None, 1) for run in list_runs(plan)):
         paths.append("thresholds.png")
     for trials in _by_dataset(plan):
@@ -88,7 +127,7 @@ def _facts(cases: Sequence[Case]) -> DatasetFacts:
     name = dataset.benchmark_name or dataset.name
     own_order = name in BENCHMARKS and dataset.order != list(BENCHMARKS[name].classes)
     shares = {case.split.name: round(_seen_share(case) * 10) * 10 for case in cases}
-    return DatasetFacts(dataset.name, name, dataset.pairs, shares, own_order)
+    return DatasetFacts(dataset.name, name, dataset.all_pairs, shares, own_order)
 
 
 def _seen_share(case: Case) -> float:
@@ -107,6 +146,6 @@ def _figures(plan: Plan, trial: Trial) -> list[str]:
         variant = plan.tag(case.variant, "match")
         key = f"{CASE.format_map(case.wildcards)}/{variant}"
         paths.append(f"matching/{key}.png")
-    if case.backbone and method_traits(trial.method).names_classes:
+    if case.dataset.has_images and method_traits(trial.method).names_classes:
         paths += [f"{kind}/{trial.key}.jpg" for kind in ("gallery", "failures")]
     return paths

@@ -1,124 +1,178 @@
 """Records of what made each result, kept beside the results under ``results/records/``.
 
-Snakemake keeps its own under ``.snakemake/``, but it trusts a file that it has no record
-of, and does not rebuild a missing one while the files after it exist. So a failed job or
-a lost folder would leave old results standing under new settings.
-
-A job removes its outputs' records when it starts, and writes them when it has finished.
+A record's digest covers the job's settings, its code and the content of its inputs. A job
+withdraws its outputs' records when it starts, and writes them when it has finished.
 """
 
-import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from crowlib.artifacts.files import DamagedArtifact, is_sealed, read_origin
-from crowlib.core.atomic import replacing
-from crowlib.core.errors import CrowError
+from crowlib.artifacts.files import DamagedArtifact, get, made_by, reading
+from crowlib.core.arrays import row_blocks
+from crowlib.core.atomic import remove_unfinished, write_file
+from crowlib.core.checksums import checksum, file_checksum
 
 RESULTS = Path("results")
 RECORDS = RESULTS / "records"
 FINAL_TABLES = ("tables.csv", "pairs.csv")
-UP_TO_EXTRACTION = ("manifest", "extract", "extract_view", "cache_tokens")
 
-# A job's rule, settings and inputs.
+# A job's rule, settings and inputs and, after encoding, its code.
 Origin = Mapping[str, Any]
 
 
-def record_of(output: str) -> Path:
-    return RECORDS / f"{Path(output).relative_to(RESULTS)}.json"
+@dataclass(frozen=True)
+class Record:
+    """What made a file, and how it was then.
 
-
-def write_record(output: str, origin: Origin) -> None:
-    record = {"size": _size(output), **_expected(origin)}
-    if Path(output).suffix == ".csv":  # An HDF5 file carries its own checksum.
-        record["checksum"] = _checksum(output)
-    with replacing(record_of(output)) as temporary:
-        temporary.write_text(json.dumps(record, sort_keys=True))
-
-
-def is_current(output: str, origin: Origin, *, temporary: bool = False) -> bool:
-    """Tell whether a file is whole, and was made by these settings from these inputs.
-
-    A ``temporary`` file may be gone. Its record still speaks for the files after it.
+    Attributes
+    ----------
+    digest : of the job's origin and inputs; empty while a job is making the file again
+    lineage : what a seed's result in the file follows from, whatever the other seeds;
+        without seeds, a digest of what later stages take from the file
+    also : the files that the job left beside its outputs
     """
-    gone = not Path(output).exists()
+
+    digest: str
+    lineage: str
+    seeds: list[int] | None
+    size: int | None
+    checksum: str
+    also: list[str]
+
+
+def record_of(output: str | Path) -> Path:
+    return Path(f"{RECORDS}{str(output).removeprefix(str(RESULTS))}.json")
+
+
+def read_record(output: str | Path) -> Record | None:
+    """Return None for a record that is missing, damaged or in an earlier format."""
     try:
-        record = json.loads(record_of(output).read_bytes())
-        size = record.pop("size")
+        fields = json.loads(record_of(output).read_bytes())
+        return Record(**fields) if fields.pop("seal") == _sum(fields) else None
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
-        return temporary and gone
-    whole = temporary if gone else size == _size(output)
-    checksum = record.pop("checksum", None)
-    # No job may ever read the final tables. Other files are checked when one does.
-    if whole and checksum and Path(output).name in FINAL_TABLES:
-        whole = checksum == _checksum(output)
-    return whole and record == _expected(origin)
+        return None
+
+
+def write_record(
+    output: str, origin: Origin, lineage: str | None, also: Sequence[Path]
+) -> None:
+    path, seeds = Path(output), origin["settings"].get("seeds")
+    size = None if path.is_dir() else path.stat().st_size
+    content = "" if path.is_dir() else file_checksum(path)
+    names = [file.as_posix() for file in also]
+    lineage = lineage or _substance(path) or content
+    _write(output, Record(digest(origin), lineage, seeds, size, content, names))
+
+
+def withdraw(output: str) -> Record | None:
+    """Mark a file as unfinished, and return the record that it had."""
+    remove_unfinished(record_of(output))
+    if record := read_record(output):
+        _write(output, replace(record, digest=""))
+    return record
+
+
+def digest(origin: Origin, read: Callable[[str], Record | None] = read_record) -> str:
+    found = map(read, _input_files(origin))
+    return _sum(
+        [origin, [r and (r.digest != "", r.lineage, r.checksum) for r in found]]
+    )
+
+
+def lineage(origin: Origin) -> str | None:
+    """Digest all that a job's result for one seed follows from; None without seeds.
+
+    `predict` adds no setting to `finetune`, so the two have one lineage.
+    """
+    settings = dict(origin["settings"])
+    if settings.pop("seeds", None) is None:
+        return None
+    inputs = {
+        name: [r.lineage if r else None for r in map(read_record, _listed(files))]
+        for name, files in origin["inputs"].items()
+    }
+    if trained := inputs.get("checkpoint"):
+        return trained[0]
+    return _sum([origin["rule"], settings, origin["code"], inputs])
+
+
+def is_whole(output: str, record: Record, temporary: bool) -> bool:
+    """Tell whether a file is still there at its size. A ``temporary`` one may be gone."""
+    path = Path(output)
+    if not all(Path(file).exists() for file in record.also):
+        return False
+    if not path.exists():
+        return temporary
+    if path.name in FINAL_TABLES:  # No job may ever read these, and notice damage.
+        return record.checksum == file_checksum(path)
+    return record.size in (None, path.stat().st_size)
 
 
 def require_intact_scores(origin: Origin) -> None:
     """Check a job's CSV inputs, which all hold scores, against their records."""
-    for path in (p for p in _input_files(origin) if p.endswith(".csv")):
-        try:
-            expected = json.loads(record_of(path).read_bytes())["checksum"]
-        except (OSError, ValueError, KeyError):  # The user's own, or from before these.
-            continue
-        if expected != _checksum(path):
-            raise DamagedArtifact(
-                Path(path),
-                "holds no scores that can be trusted: it is damaged or edited",
-            )
+    for path in (Path(p) for p in _input_files(origin) if p.endswith(".csv")):
+        if (record := read_record(path)) and record.checksum != file_checksum(path):
+            fault = "holds no scores that can be trusted: it is damaged or edited"
+            raise DamagedArtifact(path, fault)
 
 
-def is_reusable(output: str, origin: Origin) -> bool:
-    """Tell whether a file without a record was made with these settings.
+def code_of(origin: Origin, workflow: Path) -> str:
+    """Digest the library and the scripts and, for a job that runs one, a user's method."""
+    if origin["rule"] != "run_method":
+        return library_version(workflow)
+    from crowlib.experiment.methods import code_version
 
-    The files up to extraction say enough about their making. Those of version 0.1 cannot
-    be verified, and are made again from the store.
-    """
-    if any(_digest(path) for path in _input_files(origin)):
-        return False  # An input has been made since.
-    rule, settings = origin["rule"], origin["settings"]
-    if rule in ("render_emoji", "fetch_weights"):
-        return _size(output) != 0
-    if rule == "download":
-        return Path(output).read_bytes() == str(settings["serial"]).encode()
-    if rule not in UP_TO_EXTRACTION:
-        return False
-    try:
-        made = read_origin(Path(output))["settings"]
-    except (KeyError, CrowError):
-        return False
-    return is_sealed(Path(output)) and _without_none(made) == _without_none(settings)
+    return _sum([library_version(workflow), code_version(origin["settings"]["method"])])
 
 
-def _expected(origin: Origin) -> dict[str, Any]:
-    """Add to an origin a digest of each input's record, which covers all before it."""
-    return {**origin, "after": {path: _digest(path) for path in _input_files(origin)}}
+@cache
+def library_version(workflow: Path) -> str:
+    """Digest the code that the workflow in a folder runs. In a wheel, crowlib holds it."""
+    library = (
+        workflow / "crowlib" if (workflow / "crowlib").is_dir() else workflow.parent
+    )
+    sources = {
+        (folder.name, file.relative_to(folder).as_posix()): file_checksum(file)
+        for folder in (library, workflow / "workflow_scripts")
+        for file in folder.rglob("*.*")
+        if file.suffix in (".py", ".csv", ".txt") and file.name[0] != "."
+    }
+    return _sum(sorted(sources.items()))
+
+
+def _substance(path: Path) -> str | None:
+    """Digest a manifest's labels or a file's features, wherever the data lie."""
+    if path.suffix != ".h5":
+        return None
+    with reading(path) as file:
+        if file.attrs["kind"] == "manifest":
+            return _sum(get(file["labels"]))
+        if "features" not in file:
+            return None
+        rows, made = file["features"], made_by(file)
+        values = [checksum(rows[block]) for block in row_blocks(len(rows), 8192)]
+        encoder = [made["settings"].get(key) for key in ("backbone", "precision")]
+        taken = checksum(file["manifest_rows"][()])
+        return _sum([values, taken, encoder, made.get("scales")])
+
+
+def _write(output: str, record: Record) -> None:
+    fields = asdict(record)
+    write_file(record_of(output), json.dumps(fields | {"seal": _sum(fields)}).encode())
+
+
+def _sum(value: Any) -> str:
+    return checksum(json.dumps(value, sort_keys=True).encode())
 
 
 def _input_files(origin: Origin) -> Iterator[str]:
-    for files in origin["inputs"].values():
-        yield from [files] if isinstance(files, str) else files
+    for _, files in sorted(origin["inputs"].items()):
+        yield from _listed(files)
 
 
-def _digest(path: str) -> str | None:
-    try:
-        return hashlib.sha256(record_of(path).read_bytes()).hexdigest()[:16]
-    except (OSError, ValueError):  # The user's own files have no record.
-        return None
-
-
-def _checksum(path: str) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
-
-
-def _size(output: str) -> int | None:
-    path = Path(output)
-    return None if path.is_dir() else path.stat().st_size
-
-
-def _without_none(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value is not None}
+def _listed(files: str | list[str]) -> list[str]:
+    return [files] if isinstance(files, str) else files

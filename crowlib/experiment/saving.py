@@ -18,12 +18,19 @@ from crowlib.methods.base import Result, Task
 from crowlib.methods.model import build_model
 from crowlib.methods.novelty import fit_novelty
 
+KINDS = "predictions", "model"
+
 log = logging.getLogger(__name__)
 
 
-def save_results(job: Job, solved: Sequence[tuple[Task, Result]]) -> None:
-    """Write both files, given the task and the result of each seed."""
-    seen, predictions = job.params.seen, {}
+def save_results(
+    job: Job,
+    solved: Sequence[tuple[Task, Result]],
+    done: Mapping[int, Sequence[dict[str, Any]]],
+) -> None:
+    """Write both files, given each new seed's task and result, and the others' groups."""
+    seen = job.params.seen
+    predictions = {seed: groups[0] for seed, groups in done.items()}
     models = {task.seed: _model(job, task, result) for task, result in solved}
     for task, result in solved:
         novel = 100 * np.mean(result.labels >= len(seen))
@@ -39,7 +46,8 @@ def save_results(job: Job, solved: Sequence[tuple[Task, Result]]) -> None:
     stage = Stage({"classes": seen, "rows": target_rows(job)}, predictions)
     write_stage(job.output.predictions, "predictions", stage, job.origin)
     arrays = {task.seed: _in_file_order(result.arrays, task) for task, result in solved}
-    write_models(job.output.model, seen, models, arrays, job.origin)
+    copied = {seed: groups[1] for seed, groups in done.items()}
+    write_models(job.output.model, seen, models, arrays, job.origin, copied)
 
 
 def _in_file_order(arrays: Mapping[str, Any], task: Task) -> dict[str, Any]:

@@ -14,10 +14,8 @@ ROWS_PER_THREAD = 10_000
 MAX_CLUSTERING_THREADS = 4
 
 
-def encoding_threads(cores: int | None) -> int:
-    """Share the cores among the GPUs. ``cores`` is None without ``--cores``."""
-    if cores is None:
-        return MAX_ENCODING_THREADS
+def encoding_threads(cores: int) -> int:
+    """Share the run's cores among its GPUs."""
     return min(max(cores // max(count_gpus(), 1), 1), MAX_ENCODING_THREADS)
 
 
@@ -27,14 +25,14 @@ def clustering_threads(n_rows: int) -> int:
 
 def backbone_mb(backbone: BackboneSpec) -> float:
     """Guess the memory for loading a backbone: two float32 copies."""
-    return 8 * _rough_size(backbone)[0] / 2**20
+    return 8 * rough_size(backbone)[0] / 2**20
 
 
 def encoding_minutes(backbone: BackboneSpec, n_images: float, device: Device) -> float:
-    return n_images * (0.02 + _rough_size(backbone)[1] / SLOW_FLOPS[device]) / 60
+    return n_images * (0.02 + rough_size(backbone)[1] / SLOW_FLOPS[device]) / 60
 
 
-def _rough_size(backbone: BackboneSpec) -> tuple[float, float]:
+def rough_size(backbone: BackboneSpec) -> tuple[float, float]:
     """Guess the parameters, and the operations per image. An unknown model is a ViT-L."""
     n_tokens, width, *image = backbone.token_shape or (257, 1024)
     if image:

@@ -124,7 +124,7 @@ class Traits:
         assigns to all classes by the Hungarian method
     tuned : threshold scales, by benchmark, that were tuned on target labels
     note : a caveat for the tables
-    revision : raise it when a change to the code alters results, to have them made again
+    revision : raise it when something other than code alters results, to have them rerun
     benchmark_options : by benchmark, the options that its authors use there
     """
 

@@ -5,7 +5,6 @@ target has 007, ant, bee and moth, four images each and one empty file; the spli
 bee out of the target and moth out of the source.
 """
 
-import json
 import pickle
 import shutil
 from pathlib import Path
@@ -17,7 +16,7 @@ from workflow import REPOSITORY
 
 from crowlib.artifacts import features, manifests
 from crowlib.artifacts.explain import MEANINGS, explain
-from crowlib.artifacts.files import read_origin, reading
+from crowlib.artifacts.files import reading
 from crowlib.artifacts.model import classifier_from, read_discovery, read_model
 from crowlib.artifacts.stages import read_stage
 from crowlib.artifacts.store import look_up
@@ -106,19 +105,14 @@ def test_models_give_the_labels_that_they_gave():
     assert label("model-plus")[0].tolist() == [0] * 4 + [1] * 4 + [3] * 4
 
 
-def test_a_checkpoint_still_loads_and_agrees_with_its_record(tmp_path, monkeypatch):
+def test_a_checkpoint_still_loads_and_its_record_is_outdated(tmp_path, monkeypatch):
     """It was trained on classes near the first six axes, of which four were seen."""
     head = classifier_from(stage("checkpoint").seeds[0]["classifier"])
     assert head.predict(np.eye(32, dtype=np.float32)[:4]).tolist() == [0, 1, 2, 3]
     monkeypatch.chdir(tmp_path)
-    record = json.loads((V1 / "checkpoint.h5.json").read_text())
     Path("results/records").mkdir(parents=True)
-    shutil.copy(V1 / "checkpoint.h5", "results")
     shutil.copy(V1 / "checkpoint.h5.json", "results/records")
-    monkeypatch.setattr(records, "_digest", record["after"].get)
-    assert records.is_current(
-        "results/checkpoint.h5", read_origin(V1 / "checkpoint.h5")
-    )
+    assert records.read_record("results/checkpoint.h5") is None  # So it is made again.
 
 
 def test_a_trained_tail_still_has_the_names_of_the_network(tmp_path):

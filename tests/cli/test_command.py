@@ -69,6 +69,9 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.delenv("SNAKEMAKE_PROFILE", raising=False)
     (tmp_path / "quiet").mkdir()
     (tmp_path / "quiet/config.yaml").write_text("quiet: all\n")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    (tmp_path / "snakemake/our-cluster").mkdir(parents=True)
+    (tmp_path / "snakemake/our-cluster/config.yaml").write_text("jobs: 9\n")
     return tmp_path
 
 

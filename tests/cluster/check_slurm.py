@@ -45,7 +45,10 @@ def test_only_gpu_jobs_ask_for_a_gpu_and_a_retry_asks_for_more(tmp_path):
     earlier = submissions()
     workflow = Workflow(tmp_path, toy_config(tmp_path), cold=True)
     output = workflow.fail(
-        *PROFILE, "--retries", "1", device="cuda", clustering={"backend": "cuml"}
+        *(*PROFILE, "--retries", "1", "--default-resources", "slurm_partition=cpus"),
+        device="cuda",
+        clustering={"backend": "cuml"},
+        slurm={"gpu_partition": "gpus", "max_minutes": 12},
     )
     assert "no CUDA GPU is visible" in output
     jobs = [job for key, job in submissions().items() if key not in earlier]
@@ -53,6 +56,9 @@ def test_only_gpu_jobs_ask_for_a_gpu_and_a_retry_asks_for_more(tmp_path):
     assert len(on_gpu) == 2 < len(jobs)
     assert all("cluster" in re.search(r"Comment=(\S+)", job)[1] for job in on_gpu)
     assert all("NumTasks=1 " in job and "gpu:1" in tres(job) for job in on_gpu)
+    for job in jobs:
+        assert f"Partition={'gpus' if job in on_gpu else 'cpus'} " in job
+        assert re.search(r"TimeLimit=(\S+)", job)[1] <= "00:12:00"
     first, second = (int(re.search(r"MinMemoryNode=(\d+)M", j)[1]) for j in on_gpu)
     assert second == 2 * first
 

@@ -60,6 +60,8 @@ SelectTypeParameters=CR_Core_Memory
 GresTypes=gpu
 NodeName=$node NodeAddr=127.0.0.1 CPUs=2 RealMemory=64000 Gres=gpu:2
 PartitionName=main Nodes=ALL Default=YES State=UP
+PartitionName=cpus Nodes=ALL State=UP
+PartitionName=gpus Nodes=ALL State=UP
 END
 # The executor hides SLURM_CONF from its inner srun, so the files go in the usual place.
 mount --bind "$site" /etc/slurm

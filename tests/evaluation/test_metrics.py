@@ -71,7 +71,7 @@ def test_the_table_averages_accuracies_before_taking_the_h_score():
     columns = ("seed", "source", "seen", "unseen")
     rows = [key | dict(zip(columns, values, strict=True)) for values in figures]
     (row,) = summarise(rows, {"x": 6})
-    assert (row["seen"], row["h_score"], row["h_score_std"]) == (70, 70, 10)
+    assert (row["seen"], row["h_score"], row["h_score_std"]) == (70, 70, 14.14)
     assert (row["n_pairs"], row["complete"]) == (2, False)
 
 

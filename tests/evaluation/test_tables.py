@@ -11,6 +11,7 @@ import pytest
 from crowlib.data.benchmarks import BENCHMARKS
 from crowlib.data.csvfiles import read_own_csv
 from crowlib.evaluation.formats import escape_latex, write_tables
+from crowlib.evaluation.intervals import holm, sign_flip_p
 from crowlib.evaluation.layouts import lay_out
 from crowlib.evaluation.metrics import h_score
 from crowlib.evaluation.plots import threshold_curves
@@ -28,7 +29,13 @@ ODD = '=1+1 a_b & 5% $x$ #{}~^\\ | <b> *[c]* "d" -- `e` é 猫 🐦'
 def row(method, seen, unseen, pair=TWO_WAYS[0], **others):
     return {
         **{"dataset": "toy", "backbone": "b", "variant": "default", "split": "4/2"},
-        **{"protocol": "discovery", "seed": "0", "notes": "", "method": method},
+        **{
+            "protocol": "discovery",
+            "seed": "0",
+            "notes": "",
+            "class_count": "given",
+            "method": method,
+        },
         **{"source": pair[0], "target": pair[1], "seen": seen, "unseen": unseen},
         **others,
     }
@@ -38,7 +45,14 @@ def results_of(rows, pairs=TWO_WAYS, **config):
     setups = Config(datasets=[{"name": "any"}], **config).setups()
     setups = {name: setup.model_dump(mode="json") for name, setup in setups.items()}
     runs = [
-        Run(m, v, describe(setups[v], m), describe(setups["default"], m))
+        Run(
+            m,
+            v,
+            describe(setups[v], m),
+            describe(setups["default"], m),
+            "",
+            m == "kmeans",
+        )
         for m, v in dict.fromkeys((r["method"], r["variant"]) for r in rows)
     ]
     shares = defaultdict(lambda: 70)
@@ -60,8 +74,8 @@ def test_h_scores_come_from_mean_accuracies_and_the_average_from_h_scores(tmp_pa
     ]
     table = write(tmp_path, rows)
     assert table("summary") == [
-        {"Method": "crow", "toy 4/2": "70.0", "toy 4/2 std": "10.0", "toy 2/4": "45.0"}
-        | {"toy 2/4 std": "0.0", "Average": "57.5", "Average std": "5.0", "Notes": ""}
+        {"Method": "crow", "toy 4/2": "70.0", "toy 4/2 std": "14.14", "toy 2/4": "45.0"}
+        | {"toy 2/4 std": "0.0", "Average": "57.5", "Average std": "7.07", "Notes": ""}
     ]
     (by_pair,) = table("pairs-toy-4-2")
     assert (by_pair["lab→field"], by_pair["Average"]) == ("54.17", "70.0")
@@ -113,6 +127,85 @@ def test_intervals_and_paired_differences_by_hand(tmp_path):
     summary = summarise(rows, {"toy": 1})
     assert (summary[1]["h_score_low"], summary[1]["h_score_high"]) == (45.16, 94.84)
     assert np.isnan([summary[2][f"h_score_{x}"] for x in ("std", "low", "high")]).all()
+
+
+def test_winning_two_pairs_of_three_is_not_significantly_worse(tmp_path):
+    pairs = [*TWO_WAYS, ("lab", "sea")]
+    figures = {"crow": (60, 60, 60), "glc": (62, 61, 48)}
+    rows = [
+        row(method, x, x, pair, seed=seed)
+        for method, values in figures.items()
+        for pair, x in zip(pairs, values, strict=True)
+        for seed in "012"
+    ]
+    table = write(tmp_path, rows, pairs=pairs)
+    # One resample in 27 is a single pair three times, so the ends are the extremes.
+    for line in table("intervals")[1], table("significance")[0]:
+        assert [line[f"difference{end}"] for end in ENDS] == ["-3.0", "-12.0", "2.0"]
+    assert [line[c] for c in ("wins", "losses", "ties", "p")] == ["2", "1", "0", "1.0"]
+
+
+def test_p_values_cover_pairs_and_splits_and_are_corrected(tmp_path):
+    gains = {"crow": [0] * 6, "glc": [1, 2, 3, 4, 5, 6], "dcc": [-1, 2, 3, 4, 5, 6]}
+    places = [(pair, split) for pair in TWO_WAYS for split in ("4/2", "3/3", "2/4")]
+    rows = [
+        row(method, 50 + x, 50 + x, pair, split=split)
+        for method, values in gains.items()
+        for (pair, split), x in zip(places, values, strict=True)
+    ]
+    glc, dcc = write(tmp_path, rows)("significance")
+    # Of the 64 choices of signs, 2 reach a sum of 21 and 4 one of 19.
+    assert (glc["p"], glc["corrected p"], glc["wins"]) == ("0.03125", "0.0625", "6")
+    assert (dcc["p"], dcc["corrected p"], dcc["losses"]) == ("0.0625", "0.0625", "1")
+    assert holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
+    many = np.repeat([1.0, -1.0], [14, 6])  # With equal sizes it is the sign test.
+    assert sign_flip_p(many) == pytest.approx(0.1153, abs=0.004)
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"classes": "other"}, "classes are not the reference's"),
+        ({"data": "other"}, "data are not the reference's"),
+        ({"content": "features-2"}, "data are not the reference's"),
+        ({"content": "features-2", "backbone": "another"}, None),
+    ],
+)
+def test_only_the_same_problem_is_paired(tmp_path, change, reason):
+    same = {"classes": "c", "data": "d", "content": "features-1"}
+    rows = [row("crow", 50, 50, **same), row("glc", 60, 60, **same | change)]
+    table = write(tmp_path, rows, pairs=TWO_WAYS[:1])
+    for line in table("intervals")[1], table("significance")[0]:
+        assert line["difference"] == ("" if reason else "10.0")
+        assert reason in line["Notes"] if reason else not line["Notes"]
+
+
+def test_a_method_scored_with_target_labels_is_not_ranked(tmp_path):
+    rows = [row(m, x, x) for m, x in {"kmeans": 90, "crow": 80, "glc": 70}.items()]
+    write(tmp_path, rows, pairs=TWO_WAYS[:1])
+    text = (tmp_path / "summary.md").read_text()
+    assert "**80.0**" in text and "_70.0_" in text and " 90.0 " in text
+    for name in "summary", "accuracy-70-seen", "intervals", "significance", "measures":
+        assert "number of classes was given" in (tmp_path / f"{name}.tex").read_text()
+
+
+def test_our_methods_stand_under_the_published_ones(tmp_path):
+    pair = ("train", "validation")
+    common = {"dataset": "visda", "split": "6/6", "backbone": "clip-vit-l14-336"}
+    rows = [row("crow-plus", 75, 75, pair, **common)]
+    *printed, ours = write(tmp_path, rows, pairs=[pair])("published")
+    assert len(printed) == 11 and printed[-1]["visda 6/6"] == "69.2"
+    assert [ours[c] for c in ("Method", "Source", "Average")] == [
+        "crow-plus",
+        "this run",
+        "75.0",
+    ]
+    text = (tmp_path / "published.tex").read_text()
+    assert all(
+        part in text for part in (r"\label{tab:published}", "OVANet", r"\textbf{75.0}")
+    )
+    write(tmp_path, [rows[0] | {"backbone": "dinov2-small"}], pairs=[pair])
+    assert r"\textbf" not in (tmp_path / "published.tex").read_text()
 
 
 def test_unida_has_its_own_table(tmp_path):

@@ -1,13 +1,17 @@
 """Configuration files as people type them."""
 
+import subprocess
+
 import pytest
 import yaml
-from workflow import REPOSITORY, Workflow, blobs, write_npz
+from warm import warm_python
+from workflow import REPOSITORY, blobs, write_npz
 
 from crowlib.cli import main
+from crowlib.cli.run import snakemake_command
 from crowlib.core.errors import CrowError
 from crowlib.experiment.config import Config
-from crowlib.experiment.config_files import read_config_file
+from crowlib.experiment.config_files import read_config_file, require_typed_names
 
 
 @pytest.fixture
@@ -97,23 +101,42 @@ def test_crow_run_explains_a_file_that_snakemake_cannot_read(
     assert "starts on line 2" in capsys.readouterr().err
 
 
-def test_the_workflow_reads_strictly(tmp_path):
+def test_crow_run_reads_strictly_and_snakemake_refuses_what_it_has_changed(
+    tmp_path, monkeypatch
+):
     for number, name in enumerate(["010", "1.10"]):
         write_npz(tmp_path / "features", name, *blobs(number))
     text = """seeds: [0]
 datasets:
   - {name: toy, features: ~/features, domains: [010, 1.10], splits: [4/2]}
 """
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "my.yaml").write_text(text)
+    arguments = ["results/tables.csv", "-n", "--configfile", "my.yaml"]
 
-    class Typed(Workflow):
-        def command(self, *arguments):
-            (tmp_path / "my.yaml").write_text(self.config["text"])
-            return [*super().command(*arguments)[:-1], str(tmp_path / "my.yaml")]
+    def run(command):
+        done = subprocess.run(
+            [warm_python(), *command[1:]], capture_output=True, text=True
+        )
+        return done.stdout + done.stderr
 
-    home = {"HOME": str(tmp_path)}
-    arguments = "results/tables.csv", "-n", "--config", "methods=[crow-plus]"
-    output = Typed(tmp_path, {"text": text}).run(*arguments, env=home)
+    started = []
+    monkeypatch.setattr("os.execv", lambda _, command: started.append(command))
+    main(["run", *arguments, "--config", "methods=[crow-plus]"])
+    output = run(*started)
     assert "predictions/crow-plus/precomputed/toy/010/1.10/" in output
     assert "predictions/crow/" not in output
-    output = Typed(tmp_path, {"text": text + "seeds: [1]"}).fail(*arguments, env=home)
-    assert "my.yaml, line 4: the key 'seeds' is repeated" in output
+    plain = snakemake_command(arguments)
+    assert "a name in datasets.domains was read as 8" in run(plain)
+    (tmp_path / "my.yaml").write_text(text + "seeds: [1]")
+    assert "my.yaml, line 4: the key 'seeds' is repeated" in run(plain)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["experiment: no", "only: {variants: [1.10]}", "variants: [{splits: {2024: [a]}}]"],
+)
+def test_a_name_that_arrives_as_another_type_is_refused(text):
+    with pytest.raises(CrowError, match="Put quotes around it"):
+        require_typed_names(yaml.safe_load(text))

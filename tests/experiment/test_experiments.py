@@ -97,6 +97,9 @@ def test_compare_pairs_the_seeds(kept, monkeypatch, tmp_path):
         changes.mean() + reach, abs=0.02
     )
     assert f"{changes.mean():+z.1f} [" in shown
+    assert "covers only the seeds" in second["Notes"]
+    (test,) = read_own_csv(tmp_path / "significance.csv")
+    assert (test["Against"], test["p"]) == ("crow (default) in first", "1.0")
     assert r"=a \& b" in (tmp_path / "compare.tex").read_text()
     succeed("compare", "first", "=a & b", "--against", "=a & b", "--out", tmp_path)
     assert read_own_csv(tmp_path / "compare.csv")[1]["difference"] == ""
@@ -154,9 +157,7 @@ def test_a_sweep_is_a_variant_for_each_value(config):
         ("crow", "default", "default"),
         ("simple", "default", "default"),
         ("crow", "threshold-0.1", "threshold-0.1"),
-        ("simple", "threshold-0.1", "default"),
         ("crow", "threshold-0.5", "threshold-0.5"),
-        ("simple", "threshold-0.5", "default"),
         ("simple", "threshold_scale-2", "threshold_scale-2"),
     ]
     assert plan.setups["threshold-0.5"].matching.threshold == 0.5
@@ -171,6 +172,7 @@ def test_a_sweep_is_a_variant_for_each_value(config):
         ({"sweep": {"matching.threshold": [2]}}, "variant 'threshold-2'.*less than"),
         ({"sweep": {"options.glc.rounds": [1]}}, "unknown method of this run"),
         ({"sweep": {"options.rounds": [1]}}, "write options.METHOD.OPTION"),
+        ({"methods": ["crow-plus"], "sweep": {"logit_scale": [1]}}, "no method .* has"),
         ({"sweep": {"seeds": [1]}}, "unknown key 'seeds'"),
         ({"experiment": "../a"}, "becomes a folder name"),
     ],

@@ -68,10 +68,15 @@ def test_shards_end_as_one_file_which_outlasts_an_upgrade(config, tmp_path):
         made = read_origin(path)
         assert (made["n_encoded"], made["precision"]) == (12, whole.recipe.precision)
 
-    # Version 0.1 kept no records, and its rules had other commands.
+    # Earlier versions kept other records or none, and their rules had other commands.
     shutil.rmtree(workflow.results / "records")
     for path in (tmp_path / ".snakemake/metadata").iterdir():
         path.write_text(json.dumps(json.loads(path.read_text()) | {"code": "earlier"}))
+    workflow.run(view)
+    assert [read_origin(path)["n_encoded"] for path in (clean, tmp_path / view)] == [
+        0,
+        0,
+    ]
     assert workflow.jobs(view) == []
     other = {"shard_size": 8, "precision": "float16"}
     assert "extract" in {job.rule for job in workflow.jobs(view, extract=other)}
@@ -88,6 +93,7 @@ def test_blocks_give_a_model_for_crow_predict_and_the_same_past_the_budget(
     model = "results/models/crow/dinov2-small/t/big/small/2-2/default.h5"
 
     def trained(**changes):
+        shutil.rmtree(workflow.results / "kept", ignore_errors=True)
         output = workflow.run(model, **changes)
         tail = read_stage(tmp_path / model, "model").seeds[0]["tail"]
         return (

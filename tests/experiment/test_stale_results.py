@@ -4,11 +4,14 @@ import os
 import re
 import shutil
 import subprocess
+import time
 
+import numpy as np
 import pytest
 from warm import warm_python
-from workflow import Workflow, toy_config
+from workflow import REPOSITORY, Workflow, image_config, toy_config
 
+from crowlib.artifacts.stages import read_stage
 from crowlib.cli.run import snakemake_command
 from crowlib.experiment.methods import code_version
 
@@ -27,6 +30,17 @@ class Mine(Method):
     def fit(self, task):
         from helpers.labels import LABEL
         return Result(np.full(len(task.target), LABEL), np.ones(len(task.target)))
+"""
+SPY = """
+import numpy as np
+from crowlib.methods import Method, Result
+
+class Spy(Method):
+    def fit(self, task):
+        with open("calls.txt", "a") as calls:
+            print(task.seed, file=calls)
+        labels = np.random.default_rng(task.seed).integers(0, 6, len(task.target))
+        return Result(labels, np.ones(len(labels)), arrays={"seed": np.array([task.seed])})
 """
 
 
@@ -148,6 +162,88 @@ def test_editing_a_module_that_a_method_imports_reruns_that_method(finished):
     finished.run()
     (finished.folder / "helpers/labels.py").write_text("LABEL = 10")
     assert finished.pending() == {"run_method", *SCORING}
+
+
+def test_editing_the_matching_rule_reruns_the_stages_after_encoding(tmp_path):
+    clone = tmp_path / "clone"
+    for name in "crowlib", "rules", "workflow_scripts", "profiles", "envs":
+        shutil.copytree(REPOSITORY / name, clone / name)
+    for name in "Snakefile", "config.yaml":
+        shutil.copy(REPOSITORY / name, clone)
+    config = image_config(tmp_path / "images") | {"methods": ["crow"]}
+    workflow = Workflow(tmp_path / "run", config, snakefile=clone / "Snakefile")
+    workflow.run()
+    assert workflow.pending() == set()
+    with (clone / "crowlib/methods/crow/matching.py").open("a") as file:
+        file.write("# Edited.\n")
+    assert workflow.pending() == {"cluster", "seen_prototypes", *FROM_MATCH}
+
+
+def test_more_seeds_run_only_the_new_ones_unless_forced(tmp_path):
+    (tmp_path / "spy.py").write_text(SPY)
+    config = toy_config(tmp_path, noise=0.3) | {"finetune": {"steps": 20}}
+    workflow = Workflow(tmp_path, config | {"methods": ["crow", "spy:Spy"]})
+
+    def calls(*arguments, seeds):
+        (tmp_path / "calls.txt").write_text("")
+        workflow.run(*arguments, seeds=seeds)
+        return [*map(int, (tmp_path / "calls.txt").read_text().split())]
+
+    def contents():
+        files = sorted(workflow.results.glob("[mp][or]*[ls]/*/precomputed/**/*.h5"))
+        assert len(files) == 4
+        kinds = ("model" if "models" in f.parts else "predictions" for f in files)
+        return [stage.seeds for stage in map(read_stage, files, kinds)]
+
+    five = [0, 1, 2, 3, 4]
+    assert calls(seeds=five[:3]) == five[:3]
+    assert calls(seeds=five) == [3, 4]
+    for rule in "cluster", "seen_prototypes", "match", "finetune":
+        (log,) = tmp_path.glob(f"logs/{rule}/**/*.log")
+        assert "seeds taken from an earlier run: [0, 1, 2]" in log.read_text()
+        assert "seed 0:" not in log.read_text()
+    joined = contents()
+    assert calls("results/tables.csv", "--forceall", seeds=five) == five
+    np.testing.assert_equal(contents(), joined)
+    assert calls(seeds=[1, 4]) == []
+    assert [row["seed"] for row in workflow.table("pairs")] == ["1", "4"] * 2
+
+
+def test_force_reruns_one_stage_and_prune_leaves_what_is_in_use(finished):
+    output = finished.run(f"results/matching/{CASE}.h5", "--force")
+    assert re.findall(r"(?m)^(?:local)?rule (\w+):", output) == ["match"]
+    named = finished.table("pairs")[0]["predictions"]
+    finished.run(experiment="kept", finetune={"steps": 5})
+    finished.run(finetune={"steps": 7})
+    finished.run("prune")
+    assert not (finished.folder / named).exists()
+    for table in "pairs", "experiments/kept/pairs":
+        (row,) = finished.table(table)
+        assert all(
+            (finished.folder / row[c]).exists() for c in ("predictions", "truth")
+        )
+    assert finished.pending(finetune={"steps": 7}) == set()
+
+
+def test_an_outdated_file_from_the_future_is_named(finished):
+    os.utime(finished.results / f"matching/{CASE}.h5", (time.time() + 3600,) * 2)
+    assert "lies in the future" in finished.fail(matching={"threshold": 0.4})
+
+
+def test_a_damaged_record_reruns_its_job(finished):
+    record = finished.results / f"records/matching/{CASE}.h5.json"
+    record.write_text(record.read_text().replace('"seeds": [0]', '"seeds": 7'))
+    assert finished.pending() == FROM_MATCH
+
+
+def test_nothing_reaches_into_snakemake():
+    folders = "crowlib/**/*.py", "workflow_scripts/*.py", "rules/*.smk", "Snakefile"
+    text = "".join(f.read_text() for files in folders for f in REPOSITORY.glob(files))
+    assert not re.findall(r"(?m)^ *(?:import|from) snakemake", text)
+    rules = "".join(
+        f.read_text() for files in folders[2:] for f in REPOSITORY.glob(files)
+    )
+    assert set(re.findall(r"(?<!/)\bworkflow\.(\w+)", rules)) == {"basedir", "cores"}
 
 
 def test_a_methods_version_covers_what_it_imports_and_no_more(tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ import torch
 from damage import unseal
 from PIL import Image
 from tiny_models import write_pictures, write_tiny_clip, write_tiny_dinov2
+from workflow import REPOSITORY
 
 from crowlib.artifacts import store as segments
 from crowlib.artifacts.features import write_features
@@ -19,7 +20,7 @@ from crowlib.data.files import find_images, stamp_files
 from crowlib.features import encoder
 from crowlib.features.backbones.registry import backbone_spec
 from crowlib.features.extraction import encode_files, fill_store
-from crowlib.features.recipe import Recipe
+from crowlib.features.recipe import ENCODING_VERSION, Recipe
 from crowlib.features.settings import Extract
 from crowlib.features.text import text_encoder
 from crowlib.features.views import OPERATIONS, VIEWS
@@ -51,6 +52,21 @@ def encode(spec, images, tmp_path):
         )
 
     return run
+
+
+def test_features_change_only_with_the_encoding_version(encode, tmp_path):
+    """If they have changed on purpose, raise the version and store the new ones."""
+    stored = np.load(
+        REPOSITORY / f"tests/released/encoding/version-{ENCODING_VERSION}.npy"
+    )
+    files, real = (
+        find_images(write_pictures(tmp_path / "two", 2)),
+        backbone_spec("dinov2-small"),
+    )
+    found = [
+        encode(files, view=view, backbone=real).features for view in (None, "strong")
+    ]
+    np.testing.assert_allclose(found, stored, atol=1e-3)
 
 
 def test_only_new_and_replaced_images_are_encoded(encode, images):
