@@ -122,7 +122,8 @@ class Dataset:
                 "features; give it a root as well"
             )
         first = list_npz(npz).files.paths[0]
-        for folder in self.root / domain, self.root:
+        # Office-31 has its classes in DOMAIN/images.
+        for folder in self.root / domain, self.root / domain / "images", self.root:
             if is_file(folder / first):
                 return folder
         raise CrowError(
