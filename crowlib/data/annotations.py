@@ -10,8 +10,8 @@ from urllib.parse import parse_qs, urlsplit
 from crowlib.core import limits
 from crowlib.core.errors import CrowError
 from crowlib.data.class_folders import SPLIT
+from crowlib.data.csv_columns import Row
 from crowlib.data.files import find_images
-from crowlib.data.sheets import Row
 from crowlib.data.textfiles import read_lines, read_text
 from crowlib.data.walking import is_hidden
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from crowlib.core import limits
 from crowlib.core.errors import CrowError
 from crowlib.core.vocabulary import in_words
+from crowlib.data.csv_columns import HEADER_SEARCH_ROWS, OTHER_HEADINGS, SEPARATORS
 from crowlib.data.formats import names_an_image
-from crowlib.data.sheets import HEADER_SEARCH_ROWS, OTHER_HEADINGS, SEPARATORS
 from crowlib.data.textfiles import lines_of, read_lines, read_text
 
 SEPARATOR = re.compile(f"[{SEPARATORS}]")

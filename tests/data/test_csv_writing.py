@@ -11,8 +11,8 @@ import numpy as np
 import pandas
 import pytest
 
+from crowlib.data.csv_columns import read_pairs
 from crowlib.data.csvfiles import csv_bytes, read_own_csv, write_csv
-from crowlib.data.sheets import read_pairs
 
 NAMES = [
     *("NA", "null", "007", "-1", "'-1", "=1+1", "'=1+1", "\t=1+1", "a;=1+1;", "a\rb"),

@@ -11,9 +11,9 @@ import random
 import pytest
 
 from crowlib.core.errors import CrowError
+from crowlib.data.csv_columns import read_pairs
 from crowlib.data.csvfiles import unprotect
 from crowlib.data.labelled import list_domain
-from crowlib.data.sheets import read_pairs
 from crowlib.experiment.config import Config, validated
 from crowlib.experiment.config_files import read_config_file
 from crowlib.project.export.renames import read_renames

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from crowlib.core.errors import CrowError, unknown
-from crowlib.data.sheets import Row, check_text, read_pairs
+from crowlib.data.csv_columns import Row, check_text, read_pairs
 from crowlib.project.steps.class_names import checked_name
 from crowlib.project.store.spellings import Spellings, class_for, loose_label
 

@@ -9,11 +9,11 @@ from crowlib.core.arrays import Floats
 from crowlib.core.errors import CrowError
 from crowlib.data.annotations import find_indexes, read_annotations
 from crowlib.data.class_folders import ClassLevel, read_class_folders
+from crowlib.data.csv_columns import Row, check_text, read_pairs, typed_label
 from crowlib.data.files import ImageFiles, describe_ignored, stamp_files
 from crowlib.data.formats import names_an_image
 from crowlib.data.name_lists import is_name_list, read_names
 from crowlib.data.precomputed import list_npz, read_npz_features
-from crowlib.data.sheets import Row, check_text, read_pairs, typed_label
 from crowlib.data.spelling import Speller
 
 LAYOUT = "one folder per class, such as cat/1.jpg and dog/2.jpg"

@@ -9,6 +9,7 @@ import numpy as np
 
 from crowlib.core.arrays import Floats, Ints
 from crowlib.core.errors import CrowError
+from crowlib.data.csv_columns import read_pairs
 from crowlib.data.files import (
     ImageFiles,
     find_images,
@@ -18,7 +19,6 @@ from crowlib.data.files import (
 )
 from crowlib.data.formats import names_an_image
 from crowlib.data.precomputed import read_unlabelled_npz
-from crowlib.data.sheets import read_pairs
 from crowlib.data.spelling import Speller
 from crowlib.features.embedder import Embedded, Embedder
 from crowlib.methods.same_model import FEWEST_ROWS, from_another_model

@@ -10,7 +10,7 @@ import numpy as np
 from crowlib.core.arrays import Bools
 from crowlib.core.errors import CrowError, listing
 from crowlib.core.wording import counted, quoted
-from crowlib.data.sheets import check_text
+from crowlib.data.csv_columns import check_text
 from crowlib.project.store import csv_view
 from crowlib.project.store.csv_accidents import cut_off, restored, retyped_names
 from crowlib.project.store.csv_rows import NO, YES, SavedRows, as_number, each

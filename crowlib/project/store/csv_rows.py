@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from crowlib.core.arrays import Bools, Floats
-from crowlib.data.sheets import Row, read_pairs
+from crowlib.data.csv_columns import Row, read_pairs
 from crowlib.data.textfiles import read_text
 from crowlib.project.store.csv_view import COLUMNS, label_code
 from crowlib.project.store.spellings import Spellings, loose_path

@@ -9,8 +9,8 @@ from functools import lru_cache
 
 from crowlib.core.errors import CrowError
 from crowlib.core.wording import quoted
+from crowlib.data.csv_columns import Row, typed_label
 from crowlib.data.csvfiles import unprotect
-from crowlib.data.sheets import Row, typed_label
 
 NUMBER = re.compile(r"[+-]?\d{1,30}(\.\d{1,30})?", re.ASCII)
 
