@@ -3,7 +3,9 @@ PYTHON ?= python3
 CORES ?= all
 RUN = .venv/bin/python -m
 INSTALLED = .venv/.installed
+LOADERS = .loaders/.installed
 JS_TOOLS = node_modules/.installed
+PACKAGES = 'import sysconfig; print(sysconfig.get_path("purelib"))'
 QUIETLY = bash scripts/quietly.sh
 
 .PHONY: results test test-slow lint test-slurm test-conda test-floors install constraints
@@ -15,7 +17,7 @@ results: $(INSTALLED)
 test: lint
 	OMP_NUM_THREADS=1 $(RUN) pytest -n 2 --dist loadfile --no-loadscope-reorder
 
-test-slow: $(INSTALLED)
+test-slow: $(INSTALLED) $(LOADERS)
 	OMP_NUM_THREADS=1 $(RUN) pytest -n 2 -m slow
 
 lint: $(INSTALLED) $(JS_TOOLS)
@@ -47,6 +49,13 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -m venv .venv
 	@$(QUIETLY) logs/install.log sh -c \
 	  '$(RUN) pip install --constraint constraints.txt --editable ".[dev,slurm]" >&2'
+	@touch $@
+
+# The tools that exports are for. They see .venv's packages, but change none of them.
+$(LOADERS): tests/loaders/requirements.txt $(INSTALLED)
+	@$(RUN) venv .loaders
+	@.venv/bin/python -c $(PACKAGES) > "$$(.loaders/bin/python -c $(PACKAGES))/crow.pth"
+	@$(QUIETLY) logs/loaders.log sh -c '.loaders/bin/python -m pip install -r $< >&2'
 	@touch $@
 
 $(JS_TOOLS): package.json

@@ -92,6 +92,11 @@ def test_format_1_keeps_in_train_what_any_export_had_there(tmp_path):
     assert sides == first["sides"] | dict.fromkeys(flipped, "train")
 
 
+def test_format_1_finds_an_export_that_moved_with_it(tmp_path):
+    (out := tmp_path / "sorted").mkdir()
+    assert Project(released("every-step", tmp_path)).last_export()["out"] == str(out)
+
+
 def test_format_1_can_be_undone_to_its_start_and_redone(tmp_path):
     project = Project(released("every-step", tmp_path))
     last = labels(project)

@@ -26,6 +26,7 @@ SUFFIXES = {"JPEG": (".jpg", ".jpeg"), "PNG": (".png",)}
 LOSSY = ("JPEG", "HEIF")  # As PNG files, these photographs would be ten times as large.
 JPEG_OPTIONS = {"quality": 95, "subsampling": 0}
 HARMLESS_PNG_NOTES = {"aspect", "chromaticity", "dpi", "gamma", "interlace", "srgb"}
+VARIABLE = re.compile(r"\$|%(?=\w+%)")  # datasets expands $HOME and %PATH% in a name.
 MARKER = re.compile(rb"\xff[^\0\xd0-\xd7\xff]")
 # All segments for comments and applications, but those that say how to read the colours.
 NOTE = re.compile(
@@ -47,7 +48,8 @@ class Form:
     plain: bool
 
     def renamed(self, path: str) -> str:
-        """Give a path a suffix that fits, since loaders go by that."""
+        """Give a path a suffix that fits, since loaders go by that, and no variables."""
+        path = VARIABLE.sub("_", path)
         if not self.kind or (suffix := suffix_of(path)) in SUFFIXES[self.kind]:
             return path
         stem = path[: -len(suffix)] if suffix in READ_SUFFIXES else path
