@@ -69,6 +69,7 @@ PATHS = [
         ),
         ("predict", f"MODEL IMAGES --out --seed {ENCODING}"),
         ("export", "DIR OUT --names --target --format --confirmed --split --link"),
+        ("export", "--redraw"),
         ("add", f"DIR IMAGES {ENCODING}"),
         ("discover", "--class-level --precision --vocabulary --no-suggestions"),
         ("review", f"DIR --port --no-browser --host --allow-host {ENCODING}"),
@@ -134,7 +135,7 @@ def test_the_packages_names():
             "__init__ folder weights device cache, table, classes, files, ask n, "
             "search text n, label answers, rename old new, merge names into, split name, "
             "undo, add images, audit n seed, accuracy, "
-            "export out format confirmed split link names target",
+            "export out format confirmed split link names target redraw",
         ),
         (
             "CROWPlus",

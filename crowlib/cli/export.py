@@ -79,7 +79,7 @@ def act(options: argparse.Namespace) -> None:
     if done.sides:
         _say_split(done, options.format)
     if done.n_converted:
-        say(f"Wrote {counted(done.n_converted, 'image')} anew, as plain JPEG or PNG.")
+        say(f"Converted to plain JPEG or PNG: {counted(done.n_converted, 'image')}.")
     if done.unread:
         say(
             f"Left {counted(len(done.unread), 'file')} unchanged that crow cannot read as "
@@ -130,5 +130,5 @@ def _say_split(done: "Exported", format: str) -> None:
         say(
             f"No image in {side} for {counted(len(names), 'class')}: {listing(names, 5)}."
         )
-    if done.lacking and format == "folders":
+    if format == "folders" and any(done.sides[side] for side in done.lacking):
         say("Their folders are empty, so give ImageFolder allow_empty=True.")

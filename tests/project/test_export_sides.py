@@ -1,7 +1,9 @@
 """The project owns each image's side, and an export survives a move."""
 
 import shutil
+import sqlite3
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +66,14 @@ def test_only_a_new_draw_does(project, tmp_path):
     second = {file.name: file.parts[-3] for file in out.glob("*/*/*.png")}
     assert train(second) != train(first) and len(train(second)) == 36
     assert sides(project) == second != sides(project, redraw=True)
+
+
+def test_a_damaged_side_is_reported(project):
+    sides(project)
+    with closing(sqlite3.connect(project.folder / "project.db")) as sql, sql:
+        sql.execute("update sides set side = 'trair' where side = 'train'")
+    with pytest.raises(CrowError, match="is damaged"):
+        sides(project)
 
 
 def test_the_summary_counts_confirmed_labels(project, tmp_path):

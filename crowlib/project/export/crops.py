@@ -27,10 +27,7 @@ MAX_ASPECT = 4
 COARSE, FINE = 12, 28  # The sides of a window in the search, and in the check.
 ZOOMS = 2 ** np.linspace(0, 1.2, 13)
 PROMISING = 0.85  # The correlation of brightness at which a window is checked.
-HOPELESS, SAME = (
-    0.6,
-    0.9,
-)  # Correlations of edges: after a first adjustment, and the last.
+HOPELESS, SAME = 0.6, 0.9  # The correlations of edges to give up, and for a copy.
 MAX_COLOUR_SHIFT = 1.5  # Of 255 levels.
 
 
@@ -43,10 +40,8 @@ def find_copies(
     """Yield pairs of an original's row and a copy's, of which at least one is ``new``."""
     if not new or len(rows := np.array([*files])) < 2:
         return
-    graph, others = (
-        neighbours(features[rows], NEIGHBOURS),
-        defaultdict[int, set[int]](set),
-    )
+    graph = neighbours(features[rows], NEIGHBOURS)
+    others: dict[int, set[int]] = defaultdict(set)
     for one, other in rows[np.transpose(graph.tocoo().coords)].tolist():
         if one in new or other in new:
             others[one].add(other)

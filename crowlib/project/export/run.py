@@ -27,11 +27,11 @@ from crowlib.project.export.formats import (
 from crowlib.project.export.options import Options
 from crowlib.project.export.pictures import Form, form_of, rewritten
 from crowlib.project.export.renames import read_renames
-from crowlib.project.export.splits import SIDES, draw_sides
+from crowlib.project.export.splits import draw_sides
 from crowlib.project.export.writing import Destination
 from crowlib.project.inputs.exported import mark_export
 from crowlib.project.session import Session
-from crowlib.project.store.export_records import Record
+from crowlib.project.store.export_records import SIDES, Record
 from crowlib.project.store.folder import DATABASE, LOCK
 from crowlib.project.store.identity import true_files
 from crowlib.project.store.locations import described_folders, places

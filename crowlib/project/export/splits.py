@@ -14,11 +14,9 @@ from crowlib.core.checksums import checksum
 from crowlib.project.export.crops import find_copies
 from crowlib.project.export.options import Options
 from crowlib.project.session import Session
-from crowlib.project.store.export_records import Draw
+from crowlib.project.store.export_records import SIDES, Draw
 from crowlib.project.store.state import State
 from crowlib.project.store.tables import Images, Texts
-
-SIDES = ("train", "val", "test")
 
 log = logging.getLogger(__name__)
 

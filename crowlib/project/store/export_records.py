@@ -13,6 +13,8 @@ from typing import Any
 
 from crowlib.project.store.locations import describe_folder, places
 
+SIDES = ("train", "val", "test")
+
 
 @dataclass(frozen=True)
 class Record:
@@ -83,6 +85,8 @@ def read_draw(sql: sqlite3.Connection, shares: Sequence[float]) -> Draw:
     query = """SELECT digest, side FROM sides WHERE split = ? OR side = 'train'
         ORDER BY side = 'train'"""
     sides = dict(sql.execute(query, [split_text(shares)]))
+    if not set(sides.values()) <= set(SIDES):
+        raise sqlite3.DatabaseError("the side of an image is unreadable")
     return Draw(shares, sides, sql.execute("SELECT * FROM copies").fetchall())
 
 
