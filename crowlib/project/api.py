@@ -203,17 +203,28 @@ class Project:
 
     # Steps
 
-    def label(self, answers: Mapping[str, str | None], *, audit: bool = True) -> None:
+    def label(
+        self,
+        answers: Mapping[str, str | None],
+        *,
+        audit: bool = True,
+        asked: bool = False,
+    ) -> None:
         """Confirm each path's class. An unknown name makes a class; None is no class.
 
         Answers for the images of an `audit` count towards it, if the call has no others.
         Pass ``audit=False`` for images that were picked out, such as for being wrong.
+
+        Whoever moves several images to one class is taken to have left the rest of their
+        old class in place on purpose, unless crow ``asked`` about just those images.
         """
         if not hasattr(answers, "items"):
             raise CrowError("label takes a dictionary from paths to class names")
         if len(answers):
             with self._session.editing() as store:
-                store.add(decisions.label(store.state, answers, audit=audit))
+                store.add(
+                    decisions.label(store.state, answers, audit=audit, asked=asked)
+                )
 
     def put_back(self, paths: Iterable[str]) -> None:
         """Withdraw answers, so that images that were set aside return to a class."""
@@ -240,8 +251,7 @@ class Project:
         with self._session.editing() as store:
             self._session.learn_now()
             state, labeller = store.state, self._session.labeller
-            points, scores = labeller.points(state), labeller.scores(state)
-            store.add(decisions.split(state, name, points, scores))
+            store.add(decisions.split(state, name, labeller.points(state)))
             return store.state.classes.name[-1]
 
     def swap(self, first: str, second: str) -> None:

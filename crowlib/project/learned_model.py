@@ -14,7 +14,11 @@ from crowlib.project.learning import embedded
 from crowlib.project.store.state import State
 
 MAX_PROTOTYPES = 20_000
-CLASS_MEAN_WEIGHT = 0.7  # In an image's prototype, beside 1 for the image itself.
+# In the regression, beside 1 for an image that nobody has confirmed.
+ANSWER_WEIGHT, EXAMPLE_WEIGHT, RIDGE = 10, 2, 5
+OWN_WEIGHT = (
+    0.5  # Of an image and of its class's mean, beside the regression's weights.
+)
 LOGIT_SCALE = 20.0
 
 
@@ -52,7 +56,10 @@ def discovered_model(state: State) -> Model:
 
 
 def learned_model(state: State) -> Learned:
-    """Give each image and source example a prototype, drawn towards its class's mean."""
+    """Give each image and source example a prototype.
+
+    It is the sum of the image, its class's mean, and its class's ridge regression.
+    """
     found, first = state.found, state.found.model
     usable = state.images.has_features & ((state.answers >= 0) | ~state.confirmed)
     order = np.random.default_rng(0).permutation(np.flatnonzero(usable))
@@ -65,15 +72,20 @@ def learned_model(state: State) -> Learned:
     classes, codes = used[known_first], np.argsort(known_first)[codes]
     points = embedded(state, features)
     means = unit_rows(group_sums(points, codes, len(classes)))
+    n_examples = len(found.examples)
+    weights = np.where(state.confirmed[rows], ANSWER_WEIGHT, 1)
+    weights = np.r_[[EXAMPLE_WEIGHT] * n_examples, weights].astype(np.float32)
+    weighted = points * weights[:, None]
+    gram = points.T @ weighted + RIDGE * np.eye(points.shape[1], dtype=np.float32)
+    directions = np.linalg.solve(gram, group_sums(weighted, codes, len(classes)).T).T
     classifier = Classifier(
-        unit_rows(points + CLASS_MEAN_WEIGHT * means[codes]),
+        unit_rows(directions[codes] + OWN_WEIGHT * (points + means[codes])),
         codes,
         int((~novel).sum()),
         LOGIT_SCALE,
         first.classifier.centre,
         first.classifier.projection,
     )
-    n_examples = len(found.examples)
     source = slice(n_examples or None)
     outliers = fit_outlier_detector(
         features[source], codes[source], features[n_examples:], codes[n_examples:]

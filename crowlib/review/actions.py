@@ -27,6 +27,7 @@ class Label(Decision):
     images: Images
     to: int | str
     audit: bool = False
+    asked: bool = False
 
 
 class Confirm(Decision):
@@ -78,7 +79,9 @@ def label() -> Done:
     with project().expecting(given.revision) as shown:
         name = given.to if isinstance(given.to, str) else shown.name(given.to)
         project().label(
-            dict.fromkeys(shown.paths(given.images), name), audit=given.audit
+            dict.fromkeys(shown.paths(given.images), name),
+            audit=given.audit,
+            asked=given.asked,
         )
         return _done()
 

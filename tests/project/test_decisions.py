@@ -40,10 +40,22 @@ def test_a_confirmed_label_stands_against_all_its_neighbours(project):
     assert (found["ant-0.png"], found["ant-11.png"]) == ("bee", "ant")
 
 
-def test_no_class_is_learned_too(project):
-    project.label({f"eel-{n}.png": None for n in range(3)})
-    assert labels_of(project, "eel") == {None}
-    assert project.table().label.isna().sum() == 12
+def test_only_near_copies_follow_an_image_that_is_set_aside(project, tmp_path):
+    with np.load(tmp_path / "photos/target.npz") as saved:
+        copies = saved["features"][[48, 48]] + [[0.001], [0.002]]
+    for n, copy in enumerate(copies):
+        np.savez(tmp_path / f"{n}.npz", features=[copy], paths=[f"eel-copy{n}.png"])
+    project.add(tmp_path / "0.npz")
+    before = labels(project)
+    project.label(dict.fromkeys(["eel-0.png", "eel-1.png", "eel-2.png"]))
+    assert project.last_step.changed == ["eel-copy0.png"]
+    project.add(tmp_path / "1.npz")
+    assert project.table().label.isna().sum() == 5
+    project.put_back(["eel-0.png", "eel-1.png", "eel-2.png"])
+    assert labels(project) == before | {"eel-copy1.png": before["eel-0.png"]}
+    project.undo()
+    project.put_back("eel-copy0.png")
+    assert project.table().label.isna().sum() == 2
 
 
 def test_three_questions_name_the_three_new_classes(project):
@@ -245,6 +257,7 @@ def test_only_an_audits_own_answers_count_and_against_the_labels_it_drew(project
     found = project.accuracy()
     assert (found.checked, found.current, found.waiting) == (3, False, sample[3:])
     assert not set(project.ask(30)) & set(sample[4:])
+    project.swap(before[sample[4]], "moth")
     assert labels(project)[sample[4]] == "moth" != before[sample[4]]
     project.label({sample[4]: "moth"})  # It is right by now, but was not when drawn.
     project.label({sample[5]: before[sample[5]]}, audit=False)

@@ -91,6 +91,21 @@ def test_the_users_vocabulary_takes_the_general_ones_place(home):
     assert not Project("found").classes().suggested.any()
 
 
+def test_a_name_that_no_image_has_gets_a_question(home):
+    (home / "words.txt").write_text("Ant\nDog\nHen\n")
+    succeed(*command("source.npz", "--vocabulary", "words.txt"))
+    project = Project("found")
+    project.merge(
+        [*labels_of(project, "dog"), "ant"]
+    )  # Now nothing else points to them.
+    project.rename("bee", "wasp")
+    now = project.snapshot()
+    asked = {truth(now.paths(q.images)[0]): q.names for q in now.questions(4)[::-1]}
+    assert asked["dog"] == ["Dog"]
+    assert truth(project.ask(4)[3]) == "dog"
+    assert sorted(project.ask(100)) == sorted(project.table().path)
+
+
 def test_names_alone_give_the_known_classes_and_the_others_are_still_found(home):
     (home / "names.txt").write_text("cat\nant\nhen\nbee\n")
     said = succeed(*command("names.txt"))

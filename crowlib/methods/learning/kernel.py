@@ -10,12 +10,11 @@ from crowlib.core.arrays import Floats, Ints, unit_rows
 
 NEIGHBOURS = 6
 ONE_SIDED_WEIGHT = 0.1
-SMOOTHING_ROUNDS = 2
 # Of likeness itself, of likeness between neighbourhoods, and of sharing a first guess.
-BROAD, LOCAL, SAME_GUESS = 0.8, 0.3, 0.1
+BROAD, LOCAL, SAME_GUESS = 0.5, 0.2, 0.1
 LOCAL_SHARPNESS = 4
-VARIANCE = BROAD * (1 - float(np.exp(-1))) + LOCAL + SAME_GUESS
-SOURCE_NOISE = 0.05
+VARIANCE = BROAD + LOCAL + SAME_GUESS
+NOISE = 0.05  # The variance of an answer, or of an example's label.
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Kernel:
     Attributes
     ----------
     rows, smoothed : arrays of shape (n, d), unit rows
-        The images, and the same after averaging with their neighbours.
+        The images, and the same after averaging twice with their neighbours.
     """
 
     rows: Floats
@@ -36,10 +35,7 @@ class Kernel:
         graph = links(neighbours(rows, NEIGHBOURS))
         graph = graph.multiply(graph.T) + ONE_SIDED_WEIGHT * (graph + graph.T)
         graph = graph + sparse.eye_array(len(rows), dtype=np.float32)
-        smoothed = rows
-        for _ in range(SMOOTHING_ROUNDS):
-            smoothed = unit_rows(graph @ smoothed)
-        return cls(rows, smoothed)
+        return cls(rows, unit_rows(graph @ unit_rows(graph @ rows)))
 
     def covariances(self, chosen: Ints, guesses: Ints) -> Floats:
         """Relate the chosen rows to all, giving shape (len(chosen), n)."""
@@ -56,13 +52,12 @@ def source_scores(rows: Floats, examples: Floats, labels: Ints) -> tuple[Ints, F
     if not len(classes):
         return classes, np.zeros((len(rows), 0), np.float32)
     gram = _broad(examples, examples)
-    gram[np.diag_indices_from(gram)] += SOURCE_NOISE
+    gram[np.diag_indices_from(gram)] += NOISE
     wanted = np.eye(len(classes), dtype=np.float32)[codes]
-    return classes, _broad(rows, examples) @ linalg.cho_solve(
-        linalg.cho_factor(gram), wanted
-    )
+    weights = linalg.cho_solve(linalg.cho_factor(gram), wanted)
+    return classes, _broad(rows, examples) @ weights
 
 
 def _broad(some: Floats, others: Floats) -> Floats:
-    """Nearly the cosine, and zero for unrelated images."""
-    return np.exp(some @ others.T - 1) - np.float32(np.exp(-1))
+    """Nearly the cosine: 1 for the same image, and 0 for unrelated ones."""
+    return (np.exp(some @ others.T) - 1) / np.float32(np.e - 1)

@@ -1,28 +1,16 @@
-"""Label a whole target from the answers so far, one patch at a time.
-
-The result depends on the evidence alone, not on its order.
-"""
+"""Weigh the evidence on a whole target, one patch at a time."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from crowlib.core.arrays import Bools, Floats, Ints, unit_rows
+from crowlib.core.arrays import Bools, Floats, Ints, top_k
 from crowlib.methods.learning.kernel import Kernel, source_scores
 from crowlib.methods.learning.patches import cut_patches
-from crowlib.methods.learning.posterior import Evidence, Posterior
+from crowlib.methods.learning.posterior import Belief, Evidence, Posterior
 
 MAX_EXAMPLES = 1000  # Of the source, for one patch.
 PATCHES_ASKED = 4
-
-
-@dataclass(frozen=True)
-class Belief:
-    """Each image's class, the chance that it is right, and its score."""
-
-    labels: Ints
-    confidence: Floats
-    scores: Floats
 
 
 @dataclass
@@ -35,7 +23,7 @@ class _Patch:
 
 
 class Learner:
-    """Relabels a fixed set of images, and redoes only the patches that a change touches.
+    """Scores a fixed set of images, and redoes only the patches that a change touches.
 
     Parameters
     ----------
@@ -55,23 +43,21 @@ class Learner:
         self._patches: dict[int, _Patch] = {}
 
     def believe(self, evidence: Evidence, merged: Ints) -> Belief:
-        """Label every image. ``merged`` maps each class to the one that it is now."""
-        labels, confidence = evidence.guesses.copy(), evidence.confidence.copy()
-        scores = np.ones(len(labels), np.float32)
+        """Score every image. ``merged`` maps each class to the one that it is now."""
+        belief = Belief.unchanged(evidence)
         asked = evidence.answers >= 0
         for patch in np.union1d(self._homes[asked], self._seconds[asked]):
             rows, found = self._posterior(patch, evidence, merged)
             own = self._homes[rows] == patch
-            labels[rows[own]] = found.labels[own]
-            confidence[rows[own]] = found.confidence[own]
-            scores[rows[own]] = found.scores[own]
-        return Belief(labels, confidence, scores)
+            for name, values in vars(found.belief).items():
+                getattr(belief, name)[rows[own]] = values[own]
+        return belief
 
     def ask(self, n: int, open_rows: Bools, evidence: Evidence, merged: Ints) -> Ints:
         """Choose the ``n`` open rows whose answers would teach the most."""
-        belief = self.believe(evidence, merged)
-        unnamed = ~evidence.named & (belief.labels == evidence.guesses)
-        doubt = np.where(unnamed, 1, 1 - belief.confidence) * open_rows
+        doubt = open_rows * (
+            1 - self.believe(evidence, merged).confidence * evidence.named
+        )
         offers: list[tuple[float, int]] = []
         order = np.argsort(-np.bincount(self._homes, doubt), kind="stable")
         for rank, patch in enumerate(order):
@@ -83,15 +69,17 @@ class Learner:
         offers.sort(key=lambda offer: -offer[0])
         return np.array([row for _, row in offers[:n]], np.int64)
 
-    def rivals(self, rows: Ints, evidence: Evidence, merged: Ints) -> list[Ints]:
-        """List the few likeliest classes of each row, best first."""
+    def rivals(
+        self, rows: Ints, n: int, evidence: Evidence, merged: Ints
+    ) -> list[Ints]:
+        """List the ``n`` likeliest classes of each row, best first."""
         patches = {
             patch: self._posterior(patch, evidence, merged)
             for patch in np.unique(self._homes[rows])
         }
         homes = (patches[patch] for patch in self._homes[rows])
         return [
-            found.rivals[np.argmax(members == row)]
+            found.classes[top_k(found.scores[np.argmax(members == row)], n)]
             for row, (members, found) in zip(rows, homes, strict=True)
         ]
 
@@ -127,4 +115,4 @@ class Learner:
         nearness = (self._examples @ rows[:: len(rows) // 256 + 1].T).max(axis=1)
         near = np.argsort(-nearness, kind="stable")[:MAX_EXAMPLES]
         scores = source_scores(rows, self._examples[near], self._classes[near])
-        return _Patch(Kernel.of(unit_rows(rows)), *scores)
+        return _Patch(Kernel.of(rows), *scores)

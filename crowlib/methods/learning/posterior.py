@@ -1,25 +1,30 @@
-"""Gaussian process regression of each class, from the answers in one patch."""
+"""What the answers say about the images of one patch.
+
+A class's score has two parts: Gaussian process regression on the answers, and the cosine
+to the mean of the images that it has now. The second gives every class the same voice,
+however many answers it has.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
-from scipy.special import expit
+from scipy.special import softmax
 
-from crowlib.core.arrays import Bools, Floats, Ints, top_k
-from crowlib.methods.learning.kernel import VARIANCE, Kernel
+from crowlib.core.arrays import Bools, Floats, Ints, group_sums
+from crowlib.methods.learning.kernel import NOISE, VARIANCE, Kernel
 
 NO_CLASS = 0  # The class of the images that belong to none.
-NOISE = 0.08
-SOURCE_WEIGHT, GUESS_WEIGHT = 0.8, 0.07
+SOURCE_WEIGHT, MEAN_WEIGHT = 0.8, 0.5
 # A first guess has this lead, which fades with this power of the unexplained variance.
 # So a new name takes its look-alikes, and leaves alone what it only faintly resembles.
-HOLD, FADING = 0.25, 3
-NO_CLASS_HANDICAP = 0.25  # Such images leave the exports, so it takes more to draw one.
-NAMED_MARGIN = 0.15  # What a person's naming a whole group adds to its images' margins.
-DOUBT_SCALE, CONFIDENCE_SCALE = 0.3, 0.2
-CANDIDATES = 100
-RIVALS = 6
+HOLD, FADING = 0.1, 2
+TEMPERATURE = 0.13  # Scores over this are log odds.
+UNMET_SCORE = 0.4  # The score of a class that nobody has met yet.
+CANDIDATES = 400
+RARITY = (
+    0.5  # Doubt counts for less, by this power, the more answers its class has had.
+)
 
 
 @dataclass(frozen=True)
@@ -28,19 +33,16 @@ class Evidence:
 
     Attributes
     ----------
-    guesses, confidence : the class from before any answer, and its probability
+    labels, named : its class now, and whether that has a name or an answer
+    guesses, confidence : its class before any learning, and the probability of that
     answers : the class that a person gave, or a negative number
-    bonus : a score for the guess that does not fade, from a split or a merge
-    reviewed : whether a person named or merged the image's group as a whole
-    named : whether the guess is a class with a real name
     """
 
+    labels: Ints
+    named: Bools
     guesses: Ints
     confidence: Floats
     answers: Ints
-    bonus: Floats
-    reviewed: Bools
-    named: Bools
 
     def take(self, rows: Ints) -> "Evidence":
         return Evidence(*(array[rows] for array in vars(self).values()))
@@ -49,15 +51,38 @@ class Evidence:
         return all(map(np.array_equal, vars(self).values(), vars(other).values()))
 
 
-class Posterior:
-    """Each image's class, and the doubt that is left.
+@dataclass(frozen=True)
+class Belief:
+    """What the learner makes of each image, in arrays of shape (n,).
 
     Attributes
     ----------
-    labels, confidence, scores : arrays of shape (n,)
-        The best class, roughly the chance that it is right, and its score.
-    rivals : array of shape (n, up to RIVALS)
-        The best few classes, in order.
+    best, lead : the class of the highest score, and how far that is above its label's
+    nearer : how much nearer it is to that class's mean than to its label's
+    confidence, best_confidence : the probabilities of its label, and of the best class
+    """
+
+    best: Ints
+    lead: Floats
+    nearer: Floats
+    confidence: Floats
+    best_confidence: Floats
+
+    @classmethod
+    def unchanged(cls, evidence: Evidence) -> "Belief":
+        """Believe what was believed before any answer."""
+        lead, stated = np.zeros(len(evidence.labels)), evidence.confidence
+        return cls(
+            evidence.labels.copy(), lead, lead.copy(), stated.copy(), stated.copy()
+        )
+
+
+class Posterior:
+    """The scores of a patch's images, and the doubt that is left.
+
+    Attributes
+    ----------
+    classes, scores : arrays of shape (k,) and (n, k)
     """
 
     def __init__(
@@ -65,39 +90,43 @@ class Posterior:
     ) -> None:
         """``from_source`` has a column of scores for each of the ``known`` classes."""
         self.kernel, self.evidence = kernel, evidence
-        asked = np.flatnonzero(evidence.answers >= 0)
-        answers, rows = evidence.answers[asked], np.arange(len(evidence.answers))
-        classes = np.unique(np.concatenate([known, evidence.guesses, answers]))
-        guessed = rows, np.searchsorted(classes, evidence.guesses)
-        scores = np.zeros((len(rows), len(classes)), np.float32)
-        np.add.at(
-            scores.T, np.searchsorted(classes, known), SOURCE_WEIGHT * from_source.T
-        )
-        scores[guessed] += GUESS_WEIGHT
-        behind = scores.max(axis=1) - scores[guessed]
+        labels, rows = evidence.labels, np.arange(len(evidence.labels))
+        self.classes = classes = np.union1d(known, labels)
+        own = np.searchsorted(classes, labels)
+        self.scores = scores = np.zeros((len(rows), len(classes)), np.float32)
+        columns = np.searchsorted(classes, known)
+        np.add.at(scores.T, columns, SOURCE_WEIGHT * from_source.T)
         self._explained = np.zeros((0, len(rows)), np.float32)
-        if len(asked):
-            scores += self._learn(asked, (answers[:, None] == classes) - scores[asked])
-        self._variance = (VARIANCE - (self._explained**2).sum(axis=0)).clip(1e-4)
-        spread, untouched = (
-            np.sqrt(self._variance),
-            (self._variance / VARIANCE) ** FADING,
+        if len(asked := np.flatnonzero(evidence.answers >= 0)):
+            errors = (labels[asked, None] == classes) - scores[asked]
+            # An image may be set aside for being blurred, which says nothing of classes.
+            scores += self._learn(asked, errors * (labels[asked, None] != NO_CLASS))
+        self._variance = (VARIANCE - (self._explained**2).sum(axis=0)).clip(0)
+        untouched = (self._variance / VARIANCE) ** FADING
+        guessed = evidence.guesses[:, None] == classes
+        cosines = cosines_to_means(kernel.rows, own, len(classes))
+        scores += MEAN_WEIGHT * cosines + HOLD * untouched[:, None] * guessed
+        scores[:, classes == NO_CLASS] = -1
+
+        with_unmet = np.pad(scores, ((0, 0), (0, 1)), constant_values=UNMET_SCORE)
+        chances = softmax(with_unmet / TEMPERATURE, axis=1)[:, :-1]
+        # A class without a name is wrong until it has one.
+        doubt = 1 - chances[rows, own] * evidence.named
+        self._doubt = (
+            doubt * (1 + np.bincount(own, evidence.answers >= 0)[own]) ** -RARITY
         )
-        scores[guessed] += evidence.bonus
-
-        # A class without a name is wrong until it has one, so it settles no doubt.
-        named = [known, answers, evidence.guesses[evidence.named]]
-        margins = _margins(scores[:, np.isin(classes, np.concatenate(named))])
-        margins += NAMED_MARGIN * evidence.reviewed * untouched
-        self._doubt = np.exp(-margins / (DOUBT_SCALE * spread))
-
-        scores[:, classes == NO_CLASS] -= NO_CLASS_HANDICAP
-        scores[guessed] += (behind + HOLD) * untouched
-        self.labels, self.scores = classes[scores.argmax(axis=1)], scores.max(axis=1)
-        self.rivals = classes[top_k(scores, RIVALS)]
-        learned = expit(_margins(scores) / (CONFIDENCE_SCALE * spread) - 1)
-        kept = untouched * (self.labels == evidence.guesses)
-        self.confidence = kept * evidence.confidence + (1 - kept) * learned
+        # Far from the answers, a label is as sure as the first guess was, and no surer.
+        stated = evidence.confidence[:, None]
+        stated = np.where(guessed, stated, np.minimum(stated, chances))
+        chances += untouched[:, None] * (stated - chances)
+        best = scores.argmax(axis=1)
+        self.belief = Belief(
+            classes[best],
+            scores[rows, best] - scores[rows, own],
+            cosines[rows, best] - cosines[rows, own],
+            chances[rows, own],
+            chances[rows, best],
+        )
 
     def _learn(self, asked: Ints, errors: Floats) -> Floats:
         """Spread the errors at the answered rows over all rows."""
@@ -114,13 +143,13 @@ class Posterior:
         The gain is the variance that its answer would remove from the doubtful images,
         after the answers for those chosen before it.
         """
-        doubt = self._doubt * open_rows
+        doubt = (self._doubt * open_rows).astype(np.float32)
         order = np.argsort(-doubt * self._variance, kind="stable")
-        rows = order[open_rows[order]][: max(CANDIDATES, 2 * min(n, CANDIDATES))]
+        rows = order[open_rows[order]][:CANDIDATES]
         left = self.kernel.covariances(rows, self.evidence.guesses)
         left -= self._explained[:, rows].T @ self._explained
         chosen, free = [], np.ones(len(rows), bool)
-        for _ in range(min(n, len(rows), CANDIDATES)):
+        for _ in range(min(n, len(rows))):
             variances = left[np.arange(len(rows)), rows].clip(0) + NOISE
             gains = np.where(free, left**2 @ doubt / variances, -1)
             best = gains.argmax()
@@ -129,10 +158,14 @@ class Posterior:
             free[best] = False
         # Past so many, the rest simply follow in order of doubt.
         rest = order[open_rows[order] & ~np.isin(order, rows[~free])][: n - len(chosen)]
-        return chosen + [(float(doubt[row]) - 1, int(row)) for row in rest]
+        return chosen + [(float(doubt[row]) - 2, int(row)) for row in rest]
 
 
-def _margins(scores: Floats) -> Floats:
-    """Return how far each row's best score is above its second, and above zero."""
-    top = np.partition(np.pad(scores, ((0, 0), (0, 2))), -2, axis=1)
-    return top[:, -1] - top[:, -2]
+def cosines_to_means(points: Floats, codes: Ints, n_codes: int) -> Floats:
+    """Relate each unit row to each group's mean. It is left out of its own group's."""
+    sums, own = group_sums(points, codes, n_codes), (np.arange(len(codes)), codes)
+    products = points @ sums.T
+    squares = np.tile((sums**2).sum(axis=1), (len(codes), 1))
+    squares[own] += 1 - 2 * products[own]
+    products[own] -= 1
+    return (products / np.sqrt(squares.clip(1e-4))).clip(-1, 1)

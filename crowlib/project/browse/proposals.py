@@ -1,16 +1,20 @@
 """What crow puts to a person: questions about images, and classes that may be one."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from crowlib.core.arrays import Floats, Ints
+from crowlib.core.vocabulary import spelling
 from crowlib.methods.learning.pairs import mingled_pairs
 from crowlib.methods.learning.posterior import NO_CLASS
+from crowlib.methods.learning.vocabulary import suitable_names
 from crowlib.project.browse.neighbours import Neighbours
 from crowlib.project.learning import Labeller
 from crowlib.project.steps.decisions import standing
 from crowlib.project.store.state import State
+from crowlib.project.store.tables import NONE
 
 CHOICES = 4
 LEAST_GROUP, MOST_GROUP = 3, 9
@@ -43,8 +47,23 @@ class Move:
 
 
 def moves(state: State) -> list[Move]:
-    """List the moves that the learner has left to a person, the largest first."""
-    return []
+    """List the moves that the learner has left to a person, the largest first.
+
+    A person who has made a larger one between the same classes has seen these images.
+    """
+    now, groups = state.assignments, defaultdict(list)
+    for row in np.flatnonzero((now.proposed != NONE) & ~state.confirmed).tolist():
+        groups[int(state.labels[row]), int(state.merged[now.proposed[row]])].append(row)
+    moved = now.together & state.confirmed
+    sources, targets = state.merged[now.replaced[moved]], state.labels[moved]
+    found = [
+        Move(source, target, rows)
+        for (source, target), rows in groups.items()
+        if source not in (NO_CLASS, target)
+        and len(rows) >= LEAST_GROUP
+        and len(rows) > ((sources == source) & (targets == target)).sum()
+    ]
+    return sorted(found, key=lambda move: -len(move.images))
 
 
 def questions(
@@ -56,13 +75,14 @@ def questions(
     rows = labeller.ask(state, n, free)
     free[rows] = False
     found = []
-    for row, offered in zip(rows, choices(state, labeller, rows), strict=True):
+    offers = choices(state, labeller, rows), _unused_names(state, rows)
+    for row, offered, names in zip(rows, *offers, strict=True):
         companions = [o for o in _look_alikes(state, neighbours, row) if free[o]]
         if 1 + len(companions) < LEAST_GROUP:
             companions = []
         companions = companions[: MOST_GROUP - 1]
         free[companions] = False
-        found.append(Question([int(row), *companions], offered, []))
+        found.append(Question([int(row), *companions], offered, names))
     return found
 
 
@@ -71,9 +91,21 @@ def choices(state: State, labeller: Labeller, rows: Ints) -> list[list[int]]:
     labels, visible = state.labels, np.isin(np.arange(len(state.classes)), state.listed)
     ranked = (
         [int(labels[row]), *rivals[visible[rivals] & (rivals != labels[row])].tolist()]
-        for row, rivals in zip(rows, labeller.rivals(state, rows), strict=True)
+        for row, rivals in zip(
+            rows, labeller.rivals(state, rows, 2 * CHOICES), strict=True
+        )
     )
     return [numbers[:CHOICES] for numbers in ranked]
+
+
+def _unused_names(state: State, rows: Ints) -> list[list[str]]:
+    if not (vocabulary := state.found.model.vocabulary):
+        return [[] for _ in rows]
+    taken = set(map(spelling, state.classes.name[state.listed]))
+    return [
+        [name for name in names if spelling(name) not in taken]
+        for names in suitable_names(state.features, rows, vocabulary)
+    ]
 
 
 def _look_alikes(state: State, neighbours: Neighbours, row: int) -> list[int]:
@@ -89,7 +121,10 @@ def pairs(state: State, points: Floats) -> list[tuple[int, int]]:
     The source's classes are known to differ. A person who has named both of two classes
     has seen them, so such pairs come last.
     """
-    named, kept = state.classes.named, state.apart.take(state.apart.present)
+    named, kept = (
+        state.classes.named,
+        state.apart.take(state.apart.present & state.apart.declared),
+    )
     ends = zip(state.merged[kept.first], state.merged[kept.second], strict=True)
     apart = set(map(frozenset, ends))
 

@@ -38,7 +38,7 @@ from crowlib.project.store.locations import (
     locate_examples,
 )
 from crowlib.project.store.state import Discovery, State
-from crowlib.project.store.tables import Folders
+from crowlib.project.store.tables import UNSEEN, Folders
 
 
 @dataclass(frozen=True)
@@ -148,6 +148,7 @@ def _step(
         )
         images.file[:], images.folder[:] = arriving[len(left) :], place
         images.batch[:] = old.batch.max() + 1
+        assignments.taught[:] = UNSEEN
         rows = change.append(state, "images", images).tolist()
         change.append(state, "assignments", assignments)
         change.set("images", np.arange(len(originals)), original=originals)

@@ -16,6 +16,7 @@ from crowlib.project.store.changes import Change, Step
 from crowlib.project.store.state import EMPTY, Discovery, State, Tables
 from crowlib.project.store.tables import (
     NONE,
+    UNSEEN,
     AbsentAnswers,
     Assignments,
     Classes,
@@ -174,11 +175,16 @@ def _carry_over(
     new.answer[:] = [absent.pop(digest, NONE) for digest in images.digest]
     new.answer[rows] = old.answer[earlier[rows]]
     images.batch[rows] = state.images.batch[earlier[rows]]
-    rows = rows[old.reviewed[earlier[rows]]]
-    for column in ("guess", "bonus", "reviewed"):
-        getattr(new, column)[rows] = getattr(old, column)[earlier[rows]]
+    held = rows[old.reviewed[earlier[rows]]]
+    new.guess[held], new.reviewed[held] = old.guess[earlier[held]], True
+    new.label[:] = new.guess
+    learned = rows[(old.label != old.guess)[earlier[rows]]]
+    new.label[learned] = old.label[earlier[learned]]
     confirmed = new.answer != NONE
-    new.label[:] = np.where(confirmed, new.answer.clip(NO_CLASS), new.guess)
+    new.label[:] = np.where(confirmed, new.answer.clip(NO_CLASS), new.label)
+    new.replaced[rows] = old.replaced[earlier[rows]]
+    if (new.answer >= 0).any():  # They are to name the new groups, and correct nothing.
+        new.taught[:] = np.where(confirmed, new.answer, UNSEEN)
     new.confidence[confirmed] = 1
     left = ~np.isin(np.arange(len(old)), earlier) & (state.images.batch == 1)
     for row in np.flatnonzero(left & state.confirmed):

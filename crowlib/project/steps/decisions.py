@@ -12,22 +12,21 @@ from crowlib.core.errors import CrowError
 from crowlib.core.names import novel_names
 from crowlib.core.wording import counted, quoted
 from crowlib.methods.learning.posterior import NO_CLASS
-from crowlib.project.learning import embedded
+from crowlib.project.learning import earlier_labels, embedded
 from crowlib.project.steps import spot_check
 from crowlib.project.steps.class_names import checked_name
 from crowlib.project.store.changes import Change, Step
 from crowlib.project.store.state import State, Tables
 from crowlib.project.store.tables import LEFT_OUT, NONE, Apart, Classes
 
-BONUS = 0.05  # Keeps an image in the class that a merge or a split has put it in.
-
 
 def label(
-    state: Tables,
+    state: State,
     answers: Mapping[Any, str | None],
     left_out: Iterable[str] = (),
     *,
     audit: bool = True,
+    asked: bool = False,
 ) -> Step:
     """Confirm each path's class. An unknown name makes a class; None is no class."""
     numbers, new = dict(state.numbers), list[str]()
@@ -42,19 +41,28 @@ def label(
     labels, change = classes.clip(NO_CLASS), Change()
     add_classes(change, state, new, named=True)
     change.set("assignments", rows, answer=classes, label=labels, confidence=1)
+    now, alike = state.assignments.take(rows), (labels == labels[0]).all()
+    fresh = (now.answer == NONE) & (now.label != NO_CLASS)
+    replaced = np.where(fresh, now.label, earlier_labels(state, rows))
+    change.set(
+        "assignments",
+        rows,
+        replaced=replaced,
+        together=alike and len(rows) > 1 and not asked,
+    )
     # The answers to a spot check teach nothing yet, so that it measures fixed labels.
     checking = spot_check.judge(change, state, rows, labels, audit)
     images, names = counted(len(rows), "image"), [*state.classes.name, *new]
     if (labels == NO_CLASS).all():
         summary = f"set aside {images}"
-    elif (labels == labels[0]).all():
+    elif alike:
         summary = f'label {images} as "{names[labels[0]]}"'
     else:
         summary = f"label {images}"
     return Step("label", summary, change, teaches=not checking)
 
 
-def put_back(state: Tables, paths: Iterable[str]) -> Step:
+def put_back(state: State, paths: Iterable[str]) -> Step:
     """Withdraw answers. A near copy that only followed brings back what it followed."""
     rows = np.unique([row_of(state, path) for path in one_or_more(paths, "path")])
     now, pictures, aside = (
@@ -71,7 +79,7 @@ def put_back(state: Tables, paths: Iterable[str]) -> Step:
         "assignments",
         rows,
         answer=NONE,
-        label=now.guess[rows],
+        label=earlier_labels(state, rows),
         confidence=now.guess_confidence[rows],
     )
     return Step("put back", f"put back {counted(len(rows), 'image')}", change)
@@ -103,9 +111,9 @@ def merge(state: Tables, names: Iterable[str], into: str | None) -> Step:
     change, now = _united(state, numbers, name), state.assignments
     if len(numbers) > 1:
         rows = np.flatnonzero(np.isin(state.labels, numbers) & ~state.confirmed)
-        _hold(change, rows, now.label[rows], now.bonus[rows] + BONUS)
+        _hold(change, rows, now.label[rows])
     summary = f'merge {quoted(state.classes.name[numbers])} into "{name}"'
-    return Step("merge", summary, change, teaches=len(numbers) > 1)
+    return Step("merge", summary, change, teaches=False)
 
 
 def standing(state: Tables, number: int) -> tuple[bool, bool, int]:
@@ -113,14 +121,13 @@ def standing(state: Tables, number: int) -> tuple[bool, bool, int]:
     return not state.novel[number], state.classes.named[number], state.sizes[number]
 
 
-def split(state: State, name: str, points: Floats, scores: Floats) -> Step:
+def split(state: State, name: str, points: Floats) -> Step:
     """Part a class in two.
 
     The name stays with the half that has more confirmed images, or else is more like the
     source's examples, or else is larger.
 
-    ``points`` are all the images in the discovery's space, and ``scores`` the learner's
-    for their labels, which the new class must outweigh.
+    ``points`` are all the images in the discovery's space.
     """
     rows = np.flatnonzero(state.labels == state.number(name))
     sides: Ints = np.zeros(len(rows), np.int64)
@@ -143,8 +150,9 @@ def split(state: State, name: str, points: Floats, scores: Floats) -> Step:
         )
     names, change = novel_names(1, state.taken_names), spot_check.ended(state)
     (new,) = add_classes(change, state, names, named=False)
-    _hold(change, moved, new, scores[moved].clip(0) + BONUS)
-    _hold(change, stayed, now.label[stayed], now.bonus[stayed])
+    _hold(change, moved, new)
+    _hold(change, stayed, now.label[stayed])
+    _draw_border(change, state, state.number(name), new)
     return Step("split", f'split "{names[0]}" from "{name}"', change, teaches=False)
 
 
@@ -160,16 +168,17 @@ def swap(state: Tables, first: str, second: str) -> Step:
     rows = np.flatnonzero(np.isin(state.labels, [one, other]) & ~state.confirmed)
     if not len(rows):
         raise CrowError(f"{first!r} and {second!r} have no unconfirmed images to swap")
-    _hold(change, rows, one + other - state.labels[rows], np.ones(len(rows)))
+    _hold(change, rows, one + other - state.labels[rows])
+    _draw_border(change, state, one, other)
     return Step("swap", f'swap "{first}" and "{second}"', change, teaches=False)
 
 
 def keep_apart(state: Tables, first: str, second: str) -> Step:
-    """Note that two classes differ, so that their merging is not proposed again."""
+    """Note that two classes differ, so that crow neither mixes them nor proposes to."""
     one, other, change = state.number(first), state.number(second), Change()
     if one == other:
         raise CrowError("these two are one class already")
-    change.append(state, "apart", Apart.of(1, first=one, second=other, present=True))
+    _draw_border(change, state, one, other, declared=True)
     return Step("apart", f'keep "{first}" and "{second}" apart', change, teaches=False)
 
 
@@ -211,7 +220,14 @@ def _united(state: Tables, numbers: list[int], name: str) -> Change:
     return change.set("assignments", rows, reviewed=True)
 
 
-def _hold(change: Change, rows: Ints, classes: Any, bonus: Floats) -> None:
+def _hold(change: Change, rows: Ints, classes: Any) -> None:
     change.set(
-        "assignments", rows, label=classes, guess=classes, bonus=bonus, reviewed=True
+        "assignments", rows, label=classes, guess=classes, proposed=NONE, reviewed=True
     )
+
+
+def _draw_border(
+    change: Change, state: Tables, one: int, other: int, declared: bool = False
+) -> None:
+    pair = Apart.of(1, first=one, second=other, declared=declared, present=True)
+    change.append(state, "apart", pair)

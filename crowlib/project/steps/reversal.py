@@ -11,21 +11,21 @@ import numpy as np
 from crowlib.core.arrays import Ints
 from crowlib.core.errors import CrowError
 from crowlib.methods.learning.posterior import NO_CLASS
+from crowlib.project.learning import earlier_labels
 from crowlib.project.steps import spot_check
 from crowlib.project.store import history
 from crowlib.project.store.changes import Change, Step, applied
-from crowlib.project.store.state import Tables
+from crowlib.project.store.state import State, Tables
 from crowlib.project.store.store import Store
 from crowlib.project.store.tables import NONE
 
 KINDS = ("label", "put back", "rename", "merge", "split", "swap", "apart")
 # The columns that hold decisions, as opposed to what follows from them.
 DECIDED = {
-    "assignments": ("answer", "guess", "bonus", "reviewed"),
+    "assignments": ("answer", "guess", "reviewed"),
     "classes": ("name", "named", "merged_into"),
     "apart": ("present",),
 }
-FIRM_BONUS = 1.0  # As much as an answer's own score.
 
 Decisions = dict[int, list[Change]]  # Each step's decision, and its inverse.
 
@@ -146,27 +146,26 @@ def _refuse_shared_names(restored: Tables) -> None:
 
 
 def _relabel(
-    change: Change, state: Tables, restored: Tables, later: dict[int, Change]
+    change: Change, state: State, restored: Tables, later: dict[int, Change]
 ) -> None:
     """Give the images that it concerns their labels back, until they are learned again."""
     old, new = state.assignments, restored.assignments
     rows = np.flatnonzero((old.answer != new.answer) | (old.guess != new.guess))
     confirmed = restored.confirmed[rows]
+    labels = np.where(
+        old.guess[rows] == new.guess[rows], earlier_labels(state, rows), new.guess[rows]
+    )
     change.set(
         "assignments",
         rows,
-        label=np.where(confirmed, new.answer[rows].clip(NO_CLASS), new.guess[rows]),
+        label=np.where(confirmed, new.answer[rows].clip(NO_CLASS), labels),
         confidence=np.where(confirmed, 1, new.guess_confidence[rows]),
     )
-    # Answers that were given while two classes were one must not draw all of one over.
-    left = restored.labels != state.labels
     freed = (restored.merged != state.merged)[new.guess]
     drawn = freed & (state.answers == state.merged[new.guess])
-    if any(drawn[c.written("assignments", "answer")[0]].any() for c in later.values()):
-        if not left.any():
-            raise CrowError(
-                "all the images that this merge brought in have been confirmed since; "
-                "undo that first"
-            )
-        rows = np.flatnonzero(left & ~restored.confirmed)
-        change.set("assignments", rows, guess=new.label[rows], bonus=FIRM_BONUS)
+    since = (drawn[c.written("assignments", "answer")[0]].any() for c in later.values())
+    if any(since) and (restored.labels == state.labels).all():
+        raise CrowError(
+            "all the images that this merge brought in have been confirmed since; "
+            "undo that first"
+        )

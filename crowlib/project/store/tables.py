@@ -21,6 +21,7 @@ DTYPES: dict[Any, type] = {Texts: object, Ints: np.int64, Floats: float, Bools: 
 
 NONE = -1  # In a column of numbers: no class, answer, step or verdict.
 LEFT_OUT = -2  # The answer of a row that was deleted from predictions.csv.
+UNSEEN = -3  # As what was taught: the image has arrived since the labels were learned.
 BLANKS: dict[type, Any] = {object: "", np.int64: NONE, float: 0, bool: False}
 
 
@@ -118,17 +119,23 @@ class Assignments(Table):
     ----------
     label, confidence : its class now, and roughly the chance that this is right
     answer : the class that a person gave it, or `NONE` or `LEFT_OUT`
-    guess, guess_confidence : its class by discovery, or by a later merge or split
-    bonus : what a merge or a split adds to the learner's score for the guess
-    reviewed : whether a person has named, merged or split its class as a whole
+    replaced : its label before that answer, or before it followed a copy that was set aside
+    together : whether the answer was one of several that a step gave one class
+    taught : its answer when the labels were last learned, or `UNSEEN`
+    proposed : the class that the learner would move it to if a person agreed, or `NONE`
+    guess, guess_confidence : its class by discovery, or by a later merge, split or swap
+    reviewed : whether a person has named, merged, split or swapped its class as a whole
     """
 
     label: Ints
     confidence: Floats
     answer: Ints
+    replaced: Ints
+    together: Bools
+    taught: Ints
+    proposed: Ints
     guess: Ints
     guess_confidence: Floats
-    bonus: Floats
     reviewed: Bools
 
 
@@ -179,10 +186,14 @@ class AbsentAnswers(Table):
 
 @dataclass(frozen=True, eq=False)
 class Apart(Table):
-    """Pairs of classes that a person has seen side by side, and found to differ."""
+    """Pairs of classes between which no image moves unless a person moves it.
+
+    ``declared`` says that they were found to differ, and not just split or swapped.
+    """
 
     first: Ints
     second: Ints
+    declared: Bools
     present: Bools
 
 

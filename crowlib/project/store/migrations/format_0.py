@@ -167,6 +167,7 @@ def _assignments(
     return Assignments.of(
         len(labels),
         label=labels,
+        replaced=labels,
         guess=labels,
         confidence=confidence,
         guess_confidence=confidence,

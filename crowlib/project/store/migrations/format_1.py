@@ -56,7 +56,6 @@ IMAGES = {
 ASSIGNMENTS = {
     "guesses": "guess",
     "confidence": "guess_confidence",
-    "leads": "bonus",
     "vouched": "reviewed",
 }
 
@@ -268,6 +267,7 @@ def _answer(
         "assignments",
         rows,
         answer=answers,
+        replaced=now.guess[rows],
         label=np.where(given, answers.clip(0), now.guess[rows]),
         confidence=np.where(given, 1, now.guess_confidence[rows]),
     )
@@ -298,7 +298,9 @@ def _keep_apart(
         change.set("apart", np.flatnonzero(rows), present=False)
     else:
         change.append(
-            state, "apart", Apart.of(1, first=pair[0], second=pair[1], present=True)
+            state,
+            "apart",
+            Apart.of(1, first=pair[0], second=pair[1], declared=True, present=True),
         )
 
 
@@ -333,9 +335,14 @@ def _shown_labels(state: Tables, project: Path) -> Change | None:
     free = listed & (labels != NONE) & ~state.confirmed[rows]
     rows, labels, now = rows[free], labels[free], state.assignments
     confidence = saved.numbers("confidence")[free].clip(0, 1).round(4)
-    return Change().set(
-        "assignments",
-        rows,
-        label=np.where(labels == state.labels[rows], now.label[rows], labels),
-        confidence=np.where(np.isnan(confidence), now.confidence[rows], confidence),
+    answered = np.flatnonzero(state.confirmed)
+    return (
+        Change()
+        .set("assignments", answered, taught=now.answer[answered])
+        .set(
+            "assignments",
+            rows,
+            label=np.where(labels == state.labels[rows], now.label[rows], labels),
+            confidence=np.where(np.isnan(confidence), now.confidence[rows], confidence),
+        )
     )

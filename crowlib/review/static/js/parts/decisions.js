@@ -5,12 +5,15 @@ import { counted } from "../core/words.js";
 import { pickClass } from "./picker.js";
 import { takeStep } from "./steps.js";
 
-/** `to` is a class's number, or a name that may be new. `audit` is for a spot check's answer. */
-export function label(images, to, { audit = false } = {}) {
+/**
+ * `to` is a class's number, or a name that may be new. `asked` is for the answer to a
+ * question, and `audit` for one of a spot check.
+ */
+export function label(images, to, { audit = false, asked = false } = {}) {
   const what = counted(images.length, "image");
   const name = typeof to === "string" ? to : className(to);
   const text = to === ASIDE ? `Set aside ${what}` : `Labelled ${what} as “${name}”`;
-  return takeStep("label", { images, to, audit }, text);
+  return takeStep("label", { images, to, audit, asked }, text);
 }
 
 /** Ask which class the images are, in one of the modes of `pickClass`. */

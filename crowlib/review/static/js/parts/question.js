@@ -27,7 +27,7 @@ export function asking(current, { onSkip, signal, onAnswer = null, audit = false
     if (store.saving || to === null || !ids.length || question !== current()) return;
     const before = store.status.revision;
     question.isBeingAnswered = true;
-    const done = await label(ids, to, { audit });
+    const done = await label(ids, to, { audit, asked: true });
     question.isBeingAnswered = false;
     if (done) onAnswer?.(question, before);
   }
