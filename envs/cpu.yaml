@@ -13,9 +13,9 @@ dependencies:
       - huggingface-hub>=2.4
       - igraph>=0.11.2
       - imagecodecs>=2026.3.6
-      - jinja2>=3.1
+      - jinja2>=3.1.2
       - joblib>=1.4
-      - markupsafe>=2.1
+      - markupsafe>=2.1.1
       - matplotlib>=3.9
       - numpy>=2.0
       - nvidia-ml-py>=12.535.77
@@ -28,7 +28,7 @@ dependencies:
       - platformdirs>=4
       - pydantic>=2.9,<3
       - PyYAML>=6.0.3
-      - regex>=2023.10.3
+      - regex>=2025.10.22
       - requests[socks]>=2.31
       - safetensors>=0.8
       - scikit-learn>=1.6
@@ -39,7 +39,7 @@ dependencies:
       - threadpoolctl>=3.1
       - tifffile>=2026.3.3
       - timm>=1.0.17
-      - tokenizers>=0.22
+      - tokenizers>=0.23.3
       - torch>=2.6
       - torchvision>=0.21
       - tqdm>=4.66

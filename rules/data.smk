@@ -8,7 +8,7 @@ track = Tracker(RUN, "render_emoji", encodes=True)
 rule render_emoji:
     """Draw the demonstration set."""
     input:
-        unpack(track.input()),
+        track.input(),
     output:
         **track.output(
             receipt=EMOJI_RECEIPT,
@@ -32,10 +32,8 @@ track = Tracker(RUN, "manifest", encodes=True)
 rule manifest:
     """List a domain's images and labels."""
     input:
-        unpack(
-            track.input(
-                fetched=lambda wildcards: survey(wildcards).awaits or [],
-            )
+        track.input(
+            fetched=lambda wildcards: survey(wildcards).awaits or [],
         ),
     output:
         **track.output(
@@ -72,10 +70,8 @@ track = Tracker(RUN, "import_features", encodes=True)
 rule import_features:
     """Check and normalise precomputed features."""
     input:
-        unpack(
-            track.input(
-                manifest="results/manifests/{dataset}/{domain}.h5",
-            )
+        track.input(
+            manifest="results/manifests/{dataset}/{domain}.h5",
         ),
     output:
         **track.output(
@@ -108,11 +104,9 @@ track = Tracker(RUN, "select_rows")
 rule select_rows:
     """Drop the classes that a split keeps out of the target."""
     input:
-        unpack(
-            track.input(
-                features="results/features/{backbone}/{dataset}/{target}.h5",
-                manifest="results/manifests/{dataset}/{target}.h5",
-            )
+        track.input(
+            features="results/features/{backbone}/{dataset}/{target}.h5",
+            manifest="results/manifests/{dataset}/{target}.h5",
         ),
     output:
         **track.output(

@@ -7,7 +7,7 @@ track = Tracker(RUN, "download", encodes=True)
 rule download:
     """Fetch and unpack a benchmark's domain."""
     input:
-        unpack(track.input()),
+        track.input(),
     output:
         **track.output(
             receipt="results/downloads/{folder}/{domain}.txt",
@@ -37,7 +37,7 @@ track = Tracker(RUN, "fetch_weights", encodes=True)
 rule fetch_weights:
     """Fetch a backbone's weights into the model hub's cache."""
     input:
-        unpack(track.input()),
+        track.input(),
     output:
         **track.output(
             receipt="results/weights/{model}.txt",

@@ -7,11 +7,9 @@ track = Tracker(RUN, "list_predictions")
 rule list_predictions:
     """Write predictions as a table of paths and class names."""
     input:
-        unpack(
-            track.input(
-                predictions="results/predictions/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
-                target="results/features/{backbone}/{dataset}/{target}.h5",
-            )
+        track.input(
+            predictions="results/predictions/{method}/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
+            target="results/features/{backbone}/{dataset}/{target}.h5",
         ),
     output:
         **track.output(
@@ -38,17 +36,13 @@ track = Tracker(RUN, "evaluate")
 rule evaluate:
     """Score a method on a data set. Only here do target labels meet predictions."""
     input:
-        unpack(
-            track.input(
-                predictions=lambda wildcards: [
-                    trial.predictions for trial in trials(wildcards)
-                ],
-                features=each_domain(
-                    "results/features/{backbone}/{dataset}/{domain}.h5"
-                ),
-                manifests=each_domain("results/manifests/{dataset}/{domain}.h5"),
-                counts=trial_counts,
-            )
+        track.input(
+            predictions=lambda wildcards: [
+                trial.predictions for trial in trials(wildcards)
+            ],
+            features=each_domain("results/features/{backbone}/{dataset}/{domain}.h5"),
+            manifests=each_domain("results/manifests/{dataset}/{domain}.h5"),
+            counts=trial_counts,
         ),
     output:
         **track.output(
@@ -80,10 +74,8 @@ track = Tracker(RUN, "tables")
 rule tables:
     """Gather the scores, and average them over pairs and seeds."""
     input:
-        unpack(
-            track.input(
-                scores=list(plan.scored),
-            )
+        track.input(
+            scores=list(plan.scored),
         ),
     output:
         **track.output(

@@ -8,12 +8,10 @@ track = Tracker(RUN, "extract", encodes=True)
 rule extract:
     """Encode a domain's images, or join its shards."""
     input:
-        unpack(
-            track.input(
-                manifest="results/manifests/{dataset}/{domain}.h5",
-                weights=hub_weights,
-                shards=shards,
-            )
+        track.input(
+            manifest="results/manifests/{dataset}/{domain}.h5",
+            weights=hub_weights,
+            shards=shards,
         ),
     output:
         **track.output(
@@ -51,10 +49,8 @@ track = track.like("extract_view")
 # An augmented view, for the baselines that train on one.
 use rule extract as extract_view with:
     input:
-        unpack(
-            track.input(
-                clean="results/features/{backbone}/{dataset}/{domain}.h5",
-            )
+        track.input(
+            clean="results/features/{backbone}/{dataset}/{domain}.h5",
         ),
     output:
         **track.output(
@@ -74,12 +70,10 @@ track = Tracker(RUN, "extract_shard", encodes=True, temporary=True)
 rule extract_shard:
     """Encode part of a large domain, or of a view of it."""
     input:
-        unpack(
-            track.input(
-                manifest="results/manifests/{dataset}/{domain}.h5",
-                weights=hub_weights,
-                clean=clean_features,
-            )
+        track.input(
+            manifest="results/manifests/{dataset}/{domain}.h5",
+            weights=hub_weights,
+            clean=clean_features,
         ),
     output:
         **track.output(
@@ -122,12 +116,10 @@ track = Tracker(RUN, "cache_tokens", encodes=True)
 rule cache_tokens:
     """Keep the output of the backbone's frozen blocks, for training its last two."""
     input:
-        unpack(
-            track.input(
-                manifest="results/manifests/{dataset}/{domain}.h5",
-                weights=hub_weights,
-                clean="results/features/{backbone}/{dataset}/{domain}.h5",
-            )
+        track.input(
+            manifest="results/manifests/{dataset}/{domain}.h5",
+            weights=hub_weights,
+            clean="results/features/{backbone}/{dataset}/{domain}.h5",
         ),
     output:
         **track.output(

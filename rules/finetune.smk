@@ -7,21 +7,19 @@ track = Tracker(RUN, "finetune", temporary=True)
 rule finetune:
     """Train the prototypes, and for `blocks` the backbone's tail, by equation 5."""
     input:
-        unpack(
-            track.input(
-                source="results/features/{backbone}/{dataset}/{source}.h5",
-                source_manifest="results/manifests/{dataset}/{source}.h5",
-                source_tokens=tokens_of("source"),
-                target="results/features/{backbone}/{dataset}/{target}.h5",
-                target_rows=target_rows,
-                target_tokens=tokens_of("target"),
-                prototypes=shared(
-                    "seen_prototypes",
-                    "results/prototypes/{backbone}/{dataset}/{source}/{split}/{variant}.h5",
-                ),
-                clusters=target_clusters,
-                matching=crow_matching,
-            )
+        track.input(
+            source="results/features/{backbone}/{dataset}/{source}.h5",
+            source_manifest="results/manifests/{dataset}/{source}.h5",
+            source_tokens=tokens_of("source"),
+            target="results/features/{backbone}/{dataset}/{target}.h5",
+            target_rows=target_rows,
+            target_tokens=tokens_of("target"),
+            prototypes=shared(
+                "seen_prototypes",
+                "results/prototypes/{backbone}/{dataset}/{source}/{split}/{variant}.h5",
+            ),
+            clusters=target_clusters,
+            matching=crow_matching,
         ),
     output:
         **track.output(
@@ -60,17 +58,15 @@ track = Tracker(RUN, "predict")
 rule predict:
     """Label each target image, and save the model for `crow predict`."""
     input:
-        unpack(
-            track.input(
-                checkpoint="results/checkpoints/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
-                source="results/features/{backbone}/{dataset}/{source}.h5",
-                source_manifest="results/manifests/{dataset}/{source}.h5",
-                target="results/features/{backbone}/{dataset}/{target}.h5",
-                target_rows=target_rows,
-                target_tokens=tokens_of("target"),
-                clusters=target_clusters,
-                matching=crow_matching,
-            )
+        track.input(
+            checkpoint="results/checkpoints/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
+            source="results/features/{backbone}/{dataset}/{source}.h5",
+            source_manifest="results/manifests/{dataset}/{source}.h5",
+            target="results/features/{backbone}/{dataset}/{target}.h5",
+            target_rows=target_rows,
+            target_tokens=tokens_of("target"),
+            clusters=target_clusters,
+            matching=crow_matching,
         ),
     output:
         **track.output(

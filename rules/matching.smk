@@ -7,12 +7,10 @@ track = Tracker(RUN, "match")
 rule match:
     """Decide which target clusters belong to seen classes."""
     input:
-        unpack(
-            track.input(
-                source="results/features/{backbone}/{dataset}/{source}.h5",
-                source_manifest="results/manifests/{dataset}/{source}.h5",
-                clusters=target_clusters,  # From `cluster` or `cluster_estimated`.
-            )
+        track.input(
+            source="results/features/{backbone}/{dataset}/{source}.h5",
+            source_manifest="results/manifests/{dataset}/{source}.h5",
+            clusters=target_clusters,  # From `cluster` or `cluster_estimated`.
         ),
     output:
         **track.output(

@@ -7,18 +7,16 @@ track = Tracker(RUN, "run_method")
 rule run_method:
     """Fit a method other than CROW, and label each target image."""
     input:
-        unpack(
-            track.input(
-                source="results/features/{backbone}/{dataset}/{source}.h5",
-                source_manifest="results/manifests/{dataset}/{source}.h5",
-                source_views=views_of("source"),
-                source_tokens=tokens_of("source"),
-                target="results/features/{backbone}/{dataset}/{target}.h5",
-                target_rows=target_rows,
-                target_views=views_of("target"),
-                target_tokens=tokens_of("target"),
-                counts=estimated_counts,
-            )
+        track.input(
+            source="results/features/{backbone}/{dataset}/{source}.h5",
+            source_manifest="results/manifests/{dataset}/{source}.h5",
+            source_views=views_of("source"),
+            source_tokens=tokens_of("source"),
+            target="results/features/{backbone}/{dataset}/{target}.h5",
+            target_rows=target_rows,
+            target_views=views_of("target"),
+            target_tokens=tokens_of("target"),
+            counts=estimated_counts,
         ),
     output:
         **track.output(

@@ -7,13 +7,11 @@ track = Tracker(RUN, "count_classes")
 rule count_classes:
     """Estimate how many classes the target holds, if `class_count` does not say."""
     input:
-        unpack(
-            track.input(
-                source="results/features/{backbone}/{dataset}/{source}.h5",
-                source_manifest="results/manifests/{dataset}/{source}.h5",
-                target="results/features/{backbone}/{dataset}/{target}.h5",
-                target_rows=target_rows,
-            )
+        track.input(
+            source="results/features/{backbone}/{dataset}/{source}.h5",
+            source_manifest="results/manifests/{dataset}/{source}.h5",
+            target="results/features/{backbone}/{dataset}/{target}.h5",
+            target_rows=target_rows,
         ),
     output:
         **track.output(
@@ -47,11 +45,9 @@ track = Tracker(RUN, "cluster")
 rule cluster:
     """Cluster the target, and train a prototype for each cluster."""
     input:
-        unpack(
-            track.input(
-                target="results/features/{backbone}/{dataset}/{target}.h5",
-                target_rows=target_rows,
-            )
+        track.input(
+            target="results/features/{backbone}/{dataset}/{target}.h5",
+            target_rows=target_rows,
         ),
     output:
         **track.output(
@@ -88,10 +84,8 @@ track = track.like("cluster_estimated")
 # The same with an estimated count, which also depends on the source.
 use rule cluster as cluster_estimated with:
     input:
-        unpack(
-            track.input(
-                counts="results/counts/{backbone}/{dataset}/{source}/{target}/{split}/{estimator}.h5",
-            )
+        track.input(
+            counts="results/counts/{backbone}/{dataset}/{source}/{target}/{split}/{estimator}.h5",
         ),
     output:
         **track.output(
@@ -111,11 +105,9 @@ track = Tracker(RUN, "seen_prototypes")
 rule seen_prototypes:
     """Train a prototype for each seen class on the source."""
     input:
-        unpack(
-            track.input(
-                source="results/features/{backbone}/{dataset}/{source}.h5",
-                source_manifest="results/manifests/{dataset}/{source}.h5",
-            )
+        track.input(
+            source="results/features/{backbone}/{dataset}/{source}.h5",
+            source_manifest="results/manifests/{dataset}/{source}.h5",
         ),
     output:
         **track.output(

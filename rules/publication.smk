@@ -7,10 +7,8 @@ track = Tracker(RUN, "paper_tables")
 rule paper_tables:
     """Lay the scores out as the paper does, and copy the tables to `tables/`."""
     input:
-        unpack(
-            track.input(
-                pairs=own("pairs.csv"),
-            )
+        track.input(
+            pairs=own("pairs.csv"),
         ),
     output:
         **track.output(
@@ -46,10 +44,8 @@ track = Tracker(RUN, "plot_thresholds")
 rule plot_thresholds:
     """Plot H-score against each method's threshold."""
     input:
-        unpack(
-            track.input(
-                pairs=own("pairs.csv"),
-            )
+        track.input(
+            pairs=own("pairs.csv"),
         ),
     output:
         **track.output(
@@ -84,10 +80,8 @@ track = Tracker(RUN, "plot_sweep")
 rule plot_sweep:
     """Plot H-score against a swept setting."""
     input:
-        unpack(
-            track.input(
-                pairs=own("pairs.csv"),
-            )
+        track.input(
+            pairs=own("pairs.csv"),
         ),
     output:
         **track.output(
@@ -123,12 +117,10 @@ track = Tracker(RUN, "plot_losses")
 rule plot_losses:
     """Plot the loss curves of the methods that train."""
     input:
-        unpack(
-            track.input(
-                predictions=lambda wildcards: [
-                    t.predictions for t in loss_trials(wildcards)
-                ],
-            )
+        track.input(
+            predictions=lambda wildcards: [
+                t.predictions for t in loss_trials(wildcards)
+            ],
         ),
     output:
         **track.output(
@@ -165,10 +157,8 @@ track = Tracker(RUN, "plot_matching")
 rule plot_matching:
     """Draw the three matrices of CROW's matching."""
     input:
-        unpack(
-            track.input(
-                matching="results/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
-            )
+        track.input(
+            matching="results/matching/{backbone}/{dataset}/{source}/{target}/{split}/{variant}.h5",
         ),
     output:
         **track.output(
@@ -207,14 +197,12 @@ track = Tracker(RUN, "plot_images")
 rule plot_images:
     """Show the most confident images, and the most confident mistakes."""
     input:
-        unpack(
-            track.input(
-                predictions=pictured_predictions,
-                source="results/features/{backbone}/{dataset}/{source}.h5",
-                source_manifest="results/manifests/{dataset}/{source}.h5",
-                target="results/features/{backbone}/{dataset}/{target}.h5",
-                target_manifest="results/manifests/{dataset}/{target}.h5",
-            )
+        track.input(
+            predictions=pictured_predictions,
+            source="results/features/{backbone}/{dataset}/{source}.h5",
+            source_manifest="results/manifests/{dataset}/{source}.h5",
+            target="results/features/{backbone}/{dataset}/{target}.h5",
+            target_manifest="results/manifests/{dataset}/{target}.h5",
         ),
     output:
         **track.output(

@@ -183,7 +183,8 @@ def _measures(results: Results) -> Table:
         "true and estimated number of classes. Each is a mean over pairs and seeds."
     )
     columns = [Column(title, ranked=False) for title in FURTHER_MEASURES.values()]
-    labels = ["Data set", "Split", "Method", "Variant", "Backbone"][: len(labels)]
+    labels = ["Data set", "Split", "Method", "Variant"]
+    labels += ["Backbone"] * any(run.backbone for run in results.runs)
     every = (
         results.get(run, key) for run in results.runs for key in results.splits([run])
     )

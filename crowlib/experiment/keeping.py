@@ -6,7 +6,7 @@ files, and a later job of that lineage copies from them the seeds that it wants 
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -88,13 +88,14 @@ def prune() -> int:
 
 
 def _needed_files() -> Iterator[str]:
+    from crowlib.evaluation.scores import read_scores  # It imports pandas.
+
     for file in records.RECORDS.rglob("*.json"):
         output = records.RESULTS / file.relative_to(records.RECORDS).with_suffix("")
         if output.exists() and (record := records.read_record(output)):
             yield from record.also
-    tables: Iterable[Path] = records.RESULTS.rglob("pairs.csv")
-    for row in (row for table in tables for row in read_own_csv(table)):
-        yield from (row.get(column) or "" for column in NAMING_COLUMNS)
+    for table in records.RESULTS.rglob("pairs.csv"):
+        yield from (row[name] for row in read_scores(table) for name in NAMING_COLUMNS)
 
 
 def _link(file: Path, name: Path) -> None:

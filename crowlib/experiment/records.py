@@ -77,7 +77,7 @@ def withdraw(output: str) -> Record | None:
 
 
 def digest(origin: Origin, read: Callable[[str], Record | None] = read_record) -> str:
-    found = map(read, _input_files(origin))
+    found = map(read, input_files(origin["inputs"]))
     return _sum(
         [origin, [r and (r.digest != "", r.lineage, r.checksum) for r in found]]
     )
@@ -114,7 +114,7 @@ def is_whole(output: str, record: Record, temporary: bool) -> bool:
 
 def require_intact_scores(origin: Origin) -> None:
     """Check a job's CSV inputs, which all hold scores, against their records."""
-    for path in (Path(p) for p in _input_files(origin) if p.endswith(".csv")):
+    for path in (Path(p) for p in input_files(origin["inputs"]) if p.endswith(".csv")):
         if (record := read_record(path)) and record.checksum != file_checksum(path):
             fault = "holds no scores that can be trusted: it is damaged or edited"
             raise DamagedArtifact(path, fault)
@@ -169,8 +169,8 @@ def _sum(value: Any) -> str:
     return checksum(json.dumps(value, sort_keys=True).encode())
 
 
-def _input_files(origin: Origin) -> Iterator[str]:
-    for _, files in sorted(origin["inputs"].items()):
+def input_files(inputs: Mapping[str, str | list[str]]) -> Iterator[str]:
+    for _, files in sorted(inputs.items()):
         yield from _listed(files)
 
 

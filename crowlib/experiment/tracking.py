@@ -111,15 +111,15 @@ class Tracker:
         other._inputs, other._params = dict(self._inputs), dict(self._params)
         return other
 
-    def input(self, **files: Any) -> Callable[[Any], dict[str, Any]]:
+    def input(self, **files: Any) -> Callable[[Any], list[str]]:
         self._inputs |= files
 
         @inspected
-        def inputs(wildcards: Any) -> dict[str, Any]:
+        def inputs(wildcards: Any) -> list[str]:
             found = self._input_paths(wildcards)
             is_stale = is_planner() and not self._is_current(wildcards, found)
             mark = PLANNED if is_stale else self._run.ancient(PLANNED)
-            return found | {"planned": mark}
+            return [*records.input_files(found), mark]
 
         return inputs
 

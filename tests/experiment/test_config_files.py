@@ -29,6 +29,7 @@ def test_the_packaged_files_mean_what_yaml_says():
         base = yaml.safe_load((REPOSITORY / "config.yaml").read_text())
         usual = Config(**base | yaml.safe_load(path.read_text()))
         assert Config(**base | read_config_file(path)) == usual
+        require_typed_names(yaml.safe_load(path.read_text()))
 
 
 @pytest.mark.parametrize(
