@@ -5,6 +5,7 @@
 # nothing. The `Tracker` before each rule compares them with its outputs' records.
 
 import gc
+import sys
 import time
 from pathlib import Path
 
@@ -55,6 +56,9 @@ ALIASES = {
     **dict.fromkeys(["results/tables", own("tables")], own(".tables")),
     **{f"results/{name}": own(name) for name in ("tables.csv", "pairs.csv")},
 }
+for word in sys.argv:  # Any one table stands for them all.
+    if Path(word).is_relative_to(own("tables")):
+        ALIASES[word] = own(".tables")
 for alias, file in ALIASES.items():
     if alias != file:
 

@@ -18,9 +18,9 @@ from crowlib.core.checksums import file_checksum
 from crowlib.core.errors import CrowError
 from crowlib.data.csvfiles import read_own_csv, write_csv
 from crowlib.experiment import records
+from crowlib.experiment.config import EXPERIMENTS
 
 KEPT = records.RESULTS / "kept"
-EXPERIMENTS = records.RESULTS / "experiments"
 NAMING_COLUMNS = ("predictions", "truth")
 
 
@@ -56,7 +56,7 @@ def kept_seeds(
 
 def keep_earlier_experiments() -> None:
     """Save the predictions that an earlier version's experiments name from the next run."""
-    for table in EXPERIMENTS.glob("*/pairs.csv"):
+    for table in Path(EXPERIMENTS).glob("*/pairs.csv"):
         with suppress(CrowError):  # It is damaged, which its next reader will say.
             if "truth" in table.read_text(errors="replace").partition("\n")[0]:
                 continue

@@ -12,6 +12,7 @@ from crowlib.artifacts.features import read_manifest_rows
 from crowlib.artifacts.files import read_origin
 from crowlib.artifacts.manifests import read_files, read_labels, write_manifest
 from crowlib.core.checksums import checksum
+from crowlib.data.files import ImageFiles
 from crowlib.experiment.keeping import KEPT
 
 
@@ -21,7 +22,7 @@ class Truth:
 
     Attributes
     ----------
-    file : a kept manifest of those rows
+    file : a kept manifest of those rows' paths and labels
     content : ``images`` and a digest of their sizes and labels, or ``features``
         and a digest of their values and labels
     """
@@ -39,7 +40,8 @@ def keep_truth(features: Path, manifest: Path) -> Truth:
     )
     names = labels.tolist()
     file = KEPT / "truth" / short_digest(files.paths, names) / "truth.h5"
-    write_manifest(file, files, names, {"rule": "evaluate"})
+    anywhere = ImageFiles(Path(), files.paths, [""] * len(files))
+    write_manifest(file, anywhere, names, {"rule": "evaluate"})
     if values := read_origin(features).get("values"):
         return Truth(labels, file, ("features", short_digest(values, names)))
     sizes = [stamp.partition(":")[0] for stamp in files.stamps]

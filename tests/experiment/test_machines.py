@@ -51,6 +51,8 @@ def test_each_job_goes_to_its_partition_within_the_time_limit(config, tmp_path):
         assert job.resources["slurm_partition"] == ("gpus" if job.gpu else "cpus")
         if job.rule == "cache_tokens":
             assert job.gpu == job.settings["cache"]
+    without = Workflow(tmp_path, config).jobs(slurm=slurm)
+    assert {j.resources.get("slurm_partition", "") for j in without} == {"gpus", ""}
     assert max(int(j.resources["runtime"]) for j in jobs if j.rule == "manifest") == 7
 
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from pictures import succeed
 from PIL import Image
-from workflow import CLASSES, Workflow, blobs, toy_config, write_npz
+from workflow import CLASSES, REPOSITORY, Workflow, blobs, toy_config, write_npz
 
 from crowlib import CrowError, cluster_contents, load_predictions
 from crowlib.artifacts.stages import read_stage
@@ -84,6 +84,15 @@ def test_each_matched_cluster_shows_its_true_classes(finished, monkeypatch):
     ]
     with pytest.raises(CrowError, match="did you mean 'crow'"):
         load_predictions("paper", method="crw")
+
+
+def test_released_kept_results_still_load():
+    folder = REPOSITORY / "tests/released/kept/results"
+    frame = load_predictions(folder)
+    for row in read_own_csv(folder / "pairs.csv"):
+        own = frame[(frame.method == row["method"]) & ~frame.unseen]
+        assert 100 * own.right.mean() == pytest.approx(float(row["seen"]), abs=1e-3)
+    assert set(cluster_contents(frame).matched_to) >= set(CLASSES[:4])
 
 
 def test_two_sets_of_features_are_two_rows_of_one_column(finished):
@@ -189,7 +198,7 @@ def test_only_crows_own_tables_are_replaced(tmp_path):
     assert "crow-plus" not in (tables / "summary.tex").read_text()
     assert not (tables / "significance.tex").exists()
     (tables / "summary.csv").unlink()
-    workflow.run("results/tables")
+    workflow.run("results/tables/summary.csv")
     assert (tables / "summary.csv").exists()
 
 
