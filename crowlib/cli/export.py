@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from unicodedata import normalize
 
 from crowlib.cli.shared import Commands, path, say
-from crowlib.core.defaults import EXPORT_FORMATS
+from crowlib.core.defaults import EXPORT_FORMATS, RESCUED_FOLDER
 from crowlib.core.errors import listing
 from crowlib.core.wording import counted
 
@@ -98,6 +98,11 @@ def act(options: argparse.Namespace) -> None:
         say(f"Found {counted(done.n_present, 'image')} there already.")
     if done.n_removed:
         say(f"Removed {counted(done.n_removed, 'outdated file')} of an earlier export.")
+    if done.n_rescued:
+        say(
+            f"Moved {counted(done.n_rescued, 'file')} whose original is gone to "
+            f"{options.out / RESCUED_FOLDER}."
+        )
     if done.n_unlabelled:
         say(f"Left out {counted(done.n_unlabelled, 'image')} of no class.")
     if done.n_unnamed:

@@ -13,3 +13,6 @@ EXPORT_FORMATS = (
     "fiftyone",
     "label-studio",
 )
+RESCUED_FOLDER = (
+    ".last-copies"  # In an export, for the copies whose originals are gone.
+)

@@ -7,11 +7,14 @@ learn from it, and write the file. In the `background`, the last two follow on a
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from crowlib.core.arrays import Floats
 from crowlib.core.errors import CrowError
 from crowlib.core.wording import counted
 from crowlib.features.embedder import Embedder
@@ -20,10 +23,12 @@ from crowlib.project.learning import Labeller
 from crowlib.project.steps import decisions
 from crowlib.project.steps.encoding import encode_missing
 from crowlib.project.store import export_records, folder, history, migrations
+from crowlib.project.store.blobs import Blobs
 from crowlib.project.store.changes import Change
 from crowlib.project.store.csv_edits import Edits, read_edits
 from crowlib.project.store.csv_file import CsvFile, NotReplaced
 from crowlib.project.store.export_records import Draw, Record
+from crowlib.project.store.identity import note_pixels
 from crowlib.project.store.locations import locate
 from crowlib.project.store.state import State
 from crowlib.project.store.store import Store
@@ -175,6 +180,14 @@ class Session:
         with self.lock, self.store.transaction() as sql:
             return export_records.read_draw(sql, shares)
 
+    def earlier_features(self, keys: Mapping[str, str]) -> dict[str, Floats]:
+        """Read rows that the project has had, given the checksum of each."""
+        with self.lock, self.store.transaction() as sql:
+            blobs = Blobs(sql, self.store.database.path)
+            return {
+                name: np.frombuffer(blobs.get(key), "f4") for name, key in keys.items()
+            }
+
     def record_export(self, out: Path, record: Record, draw: Draw) -> None:
         with self.lock:
             if self.read_only:
@@ -183,6 +196,17 @@ class Session:
                 export_records.write_record(sql, self.folder, out, record)
                 export_records.write_draw(sql, draw)
                 self.store.commit()
+
+    def note_pixels(self) -> None:
+        """Note the pixels of any image whose file was out of reach until now."""
+        if self.read_only or not ((state := self.state).images.pixels == "").any():
+            return
+        change = note_pixels(state, self.folder)
+        if len(change.written("images", "pixels")[0]):
+            with self.lock, self.store.transaction(write=True):
+                if (now := self.store.state).image_list == state.image_list:
+                    self.store.extend(change, unlearned=now.unlearned)
+                    self._finish(learn=False)
 
     def export_edits(self) -> Edits:
         """Take in the file just as it was saved, and hand over the edits that it had."""

@@ -64,7 +64,7 @@ def card(request, weights, tmp_path, monkeypatch):
 
 def exported(*options):
     said = succeed("export", "found", "sorted", "--confirmed", *options)
-    return {f.parent.name: f.read_bytes() for f in Path("sorted").glob("*/*")}, said
+    return {f.parent.name: f.read_bytes() for f in Path("sorted").glob("[!.]*/*")}, said
 
 
 def tag(file):
@@ -95,7 +95,7 @@ def test_the_last_copy_of_an_overwritten_picture_stays_in_its_export(card):
     draw(Path("card/red-0.jpg"), "blue", 9)
     assert exported()[0] == before
     draw(Path("card/green-0.jpg"), "blue", 8)
-    assert "now hold other pictures" in fail("export", "found", "new", "--confirmed")
+    assert "hold other pictures" in fail("export", "found", "new", "--confirmed")
 
 
 @pytest.mark.parametrize("step", [Card.add, Card.discover])
@@ -156,3 +156,50 @@ def test_what_counts_as_the_same_pixels(tmp_path):
         Image.fromarray((values + level).astype(np.uint16)).save(tmp_path / name)
     digests = pixel_digests(sorted(tmp_path.iterdir()))
     assert len(set(digests[:3])) == 1 and len(set(digests)) == 5
+
+
+@pytest.mark.parametrize("copy", ["sorted", "mail"])
+def test_deleting_a_copy_that_was_added_loses_no_image(card, copy):
+    before, _ = exported()
+    shutil.copytree("card", "mail")
+    assert not card.add(copy).paths
+    shutil.rmtree(copy)
+    assert all(file.exists() for file in card.project.files().values())
+    assert exported()[0] == before and card.project.snapshot().pictures.image(
+        0, "small"
+    )
+
+
+def test_a_training_export_moves_a_last_copy_out_of_the_loaders_way(card):
+    exported("--format", "huggingface")
+    fox = Path("sorted/train/red-0.jpg").read_bytes()
+    draw(Path("card/red-0.jpg"), "blue", 9)
+    card.discover()
+    card.project.label({"red-0.jpg": "deer"})
+    assert "original is gone" in exported("--format", "huggingface")[1]
+    assert Path("sorted/.last-copies/train/red-0.jpg").read_bytes() == fox
+    assert Path("sorted/train/red-0.png").exists()
+
+
+def test_a_new_folder_under_the_old_name_does_not_mislead(card, tmp_path):
+    before, _ = exported()
+    for name in ("card", "found"):
+        shutil.move(name, Path("2023", name))
+    draw(Path("card/red-0.jpg"), "blue", 9)
+    files = Project("2023/found").files()
+    assert files["red-0.jpg"].read_bytes() == before["fox"] and len(files) == 6
+
+
+@pytest.mark.parametrize("card", [False], indirect=True)
+def test_a_class_stays_one_when_its_folder_in_the_source_is_spelt_otherwise(card):
+    card.project.rename("fox", "Vulpes sp.")
+    succeed("export", "found", "source", "--confirmed")
+    card.discover()
+    succeed("export", "found", "source", "--confirmed")
+    assert {f.name for f in Path("source").iterdir()} == {
+        "a",
+        "b",
+        "frog",
+        "Vulpes sp_",
+    }
+    assert "Vulpes sp_" not in set(card.project.classes().name)

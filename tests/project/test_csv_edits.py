@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pytest
 from pictures import fail, succeed
 from projects import (
@@ -277,3 +278,30 @@ def test_the_only_image_of_a_class_can_be_given_a_new_name(project):
     rows.loc[["ant-0.png", "bee-0.png"], "label"] = "05-Mar", "hornet"
     save_csv(project, rows)
     assert confirmed(project) == answers | {"bee-0.png": "hornet"}
+
+
+@pytest.mark.parametrize("edit", ["lynx", "bee"])
+def test_real_edits_may_outnumber_a_retyped_name(project, edit):
+    answers = labels(project) | {f"ant-{n}.png": "3-5" for n in range(3)}
+    project.label(answers)
+    rows = open_csv(project)
+    rows.loc[["ant-0.png", "ant-1.png", "ant-2.png"], "label"] = edit, edit, "05-Mar"
+    save_csv(project, rows)
+    assert confirmed(project) == answers | {"ant-0.png": edit, "ant-1.png": edit}
+
+
+def test_a_file_in_no_order_is_not_trusted_to_lack_many_rows(project):
+    save_csv(project, open_csv(project).sample(40, random_state=0))
+    assert not confirmed(project) and len(kept(project)) == 1
+
+
+def test_paths_and_names_read_in_another_encoding_are_recognised(project, tmp_path):
+    file = save_features(tmp_path / "later/b.npz", ["ant"], 8, 50)
+    paths = [f"skåne-{n}.png" for n in range(8)]
+    np.savez(file, features=np.load(file)["features"], paths=paths)
+    project.add(file), project.rename("ant", "räv")
+    rows = open_csv(project)
+    rows.loc[paths[0], "label"] = "bee"
+    misread = rows.to_csv().encode().decode("cp1252")
+    (project.folder / "predictions.csv").write_text(misread)
+    assert confirmed(project) == {paths[0]: "bee"}

@@ -11,8 +11,8 @@ from pictures import fail, succeed
 from crowlib.artifacts.model import Backbone, Model, Target, write_discovery
 from crowlib.classifier import Classifier
 from crowlib.data.csvfiles import write_csv
+from crowlib.data.safe_names import file_names, folder_names
 from crowlib.outliers import OutlierDetector
-from crowlib.project.export.file_names import file_names, folder_names
 from crowlib.project.inputs.source import read_source
 
 CLASSES = ["007", "&b;", "=1+1", "NA", "novel_1", "novel_2"]

@@ -184,3 +184,11 @@ def test_frames_of_a_fixed_camera_are_no_copies(tmp_path):
     )
     (project := Project(tmp_path / "found")).label(dict.fromkeys(frames, "fox"))
     assert Counter(sides(project).values()) == {"train": 6, "val": 3, "test": 3}
+
+
+def test_a_training_image_that_is_saved_again_stays_in_train(project, tmp_path):
+    before, file = train(sides(project)), tmp_path / "photos/target.npz"
+    saved = dict(np.load(file))
+    np.savez(file, **saved | {"features": saved["features"] + 1e-3})
+    discover(tmp_path)
+    assert train(sides(project)) == before

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from crowlib.data.decoding.scales import Scales
-from crowlib.data.files import stamp_files
+from crowlib.data.files import is_file, stamp_files
 from crowlib.data.images import UnreadableImage, load_image, scale_key
 from crowlib.project.store.identity import replaced
 from crowlib.project.store.locations import find_folder, find_folders
@@ -34,6 +34,13 @@ class Pictures:
         self._images, self._found, self._cache = state.images, state.found, cache
         self._scales = state.scales
         self._roots, folders = find_folders(state, project), state.folders
+        spare = state.images.earlier_file != ""
+        for n in np.unique(state.images.folder[spare]).tolist():
+            earlier = map(
+                Path, state.images.earlier_file[spare & (state.images.folder == n)]
+            )
+            if not self._roots[n] and any(map(is_file, earlier)):
+                self._roots[n] = Path(folders.absolute[n])
         self.lost: list[str] = [
             folders.absolute[n] or folders.relative[n]
             for n, root in self._roots.items()
@@ -50,7 +57,10 @@ class Pictures:
         if not 0 <= row < len(self._images):
             raise UnreadableImage("no such image")
         root = self._roots.get(int(self._images.folder[row]))
-        return self._rendered(root, self._images.file[row], size, row)
+        file, earlier = self._images.file[row], self._images.earlier_file[row]
+        if earlier and not (root and is_file(root / file)):
+            root, file = Path(earlier).parent, Path(earlier).name
+        return self._rendered(root, file, size, row)
 
     def example(self, row: int, size: str) -> bytes:
         """Render one of the source's examples, or raise `UnreadableImage`."""

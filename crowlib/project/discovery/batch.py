@@ -17,7 +17,7 @@ from crowlib.project.discovery.images import (
     identity_columns,
     new_images,
 )
-from crowlib.project.discovery.recognition import recognise
+from crowlib.project.discovery.recognition import Recognised, recognise
 from crowlib.project.inputs.target import (
     check_given,
     check_width,
@@ -67,22 +67,24 @@ class Added:
 def add_batch(session: Session, path: Path) -> Added:
     """Encode a folder, a list or an ``.npz`` file, and then add it in one step."""
     session.require_writable()
+    session.note_pixels()
     project, state = session.folder, session.with_features(required=False)
     leave_out = [project, *locate_examples(state, project)]
     listed = list_target(path, leave_out).without_exports(session.exports())
     if listed.features is not None:
-        # A later batch may have been too small to check, so it vouches for nothing.
-        first = (
-            slice(None) if state.images.batch.max() == 1 else state.images.batch == 1
-        )
-        check_given(
-            listed.features, state.features[first], state.labels[first], "the project"
-        )
+        # A later batch may have been too small to check, so only the first counts.
+        first = state.images.batch == 1
+        rows = state.features if first.all() else state.features[first]
+        check_given(listed.features, rows, state.labels[first], "the project")
     embedder = session.embedder(state) if listed.features is None else None
     found, identities = encode_new(listed.identified(state), embedder, state)
     name = path.resolve().name if path.is_dir() else path.stem
+    is_export = any(map(found.files.root.is_relative_to, session.exports()))
     with session.editing() as store:
-        step, added = _step(store.state, found, identities, project, name)
+        known = recognise(store.state, project, found.files, identities)
+        if is_export:  # Crow may remove its own copies, so no image is read from those.
+            known = known.without_copies()
+        step, added = _step(store.state, found, identities, known, project, name)
         if step:
             files = (found.files.root / file for file in found.files.paths)
             folder.protect(project, [*filter(Path.is_file, [path]), *files])
@@ -92,12 +94,16 @@ def add_batch(session: Session, path: Path) -> Added:
 
 
 def _step(
-    state: State, found: Embedded, identities: list[Identity], project: Path, name: str
+    state: State,
+    found: Embedded,
+    identities: list[Identity],
+    known: Recognised,
+    project: Path,
+    name: str,
 ) -> tuple[Step | None, Added]:
     """Work out the change, if any. ``name`` is the prefix for paths that are taken."""
     old, files = state.images, found.files
     check_width(found.features, state.features.shape[1], "the project has")
-    known = recognise(state, project, files, identities)
     fresh = [row for row in range(len(files)) if row not in known.rows]
     restored = {
         new: row for new, row in known.rows.items() if not old.has_features[row]
@@ -115,12 +121,14 @@ def _step(
     (place,) = change.append(
         state, "folders", Folders.of(1, absolute=absolute, relative=relative)
     )
+    placed = sorted({*known.elsewhere, *restored})
     change.set(
         "images",
-        [*known.rows.values()],
+        [known.rows[new] for new in placed],
         folder=place,
-        file=[files.paths[new] for new in known.rows],
-        **identity_columns([identities[new] for new in known.rows]),
+        file=[files.paths[new] for new in placed],
+        earlier_file=[str(known.copied_from.get(new, "")) for new in placed],
+        **identity_columns([identities[new] for new in placed]),
     )
     change.set("images", left, path=paths[: len(left)])
     moved = {path: path for path in old.path[[known.rows[n] for n in known.elsewhere]]}

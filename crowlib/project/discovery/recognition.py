@@ -16,10 +16,23 @@ from crowlib.project.store.state import Tables
 
 @dataclass(frozen=True)
 class Recognised:
-    """The project's row for some of the batch's, and those whose files were elsewhere."""
+    """What a project has of a batch, by the batch's rows.
+
+    Attributes
+    ----------
+    rows : the project's row
+    elsewhere : those whose files the project had in another place
+    copied_from : that place, if the picture is still there too
+    """
 
     rows: dict[int, int]
     elsewhere: list[int]
+    copied_from: dict[int, Path]
+
+    def without_copies(self) -> "Recognised":
+        """Leave the images that were only copied where they are."""
+        moved = [new for new in self.elsewhere if new not in self.copied_from]
+        return Recognised(self.rows, moved, {})
 
 
 def recognise(
@@ -64,12 +77,13 @@ def recognise(
     by_name(str)
     if any(has_file):
         by_name(posixpath.basename)
-    rest = sorted(set(alike) - set(rows.values()))
+    rest = sorted(set(alike) - {rows[new] for new in here})
     overwritten = replaced(old, rest, [places[row] for row in rest])
-    lost = [row for row in rest if row in overwritten or not is_file(places[row])]
+    lost = {row for row in rest if row in overwritten or not is_file(places[row])}
     pair(lost, old.digest.__getitem__, lambda new: has_file[new] and digests[new])
     elsewhere = sorted(new for new in rows.keys() - here if has_file[new])
     bare = np.flatnonzero(old.is_bare).tolist()
     pair(bare, old.file.__getitem__, files.paths.__getitem__)
     pair(bare, lambda row: old.path[row].partition("/")[2], files.paths.__getitem__)
-    return Recognised(rows, elsewhere)
+    copies = {new: places[rows[new]] for new in elsewhere if rows[new] not in lost}
+    return Recognised(rows, elsewhere, copies)

@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from crowlib.core.arrays import Floats, Ints
 from crowlib.core.names import novel_names
+from crowlib.data.safe_names import folder_names
 from crowlib.methods.learning.duplicates import find_originals
 from crowlib.methods.learning.posterior import NO_CLASS
 from crowlib.project.discovery.images import distinct_paths
@@ -76,7 +77,12 @@ def continue_classes(
     old = state.classes or Classes.of(1, named=True, present=True)
     if is_untouched(state) and (earlier == NONE).all():  # Nothing of the past matters.
         old, state = replace(old, present=np.arange(len(old)) == NO_CLASS), EMPTY
-    by_name = state.numbers | {
+    # An export into SOURCE may have had to spell a class's folder otherwise.
+    folders = folder_names(state.numbers)
+    by_name = {
+        folders[name]: n for name, n in state.numbers.items() if name not in known
+    }
+    by_name |= state.numbers | {
         name: state.merged[number]
         for number in range(len(state.classes))
         for name in state.source_names(number)

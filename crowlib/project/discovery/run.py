@@ -89,6 +89,13 @@ def discover(
             _write(found, store.state, stage, out, cache_folder(options.cache))
             finish.enter_context(folder.uninterrupted())
         folder.put_in_place(stage, out)
+        waiting = {*session.state.absent_answers.digest}
+        if left := waiting.difference((before or EMPTY).absent_answers.digest):
+            log.warning(
+                "Warning: TARGET no longer has %s that you had confirmed. Each label comes "
+                "back with its picture, and an undo brings back all.",
+                counted(len(left), "picture"),
+            )
         folder.write_folders(out, session.state)
         return Discovered(found, int(session.state.confirmed.sum()), session.kept)
 

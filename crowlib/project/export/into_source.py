@@ -8,7 +8,7 @@ from pathlib import Path
 from crowlib.core.errors import CrowError, listing
 from crowlib.data.annotations import find_indexes
 from crowlib.data.class_folders import SPLIT, class_name
-from crowlib.project.export.file_names import folder_names
+from crowlib.data.safe_names import folder_names
 from crowlib.project.export.formats import MANIFEST, Layout
 from crowlib.project.export.options import Options
 from crowlib.project.store.export_records import Record

@@ -14,8 +14,8 @@ from crowlib.core.errors import CrowError
 from crowlib.core.locks import holding
 from crowlib.core.privacy import readers_by_mode, readers_of, visible_to
 from crowlib.data.files import is_file
+from crowlib.data.safe_names import file_names, folder_names
 from crowlib.project.export import into_source
-from crowlib.project.export.file_names import file_names, folder_names
 from crowlib.project.export.formats import (
     BY_STEM,
     CLASS_FOLDERS,
@@ -48,6 +48,7 @@ class Exported:
     n_images, n_classes : all that the export holds
     n_copied, n_present, n_removed : files that were written, that were there already, and
         that an earlier export wrote but no longer belong
+    n_rescued : copies whose originals are gone, which were moved to a hidden folder
     n_unlabelled : images that were left out because they are of no class
     n_unnamed : images that were left out of SOURCE because their classes have no names
     n_edited, n_renamed : labels taken from ``predictions.csv``, and classes from ``names``
@@ -67,6 +68,7 @@ class Exported:
     n_copied: int
     n_present: int
     n_removed: int
+    n_rescued: int
     n_unlabelled: int
     n_unnamed: int
     n_edited: int
@@ -85,6 +87,7 @@ class Exported:
 def export(session: Session, out: Path, options: Options) -> Exported:
     """Export the labels that the person saw or saved, not what their edits would teach."""
     project, edits = session.folder, session.export_edits()
+    session.note_pixels()
     # Duplicates, which stay on one side, are found by their features.
     state = session.with_features(required=False) if options.shares else session.state
     respelt, renamed = dict(edits.respelt), {}
@@ -143,6 +146,7 @@ def export(session: Session, out: Path, options: Options) -> Exported:
             save,
             lasting,
             readers,
+            options.keeps_originals,
             options.link,
             {files[row] for row in forms if forms[row].is_rewritten(options.link)},
             partial(rewritten, scales=state.scales),
@@ -185,7 +189,7 @@ def export(session: Session, out: Path, options: Options) -> Exported:
 def _refuse_overwritten(state: State, wanted: Bools, overwritten: Bools) -> None:
     if wanted.any() and overwritten[wanted].all():
         raise CrowError(
-            "the files now hold other pictures than those that were labelled, for example "
+            "the files seem to hold other pictures than were labelled, for example "
             f"{state.images.path[wanted.argmax()]}. Run crow add on their folder to label "
             "them, or give the folder of the labelled ones with --target."
         )

@@ -11,6 +11,8 @@ import xxhash
 from scipy.cluster.hierarchy import DisjointSet
 
 from crowlib.core.checksums import checksum
+from crowlib.core.wording import counted
+from crowlib.methods.learning.duplicates import find_originals
 from crowlib.project.export.crops import find_copies
 from crowlib.project.export.options import Options
 from crowlib.project.session import Session
@@ -41,11 +43,19 @@ def draw_sides(
     files = {row: files[row] for row in files if state.images.has_features[row]}
     seen = {digest for digest, other in earlier.copies if digest == other}
     new = {row for row in labels if row in files and digests[row] not in seen}
-    pairs = [
-        *zip(new, new, strict=True),
-        *find_copies(state.features, files, new, state.scales),
-    ]
+    pairs = [*find_copies(state.features, files, new, state.scales)]
+    in_train = {digest for digest, side in earlier.sides.items() if side == SIDES[0]}
+    offline = in_train.intersection(digests).difference(digests[[*files]])
+    if new and offline:
+        log.warning(
+            "Warning: the files of %s in train are gone, so crops and mirror images of "
+            "those cannot be found, and may be on another side.",
+            counted(len(offline), "image"),
+        )
+    else:
+        pairs += zip(new, new, strict=True)
     copies = {(digests[one], digests[other]) for one, other in pairs}
+    copies |= _copies_of_departed(session, state, earlier)
     before, salt = earlier.sides, ""
     if options.redraw:
         before, salt = {}, checksum(str(sorted(before.items())).encode())
@@ -53,7 +63,28 @@ def draw_sides(
         state.images, labels, options.shares, before, {*earlier.copies, *copies}, salt
     )
     by_digest = {digests[row]: side for row, side in sides.items()}
-    return sides, Draw(options.shares, by_digest, copies, options.redraw)
+    keys = state.images.features
+    trained = {digests[r]: keys[r] for r in sides if sides[r] == SIDES[0] and keys[r]}
+    return sides, Draw(options.shares, by_digest, copies, options.redraw, trained)
+
+
+def _copies_of_departed(
+    session: Session, state: State, earlier: Draw
+) -> set[tuple[str, str]]:
+    """Pair each training image that has left with its duplicates, if any have come."""
+    digests, width = _digests(state.images), state.features.shape[1]
+    gone = earlier.trained.keys() - set(digests)
+    if not gone or earlier.sides.keys() >= set(digests):
+        return set()
+    rows = session.earlier_features({d: earlier.trained[d] for d in sorted(gone)})
+    rows = {digest: row for digest, row in rows.items() if len(row) == width}
+    names = [*rows, *digests]
+    originals = find_originals(np.vstack([*rows.values(), state.features]))
+    return {
+        (names[first], names[row])
+        for row, first in enumerate(originals.tolist())
+        if first < min(row, len(rows))
+    }
 
 
 def assign_sides(

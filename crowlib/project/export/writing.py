@@ -7,25 +7,26 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from tqdm import tqdm
 
 from crowlib.core.atomic import copy_file, remove_unfinished, replacing, write_file
 from crowlib.core.checksums import checksum
+from crowlib.core.defaults import RESCUED_FOLDER
 from crowlib.core.errors import CrowError, listing
 from crowlib.core.privacy import EVERYONE, Readers, readers_of, restrict, visible_to
 from crowlib.core.wording import counted
 from crowlib.data.files import is_file
 from crowlib.data.images import content_digests, size_fault
+from crowlib.data.safe_names import numbered
 from crowlib.data.walking import is_hidden
-from crowlib.project.export.file_names import numbered
 from crowlib.project.export.formats import Layout
 from crowlib.project.store.export_records import Record
 
-PICTURE = (
-    "picture:"  # With a file's path, the mark of its picture until that is written.
-)
+# With a file's path, the mark of its picture until that is written.
+PICTURE = "picture:"
 
 
 class WouldRemove(CrowError):
@@ -37,6 +38,7 @@ class Written:
     n_copied: int
     n_present: int
     n_removed: int
+    n_rescued: int
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Destination:
     save : stores the record
     lasting : crow's own files that stay even if the layout lacks them
     readers : who may read the files that describe the images
+    keeps_last_copies : whether a copy whose original is gone stays in its place. A loader
+        would read it there, so otherwise it goes to `RESCUED_FOLDER`.
     link : whether to link to the images, where they are not rewritten
     rewritten, rewrite : the images that are not copied as they are, and what they become
     """
@@ -59,6 +63,7 @@ class Destination:
     save: Callable[[Record], None]
     lasting: Collection[str]
     readers: Readers
+    keeps_last_copies: bool
     link: bool
     rewritten: Collection[Path]
     rewrite: Callable[[Path], bytes]
@@ -70,6 +75,9 @@ class Destination:
         """
         self._check_folders(layout)
         ours = self._replaceable()
+        last = {path for path in ours if self._is_last_copy(path, ours[path])}
+        if self.keeps_last_copies:
+            ours = {path: mark for path, mark in ours.items() if path not in last}
         placed = {
             self._place(path, image, ours, by_class): image
             for path, image in layout.images.items()
@@ -98,6 +106,9 @@ class Destination:
             replace(self.record, files=both, origins=self.record.origins | origins)
         )
         remove_unfinished(*(self.out / path for path in {*self.record.files, *marks}))
+        rescued = last & {*stale, *missing}
+        for path in sorted(rescued):
+            self._rescue(path)
         for path in stale:
             (self.out / path).unlink(missing_ok=True)
         self._make_folders(placed, layout)
@@ -115,7 +126,9 @@ class Destination:
         self.save(
             replace(self.record, files=files, origins=origins, folders=layout.folders)
         )
-        return Written(len(missing), len(placed) - len(missing), len(stale))
+        return Written(
+            len(missing), len(placed) - len(missing), len(stale), len(rescued)
+        )
 
     def _make_folders(self, placed: dict[str, Path], layout: Layout) -> None:
         """Close a new folder to those who can read none of its images, as it lists them."""
@@ -130,22 +143,33 @@ class Destination:
                     restrict(place, readers_of(images) if images else self.readers)
 
     def _replaceable(self) -> dict[str, str]:
-        """Return the mark of each file that crow wrote, and that is of no other use."""
-        present, found = set(self.originals.values()), {}
+        """Return the mark of each file that crow wrote, and that is no original by now."""
+        found = {}
         for path, marks in self.record.files.items():
             file = self.out / path
             is_inside = file.parent.resolve() == (self.out.resolve() / path).parent
             if not is_inside or not self._is_one_of(mark := _mark(file), marks):
                 continue
-            if path in self.record.origins and not file.is_symlink():
-                digest, original = self.record.origins[path]
-                is_last_copy = (
-                    digest not in present and _mark(Path(original).resolve()) != mark
-                )
-                if is_last_copy or file.resolve() in self.originals:
-                    continue
-            found[path] = mark
+            if file.is_symlink() or file.resolve() not in self.originals:
+                found[path] = mark
         return found
+
+    @cached_property
+    def _present(self) -> set[str]:
+        return set(self.originals.values())
+
+    def _is_last_copy(self, path: str, mark: str) -> bool:
+        if path not in self.record.origins or (self.out / path).is_symlink():
+            return False
+        digest, original = self.record.origins[path]
+        return digest not in self._present and _mark(Path(original).resolve()) != mark
+
+    def _rescue(self, path: str) -> None:
+        (folder := self.out / RESCUED_FOLDER).mkdir(mode=0o700, exist_ok=True)
+        names = numbered(*os.path.splitext(path))  # noqa: PTH122 (It keeps the folder.)
+        place = next(folder / n for n in names if not os.path.lexists(folder / n))
+        place.parent.mkdir(parents=True, exist_ok=True)
+        (self.out / path).rename(place)
 
     def _is_one_of(self, mark: str, marks: list[str]) -> bool:
         if not mark or mark in marks:

@@ -10,6 +10,8 @@ from crowlib.project.store.csv_versions import Comparison
 from crowlib.project.store.spellings import NUMBER, loose_label
 from crowlib.project.store.tables import NONE, Texts
 
+FEW_ROWS = 5  # So many may be deleted from a file in no known order.
+
 
 def retyped_names(saved: SavedRows, base: Comparison) -> dict[str, str]:
     """Find each named class that no row has kept, and what its rows mostly say instead.
@@ -25,7 +27,13 @@ def retyped_names(saved: SavedRows, base: Comparison) -> dict[str, str]:
     found = {}
     for number, typed in cells.items():
         name, counts = classes.name[number], Counter(map(str.strip, typed))
-        ((new, _),) = counts.most_common(1)
+        ranked = [cell for cell, _ in counts.most_common()]
+        odd = (
+            c
+            for c in ranked
+            if c not in base.version.numbers and _may_be_retyped(name, c)
+        )
+        new = next(odd, ranked[0])  # In a small class, real edits may outnumber it.
         if not (name and new and classes.named[number]) or name.strip() in counts:
             continue
         if len(typed) == 1 and not _may_be_retyped(name, new):
@@ -36,7 +44,9 @@ def retyped_names(saved: SavedRows, base: Comparison) -> dict[str, str]:
 
 
 def _may_be_retyped(name: str, new: str) -> bool:
-    """One row shows no pattern. A spreadsheet turns no word into another, at least."""
+    """A spreadsheet turns no word into another, except for true and false."""
+    if new and name.casefold() in ("true", "false"):
+        return True
     has_digits = all(any(map(str.isdigit, text)) for text in (name, new))
     is_garbled = not name.isascii() and (not new.isascii() or "?" in new)
     is_error = new.startswith(("#", "Err:"))
@@ -66,22 +76,26 @@ def restored(saved: SavedRows, base: Comparison, retyped: dict[str, str]) -> Sav
 
 
 def cut_off(base: Comparison) -> Bools:
-    """Tell which missing rows would come after the file's last, however it is sorted."""
+    """Tell which missing rows may have come after the file's last, in its order."""
     version, rows = base.version, base.rows[base.rows != NONE]
     missing = np.array([version.images.rows[path] for path in base.missing], int)
     if not (len(missing) and len(rows)):
         return np.zeros(len(missing), bool)
-    orders = (
+    columns = (
         np.arange(len(version.images)),
         _ranks(version.classes.name)[version.labels],
+        _ranks(version.images.path),
         version.assignments.confidence.round(4),
         version.images.novelty.round(6),
+        version.confirmed.astype(int),
     )
-    for key in (sign * order for order in orders for sign in (1, -1)):
-        steps = np.diff(key[rows])
-        if (steps >= 0).all() and (steps.any() or not len(steps)):
-            return key[missing] >= key[rows[-1]]
-    return np.zeros(len(missing), bool)
+    keys = (sign * column for column in columns for sign in (1, -1))
+    fitting = [key for key in keys if (np.diff(key[rows]) >= 0).all()]
+    order = next((key for key in fitting if np.ptp(key[rows])), None)
+    if order is None:  # Nothing tells where the end is.
+        return np.full(len(missing), len(missing) > FEW_ROWS)
+    later = [key[missing] > key[rows[-1]] for key in fitting if not np.ptp(key[rows])]
+    return np.any([order[missing] >= order[rows[-1]], *later], axis=0)
 
 
 def _ranks(names: Texts) -> np.ndarray:

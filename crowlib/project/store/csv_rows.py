@@ -49,12 +49,18 @@ class SavedRows:
         if is_cut := is_cut and all(row.key != rows[-1].key for row in rows[:-1]):
             rows.pop()
         spellings = cache(lambda: Spellings(known, loose_path))
-        paths = (
-            row.key
-            if row.key in known
-            else spellings().find(row.key, row.place) or row.key
-            for row in rows
-        )
+
+        def meant(row: Row) -> str:
+            from ftfy import (
+                fix_encoding,  # A spreadsheet may read UTF-8 as something else.
+            )
+
+            found = spellings().find(row.key, row.place)
+            return (
+                found or spellings().find(fix_encoding(row.key), row.place) or row.key
+            )
+
+        paths = (row.key if row.key in known else meant(row) for row in rows)
         return cls(file, rows, np.fromiter(paths, object), is_cut)
 
     def with_labels(self, labels: Texts) -> "SavedRows":

@@ -24,6 +24,7 @@ OTHER_TABLES = (
     "CREATE TABLE blobs (checksum TEXT PRIMARY KEY, data BLOB NOT NULL)",
     "CREATE TABLE exports (absolute BLOB PRIMARY KEY, relative BLOB, record TEXT)",
     "CREATE TABLE sides (digest TEXT, split TEXT, side TEXT, PRIMARY KEY (digest, split))",
+    "CREATE TABLE trained (digest TEXT PRIMARY KEY, features TEXT NOT NULL)",
     "CREATE TABLE copies (digest TEXT, other TEXT, PRIMARY KEY (digest, other))",
     # SQLite does not notice damage inside a value, so this covers all of `Tables`.
     "CREATE TABLE seal (checksum TEXT NOT NULL)",

@@ -47,12 +47,15 @@ class Draw:
     copies : pairs of a picture and a cropped or mirrored copy. An image whose copies have
         been looked for is also paired with itself.
     new : whether this ends all earlier draws
+    trained : the checksum of each training image's features, to find its near copies even
+        after it has left the project
     """
 
     shares: Sequence[float] = ()
     sides: Mapping[str, str] = field(default_factory=dict)
     copies: Collection[tuple[str, str]] = ()
     new: bool = False
+    trained: Mapping[str, str] = field(default_factory=dict)
 
 
 def read_records(sql: sqlite3.Connection, project: Path) -> dict[Path, Record]:
@@ -87,12 +90,19 @@ def read_draw(sql: sqlite3.Connection, shares: Sequence[float]) -> Draw:
     sides = dict(sql.execute(query, [split_text(shares)]))
     if not set(sides.values()) <= set(SIDES):
         raise sqlite3.DatabaseError("the side of an image is unreadable")
-    return Draw(shares, sides, sql.execute("SELECT * FROM copies").fetchall())
+    copies = sql.execute("SELECT * FROM copies").fetchall()
+    return Draw(
+        shares, sides, copies, trained=dict(sql.execute("SELECT * FROM trained"))
+    )
 
 
 def write_draw(sql: sqlite3.Connection, draw: Draw) -> None:
     if draw.new:
         sql.execute("DELETE FROM sides")
+        sql.execute("DELETE FROM trained")
+    sql.executemany(
+        "INSERT OR REPLACE INTO trained VALUES (?, ?)", draw.trained.items()
+    )
     split = split_text(draw.shares)
     sql.executemany(
         """INSERT INTO sides VALUES (?, ?, ?)

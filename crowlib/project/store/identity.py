@@ -95,7 +95,7 @@ def true_files(
 
 
 def note_pixels(state: Tables, project: Path) -> Change:
-    """Record the pixels of the images that an earlier release knew by their bytes alone."""
+    """Record the pixels of the images that lack them, as after an earlier release."""
     images, files = state.images, locate(state, project)
     unknown = np.flatnonzero(images.pixels == "").tolist()
     stamps = {row: stamp_of(files[row]) for row in unknown}
@@ -106,7 +106,9 @@ def note_pixels(state: Tables, project: Path) -> Change:
         and (_was_given(images, row) or _digest(files[row]) == images.digest[row])
     ]
     pixels = pixel_digests([files[row] for row in rows])
-    return Change().set("images", rows, pixels=pixels, stamp=[stamps[r] for r in rows])
+    found = {row: digest for row, digest in zip(rows, pixels, strict=True) if digest}
+    stamp = [stamps[row] for row in found]
+    return Change().set("images", [*found], pixels=[*found.values()], stamp=stamp)
 
 
 def _was_given(images: Images, row: int) -> bool:

@@ -29,12 +29,12 @@ def places(project: Path, described: Sequence[str]) -> list[Path]:
 def find_folder(
     project: Path, described: Sequence[str], files: Iterable[str]
 ) -> Path | None:
-    """Find the place that holds any of the files."""
-    files = list(files)
-    for place in places(project, described) if files else ():
-        if any(is_file(place / file) for file in files):
-            return place
-    return None
+    """Find the place that holds the most of the files, if any does."""
+    files, candidates = list(files), dict.fromkeys(places(project, described))
+    found = [p for p in candidates if any(is_file(p / file) for file in files)]
+    if len(found) > 1:  # A new folder may have taken the name of one that has moved.
+        found.sort(key=lambda place: -sum(is_file(place / file) for file in files))
+    return found[0] if found else None
 
 
 def described_folders(state: Tables) -> list[tuple[str, str]]:
@@ -61,7 +61,13 @@ def locate(state: Tables, project: Path, moved_to: Path | None = None) -> list[P
             found = moved_to.resolve()
         roots[number] = found or places(project, described[number])[0]
     pairs = zip(images.folder.tolist(), images.file, strict=True)
-    return [roots[number] / file for number, file in pairs]
+    files = [roots[number] / file for number, file in pairs]
+    for row in np.flatnonzero(images.earlier_file != "").tolist():
+        if not is_file(files[row]) and is_file(
+            earlier := Path(images.earlier_file[row])
+        ):
+            files[row] = earlier
+    return files
 
 
 def locate_examples(state: State, project: Path) -> set[Path]:

@@ -75,6 +75,7 @@ class Images(Table):
     ----------
     path : its name in the project
     folder, file : its row in `Folders`, and its path there
+    earlier_file : the absolute path of the file that it was copied from, if any
     digest : the checksum of its file when it was first seen, or of its features if those
         were given. It identifies the picture for good.
     pixels, stamp : the checksum of the decoded picture, and the file's size and times when
@@ -88,6 +89,7 @@ class Images(Table):
     path: Texts
     folder: Ints
     file: Texts
+    earlier_file: Texts
     digest: Texts
     pixels: Texts
     stamp: Texts
