@@ -26,7 +26,7 @@ dependencies:
       - pillow>=11.3
       - pillow-heif>=0.20
       - platformdirs>=4
-      - pydantic>=2.9,<3
+      - pydantic>=2.11,<3
       - PyYAML>=6.0.3
       - regex>=2025.10.22
       - requests[socks]>=2.31
