@@ -52,7 +52,7 @@ class Labeller:
         moves = unsettled & (belief.best == state.labels)
         arrived = (now.taught == UNSEEN) & ~evidence.named & ~now.reviewed
         moves |= arrived & np.isin(belief.best, evidence.answers)
-        moves[followers(belief, evidence, news, borders, now.reviewed)] = True
+        moves[followers(belief, evidence, news, borders)] = True
         moves &= free & (belief.best != evidence.labels)
 
         confidence = np.where(moves, belief.best_confidence, belief.confidence).round(

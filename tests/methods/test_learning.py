@@ -94,7 +94,7 @@ def follow(leads, replaced=1, answered=1, together=False, borders=(), rest=40, *
     belief = Belief(np.where(lead > 0, 2, seen.labels), lead, lead, lead, lead)
     news = News(*(np.full(answered, value) for value in (2, replaced, together)))
     pairs = np.array(borders, int).reshape(-1, 2)
-    return followers(belief, seen, news, pairs, np.zeros(len(lead), bool)).tolist()
+    return followers(belief, seen, news, pairs).tolist()
 
 
 def test_the_safest_images_follow_while_the_budget_lasts():
@@ -116,6 +116,7 @@ def test_the_safest_images_follow_while_the_budget_lasts():
         ({"answered": 3, "together": True, "replaced": 3}, 10),
         ({"borders": [(2, 1)]}, 0),
         ({"unnamed": [1]}, 16),
+        ({"unnamed": [1], "replaced": 3, "sure": 0.9}, 0),  # Nobody has looked at it.
         ({"unnamed": [1], "answered": 3, "together": True}, 16),
         ({"unnamed": [1], "answered": 3, "together": True, "replaced": 2}, 0),
     ],

@@ -37,13 +37,10 @@ class News:
     together: Bools
 
 
-def followers(
-    belief: Belief, evidence: Evidence, news: News, borders: Ints, reviewed: Bools
-) -> Ints:
+def followers(belief: Belief, evidence: Evidence, news: News, borders: Ints) -> Ints:
     """Return the rows that are to take their best class.
 
-    ``borders`` has a row for each pair of classes that a person has told apart, and
-    ``reviewed`` marks the images whose class they have merged or split.
+    ``borders`` has a row for each pair of classes that a person has told apart.
     """
     labels, best = evidence.labels, belief.best
     corrects, alone = news.answers != news.replaced, ~news.together
@@ -51,11 +48,10 @@ def followers(
     for one, other in (*borders, *borders[:, ::-1]):
         willing &= ~((best == other) & ((labels == one) | (evidence.guesses == one)))
 
-    # A group without a name has nothing to lose, once a person has begun to name it.
     targets = np.unique(news.answers[corrects | alone])
     willing &= np.isin(best, targets)
-    resembles = np.isin(best, news.answers[alone]) & ~reviewed
-    free = ~evidence.named & (np.isin(labels, news.replaced[corrects]) | resembles)
+    # A group without a name has nothing to lose, once a person has begun to name it.
+    free = ~evidence.named & np.isin(labels, news.replaced[corrects])
 
     # Whoever moves several images out of a class has left the others there on purpose.
     pairs = np.c_[news.replaced, news.answers][corrects & news.together]
