@@ -3,11 +3,14 @@
     python benchmarks/accuracy.py default DATA
     python benchmarks/accuracy.py ablation DATA --problems shops emoji --limit 6
 
-default    the default run, with its novelty and warnings; then the true count, and crow
-ablation   the default run without each of its steps
-constants  the count's constants, chosen with one data set left out at a time
-paper      crow with the paper's estimate of the count
+default    the default run, with its confidence, warnings and novelty
+given      crow-plus with the true count, and crow with the estimated one
+known      the known-only run, beside logistic regression
+steady     the default run after leaving out a random 2% of the target, ten times
 lopsided   targets of one image, of one class, and with a dominant class
+ablation   the default run without each of its steps
+constants  each constant at a lower and a higher value, chosen with a data set left out
+paper      crow with the paper's estimate of the count
 
 DATA holds a folder of features for each data set; docs/crow-plus.md lists them.
 """
@@ -15,73 +18,59 @@ DATA holds a folder of features for each data set; docs/crow-plus.md lists them.
 import argparse
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from constants import choose_constants
 from lopsided import CASES, share_right
+from measurements import Table
 from problems import PROBLEMS
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from trials import Trial, score
+from trials import Trial, read_trials, score
 
 from crowlib.core.errors import CrowError
 from crowlib.methods.class_count import estimate_class_count
 from crowlib.methods.crow.method import Crow
-from crowlib.methods.crow_plus.recipe import Recipe
-from crowlib.methods.fitting import Fit, fit_method
-from crowlib.methods.settings import Settings
+from crowlib.methods.crow_plus.recipe import RECIPE
+from crowlib.methods.fitting import Fit
 
 Suite = Mapping[str, Sequence[Trial]]
-DEFAULTS = Recipe()
+LIKELY = 0.8  # The confidence from which the app calls a label likely right.
 ABLATIONS: dict[str, dict[str, Any]] = {
     "nothing": {},
-    "whitening": {"whitening": False},
-    "flattening": {"flattening": False},
-    "alignment": {"alignment": False},
-    "smoothing": {"smoothing": 0},
+    "dropping wrong examples": {"wrong_share": 0},
+    "whitening": {"ridge": 1e3},
+    "flattening": {"flattening": 0},
     "presence": {"presence": -np.inf},
-    "regrouping": {"uneven": np.inf},
-    "refinement": {"refinement": 0},
-    "detail": {"detail": 0},
-    "granularity": {"label_weight": 0},
+    "the graph's links": {"link_weight": 0},
+    "the match": {"match_weight": 0},
+    "the prior": {"prior_weight": 0},
+    "the examples' recall": {"recall_weight": 0},
+    "the vote": {"trees": 1},
 }
-GRID = [
-    Recipe(detail=detail, merge_ratio=ratio)
-    for detail, ratio in product((0.04, 0.08, 0.12), (0.15, 0.22, 0.33))
-]
 
 
-def show(name: str, *cells: float | str) -> None:
-    texts = (cell if isinstance(cell, str) else f"{cell:.1f}" for cell in cells)
-    print(f"{name:20}", *(f"{text:>11}" for text in texts), flush=True)
-
-
-def default(suite: Suite) -> None:
-    titles = "crow-plus count count-given crow called-new unsure novelty nearest"
-    show("", *titles.split())
+def default(suite: Suite, table: Table) -> None:
     for name, trials in suite.items():
-        fits = [default_fit(trial) for trial in trials]
-        pairs = list(zip(trials, fits, strict=True))
+        pairs = [(trial, trial.fit()) for trial in trials]
+        right = np.concatenate([t.right(fit.labels) for t, fit in pairs])
+        likely = np.concatenate([fit.confidence >= LIKELY for _, fit in pairs])
         ratio = np.mean([fit.n_classes / t.problem.n_classes for t, fit in pairs])
-        show(
-            name,
-            score(trials, [fit.labels for fit in fits]),
-            f"x{ratio:.2f}",
-            score(trials, [t.labels(DEFAULTS, t.problem.n_classes) for t in trials]),
-            score(trials, [Crow().fit(t.task(f.n_classes)).labels for t, f in pairs]),
-            100 * np.mean([np.mean(f.labels >= t.problem.n_seen) for t, f in pairs]),
-            100 * np.mean([bool(fit.doubts) for fit in fits]),
-            *np.mean([_aurocs(trial, fit) for trial, fit in pairs], axis=0),
-        )
-
-
-def default_fit(trial: Trial) -> Fit:
-    p = trial.problem
-    sides = p.source, p.labels, p.target
-    return fit_method(
-        "crow-plus", *sides, n_classes=None, seed=trial.seed, settings=Settings()
-    )
+        novelty, nearest = np.mean([_aurocs(t, fit) for t, fit in pairs], axis=0)
+        figures = {
+            "score": score(trials, [fit.labels for _, fit in pairs]),
+            "count ratio": f"{ratio:.2f}",
+            "called new": 100
+            * np.mean([np.mean(f.labels >= t.problem.n_seen) for t, f in pairs]),
+            "unsure": 100 * np.mean([bool(fit.doubts) for _, fit in pairs]),
+            "likely and right": 100 * right[likely].mean() if likely.any() else np.nan,
+            "right and likely": 100 * likely[right].mean(),
+            "novelty": novelty,
+            "nearest": nearest,
+        }
+        table.add(name, figures)
 
 
 def _aurocs(trial: Trial, fit: Fit) -> list[float]:
@@ -93,79 +82,85 @@ def _aurocs(trial: Trial, fit: Fit) -> list[float]:
     return [100 * roc_auc_score(new, values) for values in scores]
 
 
-def ablation(suite: Suite) -> None:
-    show("without", *(name[:11] for name in suite))
-    for step, change in ABLATIONS.items():
-        recipe = replace(DEFAULTS, **change)
-        scores = [
-            score(trials, [t.labels(recipe, t.count(recipe)) for t in trials])
-            for trials in suite.values()
+def given(suite: Suite, table: Table) -> None:
+    for name, trials in suite.items():
+        fits = [trial.fit(trial.problem.n_classes) for trial in trials]
+        figures = {"count given": score(trials, [fit.labels for fit in fits])}
+        table.add(name, figures | {"crow": _crow(trials, "estimate")["crow"]})
+
+
+def paper(suite: Suite, table: Table) -> None:
+    for name, trials in suite.items():
+        table.add(name, _crow(trials, "paper"))
+
+
+def _crow(trials: Sequence[Trial], rule: Any) -> dict[str, float | str]:
+    found, ratios = [], []
+    for trial in trials:
+        p = trial.problem
+        count = estimate_class_count(
+            p.source, p.labels, p.target, rule=rule, seed=0
+        ).n_classes
+        found.append(Crow().fit(trial.task(count)).labels)
+        ratios.append(count / p.n_classes)
+    return {"crow": score(trials, found), "count ratio": f"{np.mean(ratios):.2f}"}
+
+
+def known(suite: Suite, table: Table) -> None:
+    for name, trials in suite.items():
+        fits = [trial.fit(known_only=True) for trial in trials]
+        model = LogisticRegression(C=100, max_iter=1000)
+        plain = [
+            model.fit(p.source, p.labels).predict(p.target)
+            for p in (t.problem for t in trials)
         ]
-        show(step, *scores)
+        figures: dict[str, float | str] = {
+            "known only": score(trials, [fit.labels for fit in fits]),
+            "logistic regression": score(trials, plain),
+            "suspects": sum(len(fit.suspects) for fit in fits) / len(fits),
+        }
+        table.add(name, figures)
 
 
-def constants(suite: Suite) -> None:
-    """Each data set has an equal vote. The mix holds the others' images, and has none."""
-    show("detail, ratio", *(f"{r.detail}, {r.merge_ratio}" for r in GRID))
-    scores = {}
+def steady(suite: Suite, table: Table) -> None:
     for name, trials in suite.items():
-        found = [[t.labels(DEFAULTS, n) for n in t.counts(GRID)] for t in trials]
-        scores[name] = [score(trials, labels) for labels in zip(*found, strict=True)]
-        show(name, *scores[name])
-    votes = {
-        data_set: np.mean(
-            [scores[n] for n in suite if PROBLEMS[n].data_set == data_set], 0
-        )
-        for data_set in {PROBLEMS[name].data_set for name in suite} - {"mixed"}
-    }
-    show("all data sets", *np.mean(list(votes.values()), axis=0))
-    show("", "left out", "chosen", "defaults")
-    for name in suite:
-        if others := [v for s, v in votes.items() if s != PROBLEMS[name].data_set]:
-            best = int(np.mean(others, axis=0).argmax())
-            chosen = f"{GRID[best].detail}, {GRID[best].merge_ratio}"
-            show(name, scores[name][best], chosen, scores[name][GRID.index(DEFAULTS)])
+        rng, problem = np.random.default_rng(0), trials[0].problem
+        n = len(problem.truth)
+        cut = [Trial(problem.keep(rng.permutation(n)[n // 50 :])) for _ in range(10)]
+        fits = [trial.fit() for trial in cut]
+        counts = [fit.n_classes for fit in fits]
+        scores = [score([t], [fit.labels]) for t, fit in zip(cut, fits, strict=True)]
+        spans = {"counts": counts, "scores": [*map(round, scores)]}
+        table.add(name, {k: f"{min(v)} to {max(v)}" for k, v in spans.items()})
 
 
-def paper(suite: Suite) -> None:
-    show("", "crow", "count")
+def lopsided(suite: Suite, table: Table) -> None:
     for name, trials in suite.items():
-        found, ratios = [], []
-        for trial in trials:
-            p = trial.problem
-            sides = p.source, p.labels, p.target
-            count = estimate_class_count(
-                *sides, rule="paper", seed=trial.seed
-            ).n_classes
-            found.append(Crow().fit(trial.task(count)).labels)
-            ratios.append(count / p.n_classes)
-        show(name, score(trials, found), f"x{np.mean(ratios):.2f}")
-
-
-def lopsided(suite: Suite) -> None:
-    show("", *CASES)
-    for name, trials in suite.items():
-        rng, cells = np.random.default_rng(0), []
-        for make in CASES.values():
+        rng, figures = np.random.default_rng(0), {}
+        for case, make in CASES.items():
             drawn = rng.choice(len(trials), 20)
-            cases = [Trial(make(trials[i].problem, rng), 0) for i in drawn]
-            shares = [share_right(c.problem, default_fit(c).labels) for c in cases]
-            cells.append(100 * float(np.mean(shares)))
-        show(name, *cells)
+            cases = [Trial(make(trials[i].problem, rng)) for i in drawn]
+            shares = [share_right(c.problem, c.labels(RECIPE)) for c in cases]
+            figures[case] = 100 * float(np.mean(shares))
+        table.add(name, figures)
 
 
-def read_trials(name: str, data: Path, seeds: int, limit: int | None) -> list[Trial]:
-    trials = [
-        Trial(problem, seed)
-        for seed in range(seeds)
-        for problem in PROBLEMS[name].problems(data, seed)
-    ]
-    drawn = np.random.default_rng(0).permutation(len(trials))[:limit]
-    return [trials[number] for number in sorted(drawn)]
+def ablation(suite: Suite, table: Table) -> None:
+    for step, change in ABLATIONS.items():
+        recipe = replace(RECIPE, **change)
+        scores = {
+            name: score(trials, [t.labels(recipe) for t in trials])
+            for name, trials in suite.items()
+        }
+        table.add(step, scores)
 
 
 def main() -> None:
-    parts = {p.__name__: p for p in (default, ablation, constants, paper, lopsided)}
+    parts = {
+        p.__name__: p
+        for p in (default, given, known, steady, lopsided, ablation, paper)
+    }
+    parts["constants"] = choose_constants
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -175,15 +170,19 @@ def main() -> None:
     add("--problems", nargs="+", choices=PROBLEMS, default=PROBLEMS, metavar="NAME")
     add("--seeds", type=int, default=3, help="how many, from 0")
     add("--limit", type=int, help="draw at most this many runs of each problem")
-    given = parser.parse_args()
+    add(
+        "--record", action="store_true", help="keep the figures in benchmarks/measured/"
+    )
+    asked = parser.parse_args()
     try:
         suite = {
-            name: read_trials(name, given.data, given.seeds, given.limit)
-            for name in given.problems
+            name: read_trials(name, asked.data, asked.seeds, asked.limit)
+            for name in asked.problems
         }
     except CrowError as error:
         parser.error(str(error))
-    parts[given.part](suite)
+    table = Table("accuracy", asked.part, asked.data, record=asked.record)
+    parts[asked.part](suite, table)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from itertools import permutations
 from pathlib import Path
 
 import numpy as np
-from accuracy import default_fit, show
+from measurements import show
 from problems import Domain, Kind, Pair, Pairs, by_family, read_domain
 from trials import Trial, score
 
@@ -121,7 +121,7 @@ def accuracy(
             1 if len(kind.pairs(data)) > 1 else SEEDS
         )  # Each pair draws anew.
         trials = [Trial(p, seed) for seed in seeds for p in kind.problems(data, seed)]
-        return score(trials, [default_fit(trial).labels for trial in trials])
+        return score(trials, [trial.fit().labels for trial in trials])
 
     show("", *(name[:11] for name in problems))
     for features in backbones:

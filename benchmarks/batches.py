@@ -3,7 +3,8 @@
     python benchmarks/batches.py DATA
 
 A project holds part of one domain, without a fifth of the classes, and has had 150 answers.
-The batch is the rest of that domain, or another domain, with all the classes.
+The batch is the rest of that domain, or another domain, with all the classes. For
+comparison, a first run is given the project's images with their true labels, and the batch.
 """
 
 import argparse
@@ -11,11 +12,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from measurements import Table
 from problems import Problem, read_domain
 from review import answer, start_project
 from sklearn.metrics import normalized_mutual_info_score
 
-from crowlib.methods.grouping import group_images
+from crowlib.methods.crow_plus.discovery import discover
 
 SETS = {
     "grocery-dinov2-small": ("shops-b", "shops-a"),
@@ -24,7 +26,7 @@ SETS = {
 }
 
 
-def measure(data: Path, name: str, folder: Path) -> None:
+def measure(data: Path, name: str, folder: Path, table: Table) -> None:
     rng = np.random.default_rng(0)
     (features, names), (others, other_names) = (
         read_domain(data / name, d) for d in SETS[name]
@@ -46,26 +48,33 @@ def measure(data: Path, name: str, folder: Path) -> None:
         np.savez(folder / "batch.npz", features=rows)
         new_classes = project.add(folder / "batch.npz").new_classes
         labels = project.table().label[-len(rows) :]
-        right = (labels == codes.astype(str))[codes < n_old].mean()
-        found = labels.isin(new_classes)[codes >= n_old].mean()
-        counts = f"{len(new_classes)} for {len(classes) - n_old}"
-        print(
-            f"| {name} | {domain} | {right:.0%} | {found:.0%} | {counts} |", flush=True
-        )
+        old, earlier = codes < n_old, source | first
+        afresh = discover(features[earlier], truth[earlier], rows).labels
+        figures = {
+            "old classes right": 100 * (labels == codes.astype(str))[old].mean(),
+            "new ones set apart": 100 * labels.isin(new_classes)[~old].mean(),
+            "by a first run": 100 * (afresh >= n_old)[~old].mean(),
+            "new classes": f"{len(new_classes)} for {len(classes) - n_old}",
+        }
+        table.add(f"{name} {domain}", figures)
         project.undo()
-    fit = group_images(features, None, 0)
-    score = normalized_mutual_info_score(truth, fit.labels)
-    print(f"{name} alone: {fit.n_classes} groups for {len(classes)}, NMI {score:.2f}")
+    groups = discover(features[:0], truth[:0], features).labels
+    score = normalized_mutual_info_score(truth, groups)
+    counts = f"{groups.max() + 1} for {len(classes)}"
+    table.add(f"{name} alone", {"groups": counts, "NMI": f"{score:.2f}"})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
-    print("| Set | Batch | Old classes right | New ones set apart | New classes |")
+    parser.add_argument(
+        "--record", action="store_true", help="keep the figures in benchmarks/measured/"
+    )
+    asked = parser.parse_args()
+    table = Table("accuracy", "batches", asked.data, record=asked.record)
     for name in SETS:
         with tempfile.TemporaryDirectory() as folder:
-            measure(data, name, Path(folder))
+            measure(asked.data, name, Path(folder), table)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-from accuracy import show
+from measurements import show
 from problems import OFFICE_CLIP, cut
 from trials import Trial
 

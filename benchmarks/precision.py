@@ -12,8 +12,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from accuracy import default_fit, show
 from backbones import rows_of
+from measurements import show
 from problems import PROBLEMS, Kind, read_domain
 from trials import Trial, score
 
@@ -51,7 +51,7 @@ def h_score(kind: Kind, data: Path, seeds: int) -> float:
     trials = [
         Trial(p, seed) for seed in range(seeds) for p in kind.problems(data, seed)
     ]
-    return score(trials, [default_fit(trial).labels for trial in trials])
+    return score(trials, [trial.fit().labels for trial in trials])
 
 
 def main() -> None:

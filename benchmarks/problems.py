@@ -71,6 +71,10 @@ def every_pair(folder: str, *names: str) -> Pairs:
     )
 
 
+def specialists(name: str, backbone: str) -> Pairs:
+    return one_pair(f"{name}-{backbone}", "source", "target")
+
+
 def by_family(pairs: Pairs) -> Pairs:
     """Rename the grocery products to their kinds."""
 
@@ -88,8 +92,16 @@ def by_family(pairs: Pairs) -> Pairs:
 def mixed(data: Path) -> list[Pair]:
     """Office objects, kinds of groceries and every fifth Tiny ImageNet class in one."""
     parts = [OFFICE(data)[1], COARSE(data)[0], TINY(data)[0]]
-    unused = np.delete(np.unique(parts[2][0][1]), np.s_[::5])
+    return _joined(parts, np.delete(np.unique(parts[2][0][1]), np.s_[::5]).tolist())
 
+
+def mixed_specialists(data: Path) -> list[Pair]:
+    """Plankton, steel and waste in one: classes of very different breadth."""
+    names = "plankton", "steel-defects", "waste"
+    return _joined([specialists(name, "siglip-base")(data)[0] for name in names], [])
+
+
+def _joined(parts: Sequence[Pair], unused: Sequence[str]) -> list[Pair]:
     def joined(side: int) -> Domain:
         features, names = map(
             np.concatenate, zip(*(p[side] for p in parts), strict=True)
@@ -122,6 +134,33 @@ def random_split(
     for pair in pairs:
         classes = rng.permutation(_classes(pair)).tolist()
         yield cut(pair, classes, int(np.ceil(known * len(classes))), rng)
+
+
+def given_split(pairs: Sequence[Pair], rng: Generator) -> Iterator[Problem]:
+    """The source's classes are the known ones, and the target has others too."""
+    for pair in pairs:
+        known = _classes(pair)
+        yield cut(
+            pair, known + np.setdiff1d(pair[1][1], known).tolist(), len(known), rng
+        )
+
+
+def wrong_labels(pairs: Sequence[Pair], rng: Generator) -> Iterator[Problem]:
+    """Nothing is new, and a tenth of the source's labels are drawn anew."""
+    for problem in random_split(pairs, rng, known=1):
+        labels = problem.labels.copy()
+        rows = rng.permutation(len(labels))[: round(len(labels) / 10)]
+        labels[rows] = rng.integers(problem.n_seen, size=len(rows))
+        yield replace(problem, labels=labels)
+
+
+def two_looks(pairs: Sequence[Pair], rng: Generator) -> Iterator[Problem]:
+    """Each known class is two unrelated classes under one name."""
+    for problem in random_split(pairs, rng):
+        half = problem.n_seen // 2
+        codes = np.arange(problem.truth.max() + 1)
+        codes = np.where(codes < 2 * half, codes // 2, codes - half)
+        yield replace(problem, labels=codes[problem.labels], truth=codes[problem.truth])
 
 
 def three_splits(pairs: Sequence[Pair], rng: Generator) -> Iterator[Problem]:
@@ -181,7 +220,24 @@ OFFICE_CLIP = every_pair("office31-clip-b16", "amazon", "dslr", "webcam")
 EMOJI = every_pair("emoji-dinov2-small", "openmoji", "outline", "twemoji")
 all_known = partial(random_split, known=1)
 
+
+def _specialists_problems() -> Iterator[tuple[str, Kind]]:
+    backbones = {"": "siglip-base", "dinov2-": "dinov2-small"}
+    names = "plankton", "plant-disease", "steel-defects", "waste"
+    for (prefix, backbone), name in product(backbones.items(), names):
+        pairs, half = (
+            specialists(name, backbone),
+            given_split if name == "waste" else random_split,
+        )
+        yield f"{prefix}{name}", Kind(name, pairs, half)
+        yield f"nothing-new-{prefix}{name}", Kind(name, pairs, all_known)
+        yield f"wrong-labels-{prefix}{name}", Kind(name, pairs, wrong_labels)
+
+
 PROBLEMS = {
+    **dict(_specialists_problems()),
+    "mixed-specialists": Kind("mixed", mixed_specialists),
+    "two-looks-office": Kind("office31", OFFICE, two_looks),
     "shops": Kind("grocery", SHOPS),
     "shops-coarse": Kind("grocery", COARSE),
     "catalogue": Kind(

@@ -20,7 +20,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from accuracy import default_fit, show
+from measurements import show
 from problems import OFFICE_CLIP, PROBLEMS, Pairs, Problem, cut
 from trials import Trial, score
 
@@ -102,7 +102,7 @@ def h_score(chosen: Sequence[Case], label: Callable[[Case], Ints]) -> float:
 
 
 def by_images(case: Case) -> Ints:
-    return default_fit(case.trial).labels
+    return case.trial.fit().labels
 
 
 def by_names(case: Case) -> Ints:

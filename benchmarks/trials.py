@@ -2,57 +2,68 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cache
-from unittest.mock import patch
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
-from problems import Problem
+from problems import PROBLEMS, Problem
 
-from crowlib.core.arrays import Ints
-from crowlib.evaluation.metrics import discovery_accuracies, h_score
-from crowlib.methods import class_count
+from crowlib.core.arrays import Bools, Ints
+from crowlib.evaluation.metrics import assign_clusters, discovery_accuracies, h_score
 from crowlib.methods.base import Domain, Task
-from crowlib.methods.class_count import count_by_tree
-from crowlib.methods.crow_plus.hierarchy import build_hierarchy
-from crowlib.methods.crow_plus.method import CrowPlus
+from crowlib.methods.crow_plus.discovery import discover
 from crowlib.methods.crow_plus.recipe import Recipe
+from crowlib.methods.fitting import Fit, fit_method
+from crowlib.methods.settings import Settings
 
 
 @dataclass(frozen=True)
 class Trial:
+    """``seed`` drew the problem. crow-plus always has its default seed, as for a user."""
+
     problem: Problem
-    seed: int
-    _labels: dict[tuple[Recipe, int], Ints] = field(default_factory=dict)
+    seed: int = 0
 
     def task(self, n_classes: int) -> Task:
         p = self.problem
         return Task(Domain(p.source), p.labels, Domain(p.target), n_classes, self.seed)
 
-    def count(self, recipe: Recipe) -> int:
+    def fit(self, n_classes: int | None = None, *, known_only: bool = False) -> Fit:
         p = self.problem
-        return count_by_tree(p.source, p.labels, p.target, recipe, self.seed).n_classes
-
-    def counts(self, recipes: Sequence[Recipe]) -> list[int]:
-        """Count by recipes that differ only in how they score cuts, and so share trees."""
-        p = self.problem
-        tree = cache(
-            lambda n: build_hierarchy(
-                p.source, p.labels, p.target, n, Recipe(), self.seed
-            )
+        return fit_method(
+            "crow-plus",
+            p.source,
+            p.labels,
+            p.target,
+            n_classes=n_classes,
+            seed=0,
+            settings=Settings(),
+            known_only=known_only,
         )
-        with patch.object(
-            class_count, "build_hierarchy", lambda *given: tree(given[3])
-        ):
-            return [self.count(recipe) for recipe in recipes]
 
-    def labels(self, recipe: Recipe, n_classes: int) -> Ints:
-        """Run crow-plus, or recall an earlier run."""
-        if (recipe, n_classes) not in self._labels:
-            method = CrowPlus()
-            method.recipe = recipe
-            self._labels[recipe, n_classes] = method.fit(self.task(n_classes)).labels
-        return self._labels[recipe, n_classes]
+    def labels(self, recipe: Recipe) -> Ints:
+        p = self.problem
+        return discover(p.source, p.labels, p.target, recipe=recipe).labels
+
+    def right(self, labels: Ints) -> Bools:
+        """Mark the labels that the H-score counts as right."""
+        truth, n_seen = self.problem.truth, self.problem.n_seen
+        named, new = (
+            np.where(labels < n_seen, labels, -1),
+            (labels >= n_seen) & (truth >= n_seen),
+        )
+        named[new] = assign_clusters(truth[new], labels[new])
+        return named == truth
+
+
+def read_trials(name: str, data: Path, seeds: int, limit: int | None) -> list[Trial]:
+    trials = [
+        Trial(problem, seed)
+        for seed in range(seeds)
+        for problem in PROBLEMS[name].problems(data, seed)
+    ]
+    drawn = np.random.default_rng(0).permutation(len(trials))[:limit]
+    return [trials[number] for number in sorted(drawn)]
 
 
 def score(trials: Sequence[Trial], found: Sequence[Ints]) -> float:

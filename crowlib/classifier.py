@@ -23,6 +23,9 @@ class Classifier:
         A class's logit is this times its best cosine.
     centre, projection : arrays of shape (d,) and (d, k), optional
         Subtracted from a row and applied to it before it is normalised again.
+    reliability : array of shape (p,), optional
+        How far each prototype's class can be believed, above 0 and up to 1. The rest of
+        the probability of a row that is most like it is spread over all classes.
     """
 
     prototypes: Floats
@@ -31,6 +34,7 @@ class Classifier:
     scale: float
     centre: Floats | None = None
     projection: Floats | None = None
+    reliability: Floats | None = None
 
     @property
     def n_codes(self) -> int:
@@ -53,6 +57,11 @@ class Classifier:
             cosines = self.embed(features[block]) @ self.prototypes[order].T
             best = np.maximum.reduceat(cosines, starts, axis=1)
             result[block, codes] = softmax(self.scale * best, axis=1)
+            if self.reliability is not None:
+                kept = self.reliability[order][cosines.argmax(axis=1), None]
+                result[block, codes] = kept * result[block, codes] + (1 - kept) / len(
+                    codes
+                )
         return result
 
     def label(self, features: Floats) -> tuple[Ints, Floats]:
@@ -77,4 +86,10 @@ class Classifier:
         recode[self.n_seen + by_size] = self.n_seen + np.arange(len(by_size))
         owners = recode[self.owners]
         kept = owners >= 0
-        return replace(self, prototypes=self.prototypes[kept], owners=owners[kept])
+        reliability = None if self.reliability is None else self.reliability[kept]
+        return replace(
+            self,
+            prototypes=self.prototypes[kept],
+            owners=owners[kept],
+            reliability=reliability,
+        )

@@ -26,6 +26,7 @@ class _Discoverer(BaseEstimator):
     _method: ClassVar[str]
     n_classes: int | None
     random_state: RandomState
+    known_only = False  # Also for an estimator that was pickled without it.
 
     def fit(
         self, source: ArrayLike, source_labels: ArrayLike, target: ArrayLike
@@ -55,6 +56,15 @@ class _Discoverer(BaseEstimator):
         _check_width(target, "target", source.shape[1])
         labels = _checked_labels(source_labels, len(source))
         check_class_count(self.n_classes, len(target), "n_classes")
+        if not isinstance(self.known_only, bool | np.bool_):
+            raise CrowError(
+                f"known_only is {self.known_only!r}, but must be True or False"
+            )
+        if self.known_only and self.n_classes is not None:
+            raise CrowError(
+                "known_only gives every row one of the source's classes, so it cannot go "
+                "with n_classes"
+            )
         classes, codes = np.unique(labels, return_inverse=True)
         limits.CLASSES.check(len(classes), "source_labels")
         fit = fit_method(
@@ -65,6 +75,7 @@ class _Discoverer(BaseEstimator):
             n_classes=self.n_classes,
             seed=_seed(self.random_state),
             settings=self._settings(),
+            known_only=bool(self.known_only),
         )
         novel = novel_names(fit.classifier.n_codes - len(classes), classes)
         for name in COLUMN_ATTRIBUTES:  # An earlier fit may have had other columns.
@@ -77,8 +88,10 @@ class _Discoverer(BaseEstimator):
         self.label_names_ = np.array([*map(str, classes), *novel])
         self.n_classes_ = fit.n_classes
         self.n_features_in_ = source.shape[1]
+        self.suspects_ = np.array(list(fit.suspects), np.int64)
         for doubt in fit.doubts:
-            warnings.warn(doubt.text("n_classes"), UnsureWarning, stacklevel=2)
+            text = doubt.text("n_classes", self.label_names_.tolist())
+            warnings.warn(text, UnsureWarning, stacklevel=2)
         return self
 
     def fit_predict(
@@ -157,6 +170,8 @@ class CROW(_Discoverer):
         A name per code: ``classes_``, then ``novel_1``, ``novel_2``, largest first.
     n_classes_ : int
         The target's class count, given or estimated.
+    suspects_ : array of integers
+        The source's rows whose labels look wrong. `CROWPlus` does not learn from them.
     n_features_in_ : int
     feature_names_in_ : array of strings
         The columns' names, after fitting data frames that have them.
@@ -206,14 +221,21 @@ class CROWPlus(_Discoverer):
     n_classes : int, optional
         How many classes the target holds, known and new together. None estimates it.
     random_state : int, RandomState or None
+    known_only : bool
+        Find no new classes, and give every row one of the source's.
     """
 
     _method = "crow-plus"
 
     def __init__(
-        self, n_classes: int | None = None, *, random_state: RandomState = 0
+        self,
+        n_classes: int | None = None,
+        *,
+        random_state: RandomState = 0,
+        known_only: bool = False,
     ) -> None:
         self.n_classes = n_classes
+        self.known_only = known_only
         self.random_state = random_state
 
 

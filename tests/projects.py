@@ -27,6 +27,14 @@ def save_features(file, kinds, size, start=0, noise=0.07):
     return file
 
 
+def mislabel(file, path, label):
+    """Give one row of a features file another label."""
+    with np.load(file) as stored:
+        arrays = dict(stored)
+    arrays["labels"][arrays["paths"] == path] = label
+    np.savez(file, **arrays)
+
+
 def discover(home, *options):
     files = home / "known/source.npz", home / "photos/target.npz"
     options = options or ("--classes", 6)

@@ -120,7 +120,7 @@ def test_the_packages_names():
     assert issubclass(crowlib.CrowError, ValueError)
     for name, parameters in {
         "CROW": "n_classes threshold clustering finetune random_state",
-        "CROWPlus": "n_classes random_state",
+        "CROWPlus": "n_classes random_state known_only",
         "embed_folder": "folder backbone weights device cache class_level precision",
     }.items():
         found = inspect.signature(getattr(crowlib, name)).parameters

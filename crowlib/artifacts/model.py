@@ -188,6 +188,7 @@ def classifier_arrays(classifier: Classifier) -> dict[str, Any]:
         "scale": classifier.scale,
         "centre": classifier.centre,
         "projection": classifier.projection,
+        "reliability": classifier.reliability,
     }
 
 
@@ -199,6 +200,7 @@ def classifier_from(stored: Mapping[str, Any]) -> Classifier:
         scale=stored["scale"],
         centre=stored.get("centre"),
         projection=stored.get("projection"),
+        reliability=stored.get("reliability"),
     )
 
 

@@ -54,6 +54,11 @@ def register(commands: Commands) -> None:
         help="how many classes TARGET holds, known and new (default: estimated)",
     )
     add(
+        "--known-only",
+        action="store_true",
+        help="find no new classes: every image gets one of SOURCE's",
+    )
+    add(
         "--class-level",
         metavar="N",
         help="which of SOURCE's nested folders are the classes: 1 for the top ones, 2 for "
@@ -109,6 +114,7 @@ def act(options: argparse.Namespace) -> None:
         Options(
             method=options.method,
             n_classes=options.classes,
+            known_only=options.known_only,
             seed=options.seed,
             class_level=checked_level(options.class_level, "--class-level "),
             vocabulary=options.vocabulary,
@@ -133,6 +139,12 @@ def act(options: argparse.Namespace) -> None:
                 break_on_hyphens=False,
                 break_long_words=False,
             )
+        )
+    if found.suspects:
+        about = f"Check: {summary.about_suspects(found)}"
+        say(
+            textwrap.fill(about, 88, subsequent_indent=" " * 7),
+            *summary.suspects(found),
         )
     if done.n_confirmed:
         say(
@@ -161,5 +173,14 @@ def _check(options: argparse.Namespace) -> None:
         )
     if options.source is None and (options.method != METHOD or options.class_level):
         raise CrowError("--method and --class-level need a SOURCE of labelled images")
+    if options.known_only and options.source is None:
+        raise CrowError(
+            "--known-only needs a SOURCE, whose classes the images are to get"
+        )
+    if options.known_only and (options.classes is not None or options.method != METHOD):
+        raise CrowError(
+            "--known-only gives every image one of SOURCE's classes, so it cannot go "
+            "with --classes or --method crow, which look for new ones"
+        )
     if not 0 <= options.seed < 2**32:
         raise CrowError(f"--seed must be from 0 to {2**32 - 1}, not {options.seed}")

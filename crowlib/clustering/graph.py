@@ -31,13 +31,14 @@ def neighbours(rows: Floats, k: int, queries: Floats | None = None) -> sparse.cs
     from sklearn.neighbors import NearestNeighbors
 
     k = min(k, len(rows) - (queries is None))
-    if k == 0:
-        return sparse.csr_array((1, 1), dtype=np.float32)
+    n_queries = len(rows if queries is None else queries)
+    if k == 0 or n_queries == 0:
+        return sparse.csr_array((n_queries, len(rows)), dtype=np.float32)
     search = NearestNeighbors(n_neighbors=k, algorithm="brute").fit(rows)
     distances, found = search.kneighbors(queries)
     cosines = (1 - distances**2 / 2).astype(np.float32)
     starts = np.arange(0, found.size + 1, k)
-    shape = (len(found), len(rows))
+    shape = (n_queries, len(rows))
     return sparse.csr_array((cosines.ravel(), found.ravel(), starts), shape=shape)
 
 
@@ -45,6 +46,35 @@ def links(graph: sparse.csr_array) -> sparse.csr_array:
     """Set the weight of every edge to 1."""
     ones = np.ones_like(graph.data)
     return sparse.csr_array((ones, graph.indices, graph.indptr), shape=graph.shape)
+
+
+def one_hot(groups: Ints) -> sparse.csr_array:
+    """Link each row to its group, in an array of shape (n, n_groups)."""
+    ones, starts = np.ones(len(groups), np.float32), np.arange(len(groups) + 1)
+    shape = (len(groups), groups.max(initial=-1) + 1)
+    return sparse.csr_array((ones, groups, starts), shape=shape)
+
+
+def mutual_graph(rows: Floats, k: int, one_sided: float) -> sparse.csr_array:
+    """Link neighbours both ways: by 1 if they choose each other, else by ``one_sided``."""
+    chosen = links(neighbours(rows, k))
+    mutual = chosen.multiply(chosen.T)
+    return ((1 - 2 * one_sided) * mutual + one_sided * (chosen + chosen.T)).tocsr()
+
+
+def random_walk(graph: sparse.csr_array) -> sparse.csr_array:
+    """Scale each row's links to sum to 1."""
+    return sparse.diags_array(1 / graph.sum(axis=1).clip(1e-6)) @ graph
+
+
+def smooth(
+    graph: sparse.csr_array, values: Floats, share: float, steps: int = 3
+) -> Floats:
+    """Mix each row's values with its neighbours', which get ``share`` at each step."""
+    walk, smoothed = share * random_walk(graph), values
+    for _ in range(steps):
+        smoothed = (1 - share) * values + walk @ smoothed
+    return smoothed
 
 
 def leiden(

@@ -90,8 +90,21 @@ def group_sums(features: Floats, groups: Ints, n_groups: int) -> Floats:
 
 def group_means(features: Floats, groups: Ints) -> Floats:
     """Average the rows in each group. No group may be empty."""
+    if not len(groups):
+        return features
     sizes = np.bincount(groups).astype(np.float32)
     return group_sums(features, groups, len(sizes)) / sizes[:, None]
+
+
+def left_out_cosines(rows: Floats, shares: Floats, extra: Floats | float = 0) -> Floats:
+    """Compare each unit row with each group's sum, from which it is left out.
+
+    A group sums the rows, weighted by its column of ``shares``, and its row of ``extra``.
+    """
+    sums = shares.T @ rows + extra
+    products = rows @ sums.T
+    squares = (sums**2).sum(axis=1) - 2 * shares * products + shares**2
+    return (products - shares) / np.sqrt(squares.clip(1e-4))
 
 
 def nearest_other(rows: Floats) -> Floats:

@@ -111,6 +111,15 @@ class Result:
 
 
 @dataclass(frozen=True)
+class CountEstimate:
+    """The chosen number of classes, and the score of each count tried; higher is better."""
+
+    n_classes: int
+    candidates: Ints
+    scores: Floats
+
+
+@dataclass(frozen=True)
 class Traits:
     """What the workflow must know about a method without importing it.
 

@@ -1,55 +1,20 @@
 """Estimate how many classes the target holds."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.special import entr
 
 from crowlib.clustering.graph import sample_rows
 from crowlib.clustering.kmeans import kmeans
-from crowlib.core.arrays import Floats, Ints, group_sums, nearest, unit_rows
+from crowlib.core.arrays import Floats, Ints, group_sums, unit_rows
+from crowlib.methods.base import CountEstimate
 from crowlib.methods.crow.matching import count_cooccurrence
-from crowlib.methods.crow_plus.count import (
-    count_distinct,
-    rough_count,
-    score_structure,
-    weigh_by_labels,
-)
-from crowlib.methods.crow_plus.dominance import (
-    condense_dominant_class,
-    holds_one_class,
-    measure_scale,
-)
-from crowlib.methods.crow_plus.hierarchy import build_hierarchy
-from crowlib.methods.crow_plus.recipe import Recipe
-from crowlib.methods.crow_plus.sample import sample_source, sample_target
+from crowlib.methods.crow_plus.discovery import discover
 
 PAPER_GRID = 6
 PAPER_ROUNDS = 3
 PAPER_RESTARTS = 3
-# The first guess is at least a class for so many rows, or this many if that is fewer.
-GUESS_ROWS, LEAST_GUESS = 100, 12
-SMALL_GUESS = 8  # And never under this.
-GUESS_PER_KNOWN, GUESS_PER_RESEMBLED = 1.5, 2.5
-PASSES = 4
-FEW_ROWS = 5  # Up to here neighbours mean nothing, and each row starts as a class.
-# The tree is regrown while the estimate differs from the guess by more than this factor.
-CLOSE_ENOUGH = 1.2
-
-
-@dataclass(frozen=True)
-class CountEstimate:
-    """The chosen count, and the score of each count tried; higher is better.
-
-    The count is below the best candidate if that had clusters which were mere parts of
-    other classes.
-    """
-
-    n_classes: int
-    candidates: Ints
-    scores: Floats
 
 
 def estimate_class_count(
@@ -71,56 +36,11 @@ def estimate_class_count(
         Ours, or appendix B.5 of Wen & Brbic 2024.
     """
     if rule == "estimate":
-        return count_by_tree(source, labels, target, Recipe(), seed)
+        return discover(source, labels, target, seed=seed).estimate
     found = _paper_scores(source, labels, target, seed)
     candidates = np.array(sorted(found))
     scores = np.array([found[count] for count in candidates])
     return CountEstimate(int(candidates[scores.argmax()]), candidates, scores)
-
-
-def count_by_tree(
-    source: Floats, labels: Ints, target: Floats, recipe: Recipe, seed: int
-) -> CountEstimate:
-    """Score every cut of crow-plus's tree, which is regrown for a rough count.
-
-    The labels have no say in that rough count. A finer tree makes the known classes look
-    smaller, so they would ask for a finer one again.
-    """
-    rng = np.random.default_rng(seed)
-    rows, sample = sample_target(target, 1, rng), sample_source(labels, rng)
-    scale = measure_scale(source[sample], labels[sample])
-    if holds_one_class(rows, scale):
-        return CountEstimate(1, np.array([1]), np.array([1.0]))
-    n_rows = len(condense_dominant_class(rows, scale))
-    guess = min(_first_guess(scale.means, rows), n_rows)
-    for _ in range(PASSES):
-        space, fragments, tree = build_hierarchy(
-            source, labels, target, guess, recipe, seed
-        )
-        scores = score_structure(fragments, tree, recipe)
-        rough = max(rough_count(space, fragments, tree, scores, recipe), 2)
-        if n_rows <= FEW_ROWS or 1 / CLOSE_ENOUGH <= rough / guess <= CLOSE_ENOUGH:
-            break
-        guess = rough
-    scores = weigh_by_labels(space, fragments, tree, scores, recipe)
-    best = n_rows if n_rows <= FEW_ROWS else max(tree.counts[scores.argmax()], 2)
-    candidates, cuts = np.unique(tree.counts, return_inverse=True)
-    best_scores = np.zeros(len(candidates))
-    np.maximum.at(best_scores, cuts, scores)
-    count = count_distinct(space, fragments, tree, best)
-    return CountEstimate(int(count), candidates, best_scores)
-
-
-def _first_guess(means: Floats, rows: Floats) -> int:
-    """Guess from the known classes, or from the few that the target's rows resemble.
-
-    A guess that is far too high leaves each row so few neighbours that it comes true.
-    """
-    centre = means.mean(axis=0)
-    votes = np.bincount(nearest(rows - centre, unit_rows(means - centre)))
-    resembled = np.exp(entr(votes / len(rows)).sum())
-    guess = min(GUESS_PER_KNOWN * len(means), GUESS_PER_RESEMBLED * resembled)
-    return int(max(guess, np.clip(len(rows) / GUESS_ROWS, SMALL_GUESS, LEAST_GUESS)))
 
 
 def _paper_scores(

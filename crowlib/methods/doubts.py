@@ -1,48 +1,60 @@
 """Check a result without target labels, and say in plain words where it is unsure."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from crowlib.core.arrays import Bools, Floats, Ints
 from crowlib.core.novelty import NOVEL
-from crowlib.core.wording import counted
-from crowlib.methods.crow_plus.dominance import DOMINANT_CLASSES, DOMINANT_SHARE
+from crowlib.core.wording import counted, quoted
 
 SMALL_TARGET = 30
-# Each limit is a share: of the hidden classes' images that come back, of the matched
-# classes that share a cluster, and of the images in known classes that look new.
-LEAST_REDISCOVERED = 0.87
+LEAST_CONFIDENCE = 0.72  # The mean, which is about the share of labels that are right.
+# One class dominates with this share of the images, and this many times the next's.
+DOMINANT_SHARE, DOMINANT_CLASSES = 0.4, 3
+# Shares: of the matched classes that share a cluster, and of known images that look new.
 MOST_SHARING = 1 / 3
 MOST_HIDING = 0.15
+NAMED_CLASSES = 5
+FEWER = 1.5  # A given count is doubted if the estimate is over this many times it.
 
 
 @dataclass(frozen=True)
 class Doubt:
-    """A reason not to trust a result, and the next step."""
+    """A reason not to trust a result, the next step, and any classes to look at first."""
 
     reason: str
     advice: str
+    mixed: tuple[int, ...] = ()
 
-    def text(self, count_option: str) -> str:
+    def explain(self, names: Sequence[str]) -> str:
+        """Give the reason, with the classes under their ``names``."""
+        if not self.mixed:
+            return self.reason
+        listed = quoted(names[code] for code in self.mixed)
+        return f"{self.reason} Likeliest to mix two things: {listed}."
+
+    def text(self, count_option: str, names: Sequence[str]) -> str:
         """``count_option`` is the user's word for the number of classes."""
-        return f"{self.reason} {self.advice.format(count=count_option)}"
+        return f"{self.explain(names)} {self.advice.format(count=count_option)}"
 
 
 def find_doubts(
     labels: Ints,
+    confidence: Floats,
     novelty: Floats,
     matches: Bools,
-    rediscovered: Floats | None,
+    mixing: Floats | None,
 ) -> list[Doubt]:
     """Run every check.
 
     Parameters
     ----------
-    labels, novelty : arrays of shape (n_target,)
+    labels, confidence, novelty : arrays of shape (n_target,)
     matches : array of shape (n_clusters, n_seen)
-    rediscovered : array of shape (n_seen,), as from `rediscover`, if the method has it
+    mixing : array of shape (n_codes,), as from `discover`
+        None for another method, whose confidence is no estimate of its accuracy.
     """
     known = labels < matches.shape[1]
     if len(labels) < SMALL_TARGET:
@@ -53,10 +65,21 @@ def find_doubts(
         return [Doubt(reason, "Check every label, or add images.")]
     return [
         *_coverage(labels, known),
-        *_rediscovery(rediscovered),
+        *_accuracy(confidence, mixing),
         *_sharing(matches),
         *_hiding(novelty[known]),
     ]
+
+
+def doubt_count(given: int, estimated: int) -> list[Doubt]:
+    """Question a given number of classes that is far below crow's own estimate."""
+    reason = (
+        f"You gave {counted(given, 'class')}, but crow sees about {estimated}. Some "
+        "classes may hold several things."
+    )
+    return [Doubt(reason, "If so, raise {count}, or leave it out.")] * (
+        estimated > FEWER * given
+    )
 
 
 def _coverage(labels: Ints, known: Bools) -> Iterator[Doubt]:
@@ -75,17 +98,17 @@ def _coverage(labels: Ints, known: Bools) -> Iterator[Doubt]:
         )
 
 
-def _rediscovery(shares: Floats | None) -> Iterator[Doubt]:
-    if shares is None or np.isnan(shares).all():
+def _accuracy(confidence: Floats, mixing: Floats | None) -> Iterator[Doubt]:
+    if mixing is None or (share := confidence.mean()) >= LEAST_CONFIDENCE:
         return
-    if (share := np.nanmean(shares)) < LEAST_REDISCOVERED:
-        yield Doubt(
-            "Classes look alike here. As a test, crow hid your classes and looked for "
-            f"them as if they were new: only {share:.0%} of their images came back in "
-            "the right group. New classes may be mixed up, split or missed likewise.",
-            "Review each class. A stronger backbone may help, and so may {count} if you "
-            "know the number of classes.",
-        )
+    order = np.argsort(-mixing, kind="stable")[:NAMED_CLASSES]
+    yield Doubt(
+        f"Classes look alike here, so crow expects only about {round(share, 1):.0%} of its "
+        "labels to be right. Classes may be mixed up, split or missed.",
+        "Review each class. A stronger backbone may help, and so may {count} if you "
+        "know the number of classes.",
+        tuple(order[mixing[order] > 0].tolist()),
+    )
 
 
 def _sharing(matches: Bools) -> Iterator[Doubt]:

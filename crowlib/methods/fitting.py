@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,14 +12,13 @@ import numpy as np
 from crowlib.core import limits
 from crowlib.core.arrays import Floats, Ints
 from crowlib.core.errors import CrowError
-from crowlib.methods.base import Domain, Result, Task
+from crowlib.methods.base import CountEstimate, Domain, Result, Task
 from crowlib.methods.registry import method_class
 from crowlib.methods.settings import Settings
 
 if TYPE_CHECKING:
     from crowlib.classifier import Classifier
     from crowlib.core.novelty import NoveltyScorer
-    from crowlib.methods.class_count import CountEstimate
     from crowlib.methods.doubts import Doubt
 
 
@@ -28,7 +27,8 @@ class Fit:
     """A method's result, with the class count that it worked from.
 
     ``estimate`` is None if the count was given, and ``doubts`` is empty if every check
-    of the result passed.
+    of the result passed. ``suspects`` maps each source row whose label looks wrong to
+    the class that it seems to show.
     """
 
     classifier: Classifier
@@ -40,6 +40,8 @@ class Fit:
     estimate: CountEstimate | None
     scorer: NoveltyScorer
     doubts: Sequence[Doubt]
+    suspects: Mapping[int, int] = field(default_factory=dict)
+    known_only: bool = False
 
 
 def check_class_count(n_classes: object, n_images: int, name: str) -> None:
@@ -95,34 +97,43 @@ def fit_method(
     seed: int,
     settings: Settings,
     device: str = "cpu",
+    known_only: bool = False,
 ) -> Fit:
-    """Run ``crow`` or ``crow-plus`` on unit rows, estimating a missing class count."""
-    from crowlib.methods.doubts import find_doubts
-    from crowlib.methods.novelty import fit_novelty  # Slow to import.
+    """Run ``crow`` or ``crow-plus`` on unit rows, estimating a missing class count.
 
-    estimate = None
-    if n_classes is None:
-        estimate = count_classes(source, labels, target, seed=seed)
-        n_classes = estimate.n_classes
-    sides = Domain(source), labels, Domain(target)
-    task = Task(*sides, int(n_classes), seed, settings, device=device)
-    result = fit_task(method, task)
-    assert result.classifier is not None
-    scorer = fit_novelty(source, labels, target, result.labels, seed)
-    doubts = find_doubts(
-        result.labels,
-        scorer.novelty(target),
-        result.arrays["matches"],
-        result.arrays.get("rediscovered"),
+    crow-plus can do without a source, and with ``known_only`` finds no new class.
+    """
+    from crowlib.methods.crow_plus.discovery import discover  # Slow to import.
+    from crowlib.methods.crow_plus.method import as_result
+    from crowlib.methods.doubts import doubt_count, find_doubts
+    from crowlib.methods.novelty import novelty_in
+
+    given = n_classes and int(n_classes)
+    found = discover(
+        source, labels, target, n_classes=given, known_only=known_only, seed=seed
     )
+    count, mixing = given or found.estimate.n_classes, None
+    if method == "crow-plus":
+        result, mixing = as_result(found, source, labels), found.mixing
+    else:
+        sides = Domain(source), labels, Domain(target)
+        result = fit_task(method, Task(*sides, count, seed, settings, device=device))
+    assert result.classifier is not None
+    scorer = novelty_in(found.space, target, result.labels)
+    said = result.labels, result.confidence, scorer.novelty(target)
+    doubts = find_doubts(*said, result.arrays["matches"], mixing)
+    doubts += doubt_count(count, found.estimate.n_classes)
+    suspects = np.flatnonzero(found.likelier != labels).tolist()
     return Fit(
         result.classifier,
         result.labels,
         result.confidence,
         result.arrays,
         result.notes,
-        task.n_classes,
-        estimate,
+        count,
+        None if given else found.estimate,
         scorer,
-        doubts,
+        doubts if len(source) else (),
+        {row: int(found.likelier[row]) for row in suspects},
+        known_only,
     )

@@ -3,37 +3,38 @@
 import numpy as np
 from scipy.special import logit
 
-from crowlib.core.arrays import Floats, Ints, group_sums, row_blocks, unit_rows
+from crowlib.core.arrays import Floats, Ints
 from crowlib.core.novelty import NoveltyScorer, evidence
-from crowlib.methods.crow_plus.recipe import Recipe
-from crowlib.methods.crow_plus.refine import SOURCE_WEIGHT
-from crowlib.methods.crow_plus.space import fit_space
-
-CALIBRATION_ROWS = 4096
-# The median image of a known class scores this, and 1 less this once its class is hidden.
-USUAL_NOVELTY = 0.05
-LEAST_GAP = 0.1
+from crowlib.methods.crow_plus.discovery import prepare
+from crowlib.methods.crow_plus.labels import class_means
+from crowlib.methods.crow_plus.recipe import RECIPE
+from crowlib.methods.crow_plus.sample import sample_size
+from crowlib.methods.crow_plus.space import Space
 
 
 def fit_novelty(
     source: Floats, labels: Ints, target: Floats, predicted: Ints, seed: int
 ) -> NoveltyScorer:
-    """Average each class in crow-plus's space, and calibrate by hiding known classes."""
-    n_classes = len(np.unique(predicted))
-    space = fit_space(source, labels, target, n_classes, Recipe(), seed)
-    n_seen = len(space.classes)
-    sums = np.zeros((max(n_seen, predicted.max() + 1), target.shape[1]), np.float32)
-    sums[:n_seen] = SOURCE_WEIGHT * len(target) / n_classes * space.classes
-    for block in row_blocks(len(target)):
-        sums += group_sums(space.embed(target[block]), predicted[block], len(sums))
-    means = unit_rows(sums)
-    known = np.flatnonzero(predicted < n_seen)
-    known = known[:: len(known) // CALIBRATION_ROWS + 1]
-    rows, codes = space.source, space.labels
-    if len(known):
-        rows, codes = space.embed(target[known]), predicted[known]
-    shown, hidden = _usual_evidence(rows @ space.classes.T, rows @ means.T, codes)
-    slope = 2 * logit(1 - USUAL_NOVELTY) / max(shown - hidden, LEAST_GAP)
+    """Score novelty in the space that crow-plus would use."""
+    size = sample_size(2 * (int(labels.max()) + 1))
+    space, _ = prepare(source, labels, target, size, RECIPE, seed)
+    return novelty_in(space, target, predicted)
+
+
+def novelty_in(space: Space, target: Floats, predicted: Ints) -> NoveltyScorer:
+    """Average each class in the space, and calibrate by hiding known classes."""
+    every = len(target) // (2 * len(space.target)) + 1
+    # A sample will do, if it has a row of each class.
+    kept = np.union1d(np.arange(0, len(target), every), np.unique(predicted, True)[1])
+    rows, codes = space.embed(target[kept]), predicted[kept]
+    means, known = class_means(space, rows, codes, RECIPE), codes < len(space.classes)
+    shown, hidden = 2.0, 2.0  # Without a known class, everything is novel.
+    if len(space.classes):
+        rows, codes = (
+            (rows[known], codes[known]) if known.any() else (space.source, space.labels)
+        )
+        shown, hidden = _usual_evidence(rows @ space.classes.T, rows @ means.T, codes)
+    slope = 2 * logit(1 - RECIPE.usual_novelty) / max(shown - hidden, RECIPE.least_gap)
     midpoint = (shown + hidden) / 2
     return NoveltyScorer(
         space.centre, space.projection, space.classes, means, midpoint, float(slope)

@@ -18,7 +18,7 @@ METHODS: dict[str, tuple[str, Traits]] = {
         "crow.method:Crow",
         Traits(uses=("logit_scale", "clustering", "matching", "finetune")),
     ),
-    "crow-plus": ("crow_plus.method:CrowPlus", Traits(revision=2)),
+    "crow-plus": ("crow_plus.method:CrowPlus", Traits(revision=3)),
     "simple": (
         "baselines.simple:Simple",
         Traits(("logit_scale", *TRAINED), tuned=TUNED_ENTROPY),

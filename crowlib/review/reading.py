@@ -9,7 +9,7 @@ from crowlib.core.wording import printable
 from crowlib.project.api import Snapshot
 from crowlib.review.current import Body, Images, body, project
 
-QUESTIONS, MATCHES = 5, 120
+QUESTIONS, MATCHES, SUSPECTS = 5, 120, 100
 
 routes = Blueprint("reading", __name__)
 
@@ -30,11 +30,14 @@ def status() -> dict[str, Any]:
 @routes.get("/overview")
 def overview() -> dict[str, Any]:
     now = project().snapshot()
+    suspects = now.suspects()
     return {
         "status": _status(now),
         "name": printable(project().folder.resolve().name),
         "classes": now.classes(),
         "doubts": now.doubts,
+        "suspects": suspects[:SUSPECTS],
+        "n_suspects": len(suspects),
         "check": now.spot_check(),
         "last_step": now.last_step(),
         "next_step": now.next_step(),

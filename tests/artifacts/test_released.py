@@ -156,6 +156,17 @@ def test_a_stored_novelty_score_gives_what_it_gave():
     assert found.unfamiliar.tolist() == [False, False, False, True]
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_stored_reliability_gives_the_confidence_that_it_gave():
+    """It was fitted to rows near the first three axes, of which two were known."""
+    folder, axes = V1.with_name("reliability"), np.eye(8, dtype=np.float32)[:3]
+    labels, confidence = read_model(folder / "model.h5").classifier.label(axes)
+    estimator = pickle.loads((folder / "crow-plus.pickle").read_bytes())
+    assert labels.tolist() == estimator.predict(axes).tolist() == [0, 1, 2]
+    for found in (confidence, estimator.predict_proba(axes).max(axis=1)):
+        np.testing.assert_allclose(found, [0.9881, 0.9879, 0.9666], atol=1e-3)
+
+
 def test_a_model_still_asks_for_its_precision(tmp_path):
     saved = read_model(V1.parent / "int8/model.h5").backbone
     assert saved_embedder(saved, None, tmp_path, "cpu").precision == "int8"

@@ -1,12 +1,9 @@
-"""Neighbour graphs, Leiden clustering and Ward's tree."""
+"""Neighbour graphs, smoothing and Leiden clustering."""
 
 import numpy as np
 import pytest
-from scipy.cluster.hierarchy import fcluster, linkage
-from sklearn.metrics import adjusted_rand_score
 
-from crowlib.clustering.graph import leiden, neighbours
-from crowlib.clustering.ward import components, ward_merges
+from crowlib.clustering.graph import leiden, mutual_graph, neighbours, smooth
 from crowlib.core.arrays import unit_rows
 from crowlib.core.errors import CrowError
 
@@ -30,14 +27,15 @@ def test_leiden_gives_the_count_and_keeps_classes_apart_or_whole(n_clusters):
         leiden(rows[:3], 7, seed=0)
 
 
-@pytest.mark.parametrize("n_clusters", [1, 2, 17, 150, 300])
-def test_wards_tree_is_scipys(n_clusters):
-    rows = np.random.default_rng(0).standard_normal((300, 8))
-    ours = components(ward_merges(rows)[: 300 - n_clusters], 300)
-    theirs = fcluster(linkage(rows, "ward"), n_clusters, "maxclust")
-    assert adjusted_rand_score(ours, theirs) == 1
+def test_mutual_neighbours_weigh_more():
+    rows = unit_rows([[1, 0], [0.8, 0.6], [0, 1]])
+    expected = [[0, 1, 0], [1, 0, 0.25], [0, 0.25, 0]]
+    np.testing.assert_allclose(mutual_graph(rows, 1, 0.25).toarray(), expected)
 
 
-def test_wards_tree_joins_equal_rows_first():
-    rows = np.eye(3, dtype=np.float32)[[0, 1, 0, 0, 1, 2]]
-    assert components(ward_merges(rows)[:3], 6).tolist() == [0, 1, 0, 0, 1, 2]
+def test_smoothing_mixes_in_the_neighbours_values():
+    graph = mutual_graph(unit_rows([[1, 0], [0.8, 0.6], [0, 1]]), 1, 0.25)
+    smoothed = smooth(graph, np.array([[1.0], [0], [6]]), 0.5, steps=1)
+    np.testing.assert_allclose(
+        smoothed, [[0.5], [0.5 * (0.8 + 0.2 * 6)], [3]], rtol=1e-6
+    )

@@ -4,10 +4,12 @@ import warnings
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from workflow import REPOSITORY
 
-from crowlib import CROW, CROWPlus, UnsureWarning
+from crowlib import CROW, CrowError, CROWPlus, UnsureWarning
 from crowlib.core.arrays import unit_rows
 from crowlib.core.novelty import evidence
 from crowlib.evaluation.metrics import discovery_accuracies, h_score
@@ -146,7 +148,8 @@ def test_lopsided_targets(sizes):
         ),
         ({"labels": 2 + np.arange(60) % 2}, "No image was given one of your classes"),
         ({"labels": np.zeros(60, int)}, "given 100% of the images"),
-        ({"rediscovered": np.array([0.5, np.nan])}, "only 50% of their images"),
+        ({"confidence": np.full(60, 0.52)}, "about 50% of its labels"),
+        ({"confidence": np.full(60, 0.52)}, 'mix two things: "c", "a".'),
         ({"matches": np.array([[True, True], [False, False]])}, "2 of your classes"),
         ({"novelty": np.repeat([0.9, 0.1], [15, 45])}, "25% look new"),
     ],
@@ -156,10 +159,50 @@ def test_each_check(change, words):
         "labels": np.arange(60) % 3,
         "novelty": np.zeros(60),
         "matches": np.eye(3, 2, dtype=bool),
-        "rediscovered": np.array([1, 0.9]),
+        "confidence": np.full(60, 0.9),
+        "mixing": np.array([0.1, 0, 0.2]),
     }
-    texts = [doubt.text("--classes") for doubt in find_doubts(**sound | change)]
+    texts = [doubt.text("--classes", "abc") for doubt in find_doubts(**sound | change)]
     assert [words in text for text in texts] == ([True] if words else [])
+
+
+@pytest.fixture(scope="module")
+def digits():
+    """Handwritten digits, whose pixels serve as features: 8 examples each, and the rest."""
+    rows, truth = load_digits(return_X_y=True)
+    rng = np.random.default_rng(0)
+    chosen = np.concatenate(
+        [rng.permutation(np.flatnonzero(truth == d))[:8] for d in range(10)]
+    )
+    rest = np.delete(np.arange(len(truth)), chosen)[::2]
+    return unit_rows(rows[chosen]), truth[chosen], unit_rows(rows[rest]), truth[rest]
+
+
+def test_a_floor_on_handwritten_digits(digits):
+    source, labels, target, truth = digits
+    model, _ = fit(CROWPlus(), source[labels < 5], labels[labels < 5], target)
+    assert score(model, truth) > 85
+    likely = (model.predict_proba(target).max(axis=1) >= 0.8) & (model.labels_ < 5)
+    assert likely.sum() > (truth < 5).sum() / 2
+    assert (model.labels_ == truth)[likely].mean() > 0.8
+
+
+def test_known_only_beats_logistic_regression_even_with_wrong_labels(digits):
+    source, labels, target, truth = digits
+    plain = LogisticRegression(C=100).fit(source, labels).score(target, truth)
+    wrong = labels.copy()
+    wrong[::10] = (wrong[::10] + 3) % 10
+    model, _ = fit(CROWPlus(known_only=True), source, wrong, target)
+    assert len(model.label_names_) == 10
+    assert (model.labels_ == truth).mean() > plain
+    assert np.isin(np.arange(0, 80, 10), model.suspects_).sum() >= 7
+
+
+def test_known_only_refuses_a_count_and_anything_but_a_flag(source):
+    with pytest.raises(CrowError, match="cannot go with n_classes"):
+        CROWPlus(3, known_only=True).fit(*source, source[0])
+    with pytest.raises(CrowError, match="must be True or False"):
+        CROWPlus(known_only="no").fit(*source, source[0])
 
 
 @pytest.mark.skipif(not GROCERY.exists(), reason="needs ../shared")

@@ -20,7 +20,7 @@ from crowlib.core.arrays import unit_rows
 from crowlib.core.vocabulary import Vocabulary
 from crowlib.data.files import scan, stamp_files
 from crowlib.features.embedder import Embedded
-from crowlib.methods.class_count import CountEstimate
+from crowlib.methods.base import CountEstimate
 from crowlib.methods.doubts import Doubt
 from crowlib.methods.fitting import Fit
 from crowlib.project.report import gallery, thumbnails

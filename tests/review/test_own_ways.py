@@ -14,7 +14,7 @@ from browsing import (
     told,
 )
 from playwright.sync_api import expect
-from projects import labels, labels_of, truth
+from projects import discover, labels, labels_of, mislabel, truth
 from serving import PER_CLASS
 
 pytestmark = needs_chromium
@@ -240,3 +240,15 @@ def test_all_of_a_questions_choices_show_on_a_phone(visit, request):
     assert len(choices) >= 3
     for choice in choices:
         expect(choice).to_be_in_viewport(ratio=1)
+
+
+def test_an_example_that_looks_wrong_is_shown_on_the_first_screen(tmp_path, visit):
+    mislabel(tmp_path / "known/source.npz", "ant-900.png", "bee")
+    discover(tmp_path)
+    page = visit()
+    page.get_by_text("1 example may have the wrong label.").click()
+    entry = page.locator(".suspects li")
+    expect(entry).to_contain_text("Labelled bee, but looks like ant")
+    expect(entry.get_by_alt_text("ant-900.png")).not_to_have_js_property(
+        "naturalWidth", 0
+    )

@@ -1,56 +1,77 @@
-"""Decide which known classes the target holds."""
+"""Decide which known classes the target holds, lest an absent one take others' images."""
+
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.special import logit
 
-from crowlib.core.arrays import Floats, Ints, nearest_other
-
-# Without a floor, the best of several absent classes would set the standard.
-LEAST_USUAL_MATCH = 0.4
-SHORTFALL = 3  # The usual match is at most this many times as far from 1 as the best.
-# The evidence, in usual matches, that outweighs odds of e to 1.
-EVIDENCE = 0.12
-# A target's only class is known if its cosine to one is over the first of these, and
-# over that of neighbouring known classes by the second; or if it leads by the third.
-LONE_MATCH, LONE_EXCESS, LONE_LEAD = 0.3, 0.1, 0.2
+from crowlib.core.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    group_sums,
+    nearest_other,
+    unit_rows,
+)
+from crowlib.methods.crow_plus.recipe import Recipe
+from crowlib.methods.crow_plus.space import Space, chance
 
 
-def usual_match(cosines: Floats) -> float:
-    """Estimate the cosine of a known class to its own cluster, across the domains.
+class Presence(NamedTuple):
+    """What the target shows of the known classes.
 
-    This is the upper quartile of the classes' best cosines, which holds when half of
-    the classes are absent. If more are, the three best keep it up. ``cosines`` has shape
-    (n_clusters, n_seen), and no more classes can be present than there are clusters.
+    Attributes
+    ----------
+    classes : whether each is there
+    usual : the cosine of such a class to its images. A match is a cosine over this.
+    size : the scale of a class, in target rows
     """
-    best = np.sort(cosines.max(axis=0))[-len(cosines) :]
-    floor = 1 - SHORTFALL * (1 - best[-3:].mean())
-    return float(max(np.quantile(best, 0.75), floor, LEAST_USUAL_MATCH))
+
+    classes: Bools
+    usual: float
+    size: float
 
 
-def present_classes(cosines: Floats, threshold: float) -> Ints:
-    """List the known classes that resemble a cluster, at most one for each cluster.
+def find_presence(space: Space, fragments: Ints, most: int, recipe: Recipe) -> Presence:
+    """Keep up to ``most`` classes, each of which matches some fragment well.
 
-    Classes and clusters are paired one to one. The more pairs pass the threshold, the
-    likelier it is that the other classes are present too, and the less they must show.
-    A class that has to share its best cluster must show more.
+    A class's claim to a fragment is lowered by as much as another class suits that better.
+    The more claims are weak, the likelier it is that a class is absent, and the more
+    it must show.
     """
-    likeness = cosines / usual_match(cosines)
-    clusters, classes = linear_sum_assignment(likeness, maximize=True)
-    evidence = likeness.max(axis=0) - EVIDENCE
-    evidence[classes] = np.maximum(evidence[classes], likeness[clusters, classes])
-    passed = np.count_nonzero(likeness[clusters, classes] > threshold)
-    threshold -= EVIDENCE * logit((passed + 0.5) / (len(classes) + 1))
-    order = np.lexsort((-evidence, ~np.isin(np.arange(len(evidence)), classes)))
-    return np.sort(order[evidence[order] > threshold][: len(cosines)])
+    if not len(space.classes):
+        return Presence(np.zeros(0, bool), 1, 0)
+    rows = unit_rows(group_sums(space.target, fragments, fragments.max() + 1))
+    cosines = rows @ space.classes.T
+    best = cosines.max(axis=1, keepdims=True)
+    # The first holds if most rows are new, and the second if most classes are absent.
+    by_class, by_row = np.quantile(cosines.max(axis=0), 0.75), np.quantile(best, 0.9)
+    least = recipe.least_usual + chance(rows, recipe)
+    usual = float(max(by_class, by_row, least))
+    claims = (2 * cosines - best).max(axis=0) / usual
+    needed = (
+        recipe.presence
+        + recipe.absence_weight * np.mean(claims < recipe.weak_claim) ** 2
+    )
+    ranks = np.argsort(np.argsort(-claims, kind="stable"))
+    present = (claims > needed) & (ranks < most)
+    # A few classes that are present among many new ones do not share the whole target.
+    matched = np.mean(best[fragments] > recipe.presence * usual)
+    rows_each = len(fragments) / np.sqrt(max(present.sum(), 1) * len(present))
+    size = rows_each * min(matched / recipe.matched_share, 1) + recipe.least_class
+    return Presence(present, usual, float(size))
 
 
-def lone_class(cosines: Floats, classes: Floats) -> Ints:
-    """List the known class, if any, that a target of one class shows.
+def lone_class(space: Space, recipe: Recipe) -> Floats:
+    """Give all rows the probability 1 for one known class, or for a new one.
 
     No other match shows what is usual, so the source's own classes are the measure.
+    Few rows have a noisy mean, and get the benefit of the doubt.
     """
-    second, best = np.sort([0, *cosines])[-2:]
-    needed = max(LONE_MATCH, nearest_other(classes).mean() + LONE_EXCESS)
-    is_known = best > needed or (len(cosines) > 2 and best - second > LONE_LEAD)
-    return np.array([cosines.argmax()] if is_known else [], int)
+    n, mean = len(space.target), unit_rows([space.target.sum(axis=0)])[0]
+    cosines = space.classes @ mean
+    second, best = np.sort([0, 0, *cosines])[-2:]
+    needed = max(recipe.lone_margin, chance(space.target, recipe))
+    needed += nearest_other(space.classes).clip(0).mean()
+    is_known = 2 * best - second > needed * n / (n + 1)
+    code = cosines.argmax() if is_known else len(cosines)
+    return np.eye(len(cosines) + 1, dtype=np.float32)[np.full(n, code)]

@@ -1,44 +1,106 @@
-"""The constants of crow-plus. They are not settings: only the benchmarks vary them."""
+"""Every constant of crow-plus. They are not settings: only the benchmarks vary them."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """No value is a cosine between raw features, whose range depends on the backbone.
+    """docs/crow-plus.md has the equations that these appear in."""
 
-    Attributes
-    ----------
-    whitening, alignment, flattening : whether that step of `fit_space` runs
-    neighbour_weight : in whitening, the weight of the differences between neighbours in
-        the target, beside 1 for the differences within the source's classes
-    noise_variance : a direction with this multiple of the mean variance is half noise
-    smoothing : rounds of averaging each row with its neighbours
-    presence : the share of the usual match from which a known class is present
-    anchor_weight : the weight of a known class's anchor, in average classes
-    size_power : the power of the groups' size in a merge's cost; Ward's rule has 1
-    uneven : the clusters' deviation in size, over their mean, past which they are
-        regrouped without regard to size
-    refinement : rounds of soft K-means on single rows
-    resolution : that of the modularity in a cut's score
-    detail : the power of the number of clusters in a cut's score
-    merge_ratio : the expected cost of the last right merge, as a share of the cost of
-        merging two neighbouring known classes
-    label_weight : how much a cut's score falls for straying from that cost
-    """
+    # Budgets. More would cost time, and change little.
+    target_rows: int = 4096
+    rows_per_class: int = 24  # Raises `target_rows` where there are many classes,
+    most_target_rows: int = 24576  # as far as this.
+    resample_from: float = 1.5  # Times the sample, if the classes found need that many.
+    source_rows: int = 2048
+    source_rows_per_class: int = 12
+    weighed_rows: int = 1024
+    dimensions: int = 256
+    trees: int = 7
+    rounds: int = 3  # Of EM, of K-means and of self-training.
 
-    whitening: bool = True
-    alignment: bool = True
-    flattening: bool = True
-    neighbour_weight: float = 0.3
-    noise_variance: float = 0.7
-    smoothing: int = 3
-    presence: float = 0.58
-    anchor_weight: float = 0.7
-    size_power: float = 0.8
-    uneven: float = 0.55
-    refinement: int = 5
-    resolution: float = 0.5
-    detail: float = 0.08
-    merge_ratio: float = 0.22
-    label_weight: float = 0.15
+    # Wrong examples.
+    wrong_share: float = 0.1  # The first guess at it.
+    vouching_neighbours: int = 3
+    vouching_weight: float = 0.25  # Beside 1 for the class means.
+
+    # The centre.
+    close_share: float = 0.3  # Of all pairs of rows.
+    close_floor: float = 0.05
+    large_move: float = 0.05  # Of the mean, squared, as a share of the variance.
+    diffuse_weight: float = 0.15  # In the variety, of variance in no such direction.
+    variety: tuple[float, float] = (0.04, 0.12)  # That of one class, and of several.
+
+    # The projection.
+    neighbour_weight: float = 0.4  # In the scatter, beside 1 for the source's classes.
+    ridge: float = 0.1
+    flattening: float = 0.7
+    noise: float = 0.25  # The multiple of the mean variance that is half noise.
+    chance_deviations: float = 2.4  # Standard deviations of a cosine at random.
+    least_evidence: float = 0.005  # For the alignment.
+
+    # The graph.
+    neighbours: int = 9
+    neighbour_rate: float = 0.4  # Times the root of the number of rows.
+    one_sided: float = 0.25  # The weight of a link that is not mutual.
+    smoothing: float = 0.8  # The neighbours' share in a smoothed row.
+
+    # Presence. A match is a cosine over the usual one.
+    least_usual: float = 0.35  # Above chance.
+    presence: float = 0.45  # The match that a class needs, if no claim is weak.
+    weak_claim: float = 0.7
+    absence_weight: float = 0.4
+    matched_share: float = 0.25  # Of the target; with less, classes are smaller.
+    lone_margin: float = 0.15
+
+    # The trees.
+    fragment_rows: int = 6
+    least_fragments: int = 180
+    least_class: int = 12  # Rows that are added to the expected size of a class.
+    anchor_size: float = 0.85  # In classes.
+    source_weight: float = 0.3  # Of a source mean in its class's mean, in classes.
+    link_weight: float = 0.4
+    link_scale: float = 0.04
+    size_weight: float = 0.55
+    total_weight: float = 0.2
+    crowding_weight: float = 0.45
+    crowding_floor: float = 0.05
+    least_distance: float = 0.005
+    match_weight: float = 1.8
+    match_needed: float = 0.86
+    prior_weight: float = 4.0
+
+    # The cut.
+    margin: float = 0.9
+    confusion_weight: float = 14.0
+    confusion_width: float = 0.3
+    recall_weight: float = 30.0
+    balance_weight: float = 2.2
+    balance_share: float = 0.08  # A smaller share of new rows counts in proportion.
+    most_imbalance: float = 1.5
+    persistence_weight: float = 3.0
+    usual_persistence: float = 1.5
+    distinct_cosine: float = 0.5  # Of neighbouring classes, where no labels show it.
+
+    # The labels.
+    temperature: float = 0.05
+    label_smoothing: float = 0.6
+    class_mean_rows: float = 6.0  # The weight of its class's mean in a prototype.
+
+    # Confidence. The odds are the weights of a logistic regression.
+    logit_scale: float = 30.0
+    finer: float = 1.5  # Times the count.
+    odds_for_share: float = 2.9
+    odds_for_wholeness: float = 0.8
+    odds_for_match: float = 1.9
+    odds_for_separation: float = 3.1
+    odds_against: float = 3.8
+    least_separation: float = 0.3  # For a confidence of 0.8.
+    least_reliability: float = 0.2
+
+    # Novelty. The median image of a known class scores the first, or 1 less it if hidden.
+    usual_novelty: float = 0.05
+    least_gap: float = 0.1
+
+
+RECIPE = Recipe()

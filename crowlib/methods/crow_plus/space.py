@@ -3,31 +3,32 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.csgraph import laplacian
+from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
 
-from crowlib.clustering.graph import links, neighbours
+from crowlib.clustering.graph import links, mutual_graph, neighbours, smooth
 from crowlib.core.arrays import Floats, Ints, group_means, nearest_other, unit_rows
-from crowlib.methods.crow_plus.dominance import condense_dominant_class, measure_scale
 from crowlib.methods.crow_plus.recipe import Recipe
-from crowlib.methods.crow_plus.sample import sample_source, sample_target
-
-CLOSE_NEIGHBOURS = 5
-RIDGE = 0.2
 
 
 @dataclass(frozen=True)
 class Space:
-    """A linear map, and a sample of both domains after it, as unit rows.
+    """A linear map, and both domains after it, as unit rows.
 
     Attributes
     ----------
-    centre, projection : arrays of shape (d,) and (d, d)
-    stretch, shift : a number, and an array of shape (d,)
+    centre, projection : arrays of shape (d,) and (d, k)
+    stretch, shift : a number, and an array of shape (k,)
         They carry mapped source rows on to the target's images of the known classes.
-    target : array of shape (m, d)
-    source, labels : arrays of shape (n, d) and (n,)
-    classes : array of shape (n_seen, d)
+    target : array of shape (m, k)
+    source, labels : arrays of shape (n, k) and (n,)
+    classes : array of shape (n_seen, k)
         The mean of each source class.
+    graph : symmetric array of shape (m + n, m + n)
+        It links each row, the target's first, to its nearest target rows.
+    smoothed : array of shape (m, k)
+        The target after smoothing both domains over the graph.
+    several : from 0, if the target shows one class, to 1
     """
 
     centre: Floats
@@ -38,6 +39,9 @@ class Space:
     source: Floats
     labels: Ints
     classes: Floats
+    graph: sparse.csr_array
+    smoothed: Floats
+    several: float
 
     def embed(self, features: Floats) -> Floats:
         return unit_rows((features - self.centre) @ self.projection)
@@ -46,108 +50,145 @@ class Space:
         return unit_rows(self.stretch * self.embed(features) + self.shift)
 
 
-def fit_space(
-    source: Floats,
-    labels: Ints,
-    target: Floats,
-    n_classes: int,
-    recipe: Recipe,
-    seed: int,
-) -> Space:
-    """Centre on the target, whiten, flatten the families, and align the source."""
-    rng = np.random.default_rng(seed)
-    sample = sample_source(labels, rng)
-    source, labels = source[sample], labels[sample]
-    target = sample_target(target, n_classes, rng)
-    scale = measure_scale(source, labels)
-    if 1 < n_classes <= len(condensed := condense_dominant_class(target, scale)):
-        target = condensed
-    centre = domain_centre(scale.means, target, n_classes)
+def fit_space(source: Floats, labels: Ints, target: Floats, recipe: Recipe) -> Space:
+    """Centre, whiten, flatten, align the source, and link the neighbours."""
+    # The mean of a target that shows one class is that class, and not the domain's style.
+    thinned = target[:: len(target) // recipe.weighed_rows + 1]
+    weights = balance(thinned, recipe)
+    several = np.interp(
+        variety(source, labels, thinned, weights, recipe), recipe.variety, (0, 1)
+    ).item()
+    mean = target.mean(axis=0) + weights @ thinned - thinned.mean(axis=0)
+    centre = several * len(target) / (len(target) + 1) * mean
+    if len(source):
+        means = group_means(source, labels)
+        centre += (1 - several) * (1 - 1 / len(means) ** 2) * means.mean(axis=0)
     source, target = unit_rows(source - centre), unit_rows(target - centre)
-    # The target's own statistics count as far as its rows outnumber its dimensions.
-    trust = len(target) / sum(target.shape) * (n_classes > 1)
-    projection = np.eye(len(centre), dtype=np.float32)
-    if recipe.whitening:
-        scatter = class_scatter(source, labels)
-        scatter += recipe.neighbour_weight * trust * neighbour_scatter(target)
-        projection = whitening(scatter, len(target))
-    power = recipe.flattening * family_likeness(group_means(source, labels))
-    whitened = unit_rows(target @ projection)
-    projection @= flattening(whitened, power, recipe.noise_variance, trust)
+    # Neighbourhoods are to be smaller than classes, of which half may be new.
+    most = max(len(target) / (4 * (labels.max(initial=0) + 1)), 2)
+    k = min(recipe.neighbour_rate * len(target) ** 0.5, most, recipe.neighbours)
+    k = max(round(k), 1)
+    projection = _projection(source, labels, target, k, several, recipe)
     source, target = unit_rows(source @ projection), unit_rows(target @ projection)
-    means = group_means(source, labels)
-    stretch, shift = 1.0, np.zeros_like(centre)
-    # One class alone cannot show which part of it is the domain.
-    if recipe.alignment and min(len(means), n_classes) > 1:
-        stretch, shift = align(means, target, n_classes)
+    stretch, shift, means = 1.0, 0 * target[0], group_means(source, labels)
+    if len(means):
+        stretch, shift = align(means, target, k, several, recipe)
     source, classes = (unit_rows(stretch * rows + shift) for rows in (source, means))
-    return Space(centre, projection, stretch, shift, target, source, labels, classes)
+    across = links(neighbours(target, k, source)) / 2
+    within = mutual_graph(target, k, recipe.one_sided)
+    graph = sparse.block_array([[within, across.T], [across, None]], format="csr")
+    smoothed = smooth(graph, np.vstack([target, source]), recipe.smoothing)
+    rows = target, source, labels, classes, graph, unit_rows(smoothed[: len(target)])
+    return Space(centre, projection, stretch, shift, *rows, several)
 
 
-def domain_centre(means: Floats, target: Floats, n_classes: int) -> Floats:
-    """Estimate what the target's rows share because of their domain.
+def balance(rows: Floats, recipe: Recipe) -> Floats:
+    """Weigh each row less the more rows lie close to it, as far as that moves the mean.
 
-    That is their mean. With few classes, though, much of a mean is the classes
-    themselves, so the target's leans on the source's, and the source's on the origin.
+    The plain mean would lie inside a dominant class, and magnify its variations.
     """
-    fallback = (1 - 1 / len(means) ** 2) * means.mean(axis=0)
-    return fallback + (1 - 1 / int(n_classes) ** 2) * (target.mean(axis=0) - fallback)
+    cosines = rows @ rows.T
+    close = (cosines >= np.quantile(cosines, 1 - recipe.close_share)).mean(axis=1)
+    change = 1 / (close + recipe.close_floor)
+    change = change / change.sum() - 1 / len(rows)
+    move = ((change @ rows) ** 2).sum() / max(rows.var(axis=0).sum(), 1e-12)
+    weights = 1 / len(rows) + change * move**2 / (move**2 + recipe.large_move**2)
+    return weights.astype(np.float32)
 
 
-def class_scatter(rows: Floats, labels: Ints) -> Floats:
-    """Return the scatter of rows about their class means, scaled to trace 1."""
-    deviations = rows - group_means(rows, labels)[labels]
-    return _unit_trace(deviations.T @ deviations)
+def variety(
+    source: Floats, labels: Ints, target: Floats, weights: Floats, recipe: Recipe
+) -> float:
+    """Return about 1 if the target's classes vary as the source's do, and 0 for one.
+
+    The target's variance beyond that within a source class counts as far as it looks like
+    that between classes: if it lies where the known classes differ, or along one axis.
+    """
+    means = group_means(source, labels)
+    if not len(source) or len(target) == 1:
+        return float(not len(source))
+    within = ((source - means[labels]) ** 2).sum() / max(len(source) - len(means), 1)
+    between = max(means.var(axis=0, ddof=1).sum() if len(means) > 1 else within, 1e-6)
+    spread = target - weights @ target
+    spread *= np.sqrt(weights / (1 - weights @ weights))[:, None]
+    excess = max((spread**2).sum() - within, 0) / between
+    axes = (means - means.mean(axis=0)).T
+    along = ((spread @ axes) ** 2).sum() / max((source @ axes).var(axis=0).sum(), 1e-12)
+    strongest = randomized_svd(spread, 1, random_state=0)[1][0] ** 2 / between
+    return float(excess * max(along, strongest, recipe.diffuse_weight * excess))
 
 
-def neighbour_scatter(rows: Floats) -> Floats:
-    """Return the scatter of the differences between neighbours, scaled to trace 1."""
-    graph = links(neighbours(rows, CLOSE_NEIGHBOURS))
-    return _unit_trace(rows.T @ (laplacian(graph + graph.T) @ rows))
+def _projection(
+    source: Floats, labels: Ints, target: Floats, k: int, several: float, recipe: Recipe
+) -> Floats:
+    (n, width), means = target.shape, group_means(source, labels)
+    # The target's own statistics count as far as its rows outnumber its dimensions.
+    trust = several * n / (n + width)
+    rough = target - smooth(mutual_graph(target, k, recipe.one_sided), target, 1)
+    scatter = _scatter(source - means[labels])
+    scatter += recipe.neighbour_weight * trust * _scatter(rough)
+    projection = whitening(scatter, recipe.ridge * (1 / width + 2 / n))
+    power = recipe.flattening * family_likeness(means)
+    axes, scales = flattening(unit_rows(target @ projection), power, recipe.noise)
+    # Only many rows can show that the weakest directions are empty.
+    kept = recipe.dimensions if several * n > recipe.dimensions else width
+    return (projection @ (axes * scales**trust)[:, -kept:]).astype(np.float32)
 
 
-def whitening(scatter: Floats, n_rows: int) -> Floats:
-    """Return a matrix that shrinks each direction by the scatter along it."""
-    variances, directions = np.linalg.eigh(_unit_trace(scatter))
-    ridge = RIDGE / len(scatter) + RIDGE / n_rows
+def whitening(scatter: Floats, ridge: float) -> Floats:
+    """Return a matrix that shrinks each direction by its share of the scatter."""
+    variances, directions = np.linalg.eigh(scatter / max(np.trace(scatter), 1e-3))
     return directions / np.sqrt(variances.clip(0) + ridge)
 
 
 def family_likeness(means: Floats) -> float:
     """Return the share of a class that its closest relative explains, from 0 to 1."""
-    return (
-        float(nearest_other(unit_rows(means - means.mean(axis=0))).clip(0).mean()) ** 2
-    )
+    if len(means) < 2:
+        return 0
+    closest = nearest_other(unit_rows(means - means.mean(axis=0)))
+    return float(closest.clip(0).mean()) ** 2
 
 
-def flattening(rows: Floats, power: float, noise: float, trust: float) -> Floats:
-    """Return a matrix that shrinks the strongest directions, and the weakest.
+def flattening(rows: Floats, power: float, noise: float) -> tuple[Floats, Floats]:
+    """Return the principal axes, weakest first, and scales that shrink both extremes.
 
     The strongest part families of classes, and drown the differences within a family.
     The weakest hold mostly noise, and get a Wiener filter.
     """
-    variances, directions = np.linalg.eigh(rows.shape[1] * _unit_trace(rows.T @ rows))
+    variances, axes = np.linalg.eigh(rows.shape[1] * _scatter(rows))
     variances = variances.clip(1e-6)
-    scales = (1 + variances) ** -power * np.sqrt(variances / (variances + noise))
-    return directions * scales**trust
+    return axes, (1 + variances) ** -power * np.sqrt(variances / (variances + noise))
 
 
-def align(means: Floats, target: Floats, n_classes: int) -> tuple[float, Floats]:
+def align(
+    means: Floats, target: Floats, k: int, several: float, recipe: Recipe
+) -> tuple[float, Floats]:
     """Replace what the known classes share by what their target counterparts share.
 
     The target's own mean would not do, since it includes the novel classes. The
-    counterparts, a quarter of an average class for each, are found by how the classes
-    differ: across a wide gap, what they share would lead them all to the same rows.
+    counterparts, up to ``k`` rows for each, are found by how the classes differ: across
+    a wide gap, what they share would lead them all to the same rows. A class counts
+    as far as its counterparts are more like it than chance, since the target may lack it.
     """
-    shared = means.mean(axis=0)
-    k = max(len(target) // (4 * n_classes), 1)
-    counterparts = neighbours(target, k, unit_rows(means - shared)).indices
-    found = target[counterparts].mean(axis=0)
+    k = int(np.clip(len(target) // (8 * len(means)), 1, k))
+    closest = neighbours(target, k, unit_rows(means - means.mean(axis=0)))
+    evidence = (closest.sum(axis=1) / k - chance(target, recipe)).clip(0) ** 2
+    total = evidence.sum() + recipe.least_evidence
+    weights = (evidence + recipe.least_evidence / len(means)) / total
+    shared, found = weights @ means, evidence @ (links(closest) @ target) / (k * total)
     # Rows have length 1, so the more they share, the less is left to differ in.
     room = np.maximum([1 - found @ found, 1 - shared @ shared], 1e-3)
     stretch = float(np.sqrt(room[0] / room[1]))
-    return stretch, found - stretch * shared
+    # One class alone cannot show which part of it is the domain.
+    sure = several * min(2 * (1 - float(weights @ weights)), 1)
+    return stretch**sure, sure * (found - stretch * shared)
 
 
-def _unit_trace(scatter: Floats) -> Floats:
+def chance(rows: Floats, recipe: Recipe) -> float:
+    """Return a cosine that unrelated rows of this width seldom pass."""
+    return recipe.chance_deviations / rows.shape[1] ** 0.5
+
+
+def _scatter(rows: Floats) -> Floats:
+    scatter = rows.T @ rows
     return scatter / max(np.trace(scatter), 1e-3)  # Rounding is not to be magnified.

@@ -1,154 +1,131 @@
-"""Merge the fragments into a tree, around an anchor for each known class."""
+"""Merge fragments into a tree around the known classes, and score each cut of it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit
 
-from crowlib.clustering.graph import neighbours
-from crowlib.core.arrays import Floats, Ints, group_sums, unit_rows
-from crowlib.methods.crow_plus.fragments import Fragments
-from crowlib.methods.crow_plus.presence import lone_class, present_classes
-from crowlib.methods.crow_plus.recipe import Recipe
-from crowlib.methods.crow_plus.space import Space
+from crowlib.core.arrays import Floats, Ints
+from crowlib.methods.crow_plus.groups import Groups
 
-ANCHOR_NEIGHBOURS = 10
-ANCHOR_TEMPERATURE = 0.1
-LEAST_DISTANCE = 0.05
-SURPLUS, SURPLUS_ROWS = 0.12, 50
-LONE_ROWS = (
-    5  # Fewer are too noisy for `lone_class`, which would call most of them new.
-)
+STEP = 0.1  # Cuts are scored at the multiples of this affinity.
 
 
 @dataclass(frozen=True)
 class Tree:
-    """The order in which nodes merge. The nodes are the fragments, then the anchors.
-
-    A group goes by the number of its last node, and so by its anchor's if it has one.
+    """The order of the merges, and the candidate cuts.
 
     Attributes
     ----------
-    sums, weights : arrays of shape (n_nodes, d) and (n_nodes,)
-    anchored : the known class of each anchor
-    merges : array of shape (n_merges, 2), of the kept group and the absorbed one
-    costs : array of shape (n_merges,), as from `log_costs`
+    fragments : each target row's fragment
+    merges : array of shape (n_merges, 2), of the absorbed group and the kept one
+    counts : the number of groups that hold target rows, after 0, 1, ... merges
+    depths, scores : the merges before each candidate cut, and its score
     """
 
-    sums: Floats
-    weights: Floats
-    anchored: Ints
+    fragments: Ints
     n_seen: int
     merges: Ints
-    costs: Floats
+    counts: Ints
+    depths: Ints
+    scores: Floats
 
     @property
-    def n_fragments(self) -> int:
-        return len(self.weights) - len(self.anchored)
+    def best_count(self) -> int:
+        return int(self.counts[self.depths[self.scores.argmax()]])
 
-    @cached_property
-    def counts(self) -> Ints:
-        """The number of groups that hold target rows, after 0, 1, ... merges."""
-        drops = np.ones(len(self.merges), int)
-        kept, firsts = np.unique(self.merges[:, 0], return_index=True)
-        drops[firsts[kept >= self.n_fragments]] = 0  # An anchor alone is no group.
-        return self.n_fragments - np.concatenate([[0], drops.cumsum()])
-
-    def depth(self, n_clusters: int) -> int:
-        """Count the merges that can be made while ``n_clusters`` are still left."""
-        return max(int(np.sum(self.counts >= n_clusters)) - 1, 0)
-
-    def groups(self, depth: int) -> Ints:
-        """Return each node's group after that many merges."""
-        groups = np.arange(len(self.weights))
-        for kept, absorbed in self.merges[:depth][::-1].tolist():
-            groups[absorbed] = groups[kept]
-        return groups
-
-    def cut(self, n_clusters: int) -> Ints:
-        """Return each fragment's code: its known class, or a larger number."""
-        codes = np.concatenate(
-            [self.n_seen + np.arange(self.n_fragments), self.anchored]
-        )
-        groups = self.groups(self.depth(n_clusters))[: self.n_fragments]
-        return close_gaps(codes[groups], self.n_seen)
+    def cut(self, count: int) -> Ints:
+        """Return each row's code: its known class, or a larger number."""
+        first = int(self.fragments.max()) + 1
+        codes = np.roll(np.arange(first + self.n_seen), first)
+        depth = max(np.count_nonzero(self.counts >= count) - 1, 0)
+        for absorbed, kept in self.merges[:depth][::-1].tolist():
+            codes[absorbed] = codes[kept]
+        used = np.union1d(codes[:first], np.arange(self.n_seen))
+        return np.searchsorted(used, codes[self.fragments])
 
 
-def close_gaps(codes: Ints, n_seen: int) -> Ints:
-    """Number the novel classes from ``n_seen`` on, without gaps."""
-    return np.searchsorted(np.union1d(codes, np.arange(n_seen)), codes)
+def grow_tree(groups: Groups, fragments: Ints) -> Tree:
+    """Make the best merge until none is left. Two anchors never join."""
+    first, total = groups.first, len(groups.alive)
+    pairs = np.full((total, total), -np.inf, np.float32)
+    between_known = pairs[first:, first:].copy()
 
+    def rescore(group: int) -> None:
+        scores = groups.affinities(group)
+        if group >= first:
+            between_known[group - first] = scores[first:]
+            between_known[:, group - first] = scores[first:]
+            scores[first:] = -np.inf
+        pairs[group] = pairs[:, group] = scores
 
-def known_in_target(space: Space, fragments: Fragments, recipe: Recipe) -> Ints:
-    """List the known classes that deserve an anchor."""
-    sums = group_sums(space.target, fragments.rough_clusters, fragments.n_classes)
-    cosines = unit_rows(sums) @ space.classes.T
-    if len(cosines) == 1 and len(space.target) >= LONE_ROWS:
-        return lone_class(cosines[0], space.classes)
-    # The more known classes there are for each cluster, the better one fits by chance.
-    surplus = np.log(max(len(space.classes) / len(cosines), 1))
-    trust = min(len(space.target) / SURPLUS_ROWS, 1)
-    return present_classes(cosines, recipe.presence + SURPLUS * trust * surplus)
-
-
-def grow_tree(
-    space: Space, fragments: Fragments, anchored: Ints, recipe: Recipe
-) -> Tree:
-    """Merge the fragments, with an anchor for each of the given known classes.
-
-    An anchor lies among the target rows that are nearest to its class's source rows.
-    """
-    votes = neighbours(space.target, ANCHOR_NEIGHBOURS, space.source)
-    cosines = votes.data.reshape(len(space.source), -1)
-    votes.data = softmax(cosines / ANCHOR_TEMPERATURE, axis=1).ravel()
-    n_seen = len(space.classes)
-    anchors = unit_rows(group_sums(votes @ fragments.smoothed, space.labels, n_seen))
-    weight = recipe.anchor_weight * fragments.class_size
-    sums = np.vstack([fragments.smoothed_sums, weight * anchors[anchored]])
-    weights = np.concatenate([fragments.sizes, np.full(len(anchored), weight)])
-    merges, costs = agglomerate(sums, weights, len(anchored), recipe.size_power)
-    return Tree(sums, weights, anchored, n_seen, merges, costs)
-
-
-def log_costs(cosines: Floats, weights: Floats, others: Floats, power: float) -> Floats:
-    """Return the log of the cost of merging groups: their distance times their size."""
-    distances = np.maximum(1 - cosines, 0) + LEAST_DISTANCE
-    return np.log(distances) - power * np.log(1 / weights + 1 / others)
-
-
-def agglomerate(
-    sums: Floats, weights: Floats, n_anchors: int, power: float
-) -> tuple[Ints, Floats]:
-    """Make the cheapest merge until none is left. The last nodes never join each other."""
-    products, weights = (sums @ sums.T).astype(float), weights.astype(float)
-    lengths = np.sqrt(products.diagonal().clip(1e-12))
-    is_anchor = np.arange(len(sums)) >= len(sums) - n_anchors
-    alive = np.ones(len(sums), bool)
-
-    def costs_of(group: int) -> Floats:
-        cosines = products[group] / lengths / lengths[group]
-        costs = log_costs(cosines, weights, weights[group], power)
-        costs[~alive | (is_anchor & is_anchor[group])] = costs[group] = np.inf
-        return costs
-
-    costs = np.stack([costs_of(group) for group in range(len(sums))])
-    partners, least = costs.argmin(axis=1), costs.min(axis=1)
-    merges, paid = [], []
-    while np.isfinite(least[group := least.argmin()]):
-        absorbed, kept = sorted((group, partners[group]))
-        merges.append((kept, absorbed))
-        paid.append(least[group])
-        products[kept] += products[absorbed]
-        products[:, kept] += products[:, absorbed]
-        lengths[kept] = np.sqrt(max(products[kept, kept], 1e-12))
-        weights[kept] += weights[absorbed]
-        alive[absorbed] = False
-        costs[kept] = costs[:, kept] = costs_of(kept)
-        costs[:, absorbed] = least[absorbed] = np.inf
-        stale = (partners == kept) | (partners == absorbed) | (costs[kept] < least)
+    for group in np.flatnonzero(groups.alive).tolist():
+        rescore(group)
+    partners, best = pairs.argmax(axis=1), pairs.max(axis=1)
+    merges: list[tuple[int, int]] = []
+    counts, cuts = [first], []
+    level = STEP * np.ceil(max(best.max(), 2) / STEP)
+    while True:
+        group = int(best.argmax())
+        if best[group] <= level:
+            # This cut stands for every threshold down to the next merge's affinity.
+            levels = level - STEP * np.arange(min(level - best[group], 10) // STEP + 1)
+            cuts.append((len(merges), score_cut(groups, between_known, levels).max()))
+            level = levels[-1] - STEP
+        if np.isinf(best[group]):
+            break
+        absorbed, kept = sorted((group, int(partners[group])))
+        merges.append((absorbed, kept))
+        counts.append(counts[-1] - bool(groups.sizes[kept]))
+        groups.merge(absorbed, kept)
+        rescore(kept)
+        pairs[:, absorbed] = best[absorbed] = -np.inf
+        stale = (partners == absorbed) | (partners == kept) | (pairs[kept] > best)
         stale[kept] = True
-        stale &= alive
-        partners[stale] = costs[stale].argmin(axis=1)
-        least[stale] = costs[stale, partners[stale]]
-    return np.array(merges, int).reshape(-1, 2), np.array(paid)
+        stale &= groups.alive
+        partners[stale] = pairs[stale].argmax(axis=1)
+        best[stale] = pairs[stale, partners[stale]]
+    depths, scores = map(np.array, zip(*cuts, strict=True))
+    order = np.array(merges, int).reshape(-1, 2)
+    return Tree(fragments, total - first, order, np.array(counts), depths, scores)
+
+
+def score_cut(groups: Groups, between_known: Floats, levels: Floats) -> Floats:
+    """Score the groups as the classes, for each threshold that would leave them so.
+
+    The known classes stand for all: the threshold should lie a margin above their
+    affinities to each other, they should hold their own examples, and the new classes
+    should be about as large. A cut gains by standing for a wide range of thresholds.
+    """
+    recipe, first, sizes = groups.recipe, groups.first, groups.sizes
+    closest = between_known.max(axis=1, initial=-np.inf)
+    usable = np.isfinite(closest)
+    closest, weights = closest[usable], np.sqrt(sizes[first:][usable] + 1)
+    if (
+        not usable.any()
+    ):  # Two typical groups stand in, as alike as neighbours tend to be.
+        size = np.exp(_log_size(sizes))
+        closeness = (2 / size) ** recipe.size_weight / (2 * size) ** recipe.total_weight
+        closest, weights = (
+            np.log([closeness / (1 - recipe.distinct_cosine)]),
+            np.ones(1),
+        )
+    gaps, weights = levels[:, None] - closest, weights / weights.sum()
+    scores = -((gaps @ weights - recipe.margin) ** 2)
+    scores -= recipe.confusion_weight * expit(-gaps / recipe.confusion_width) @ weights
+    lasting = np.ptp((gaps @ weights).clip(0)) - recipe.usual_persistence
+    scores += recipe.persistence_weight * max(lasting, 0)
+    if len(between_known):
+        scores += recipe.recall_weight * groups.landings[first:].diagonal().mean()
+    if sizes[:first].any() and sizes[first:].any():
+        imbalance = _log_size(sizes[:first]) - _log_size(sizes[first:])
+        enough = min(sizes[:first].sum() / sizes.sum() / recipe.balance_share, 1)
+        scores -= (
+            recipe.balance_weight * enough * min(abs(imbalance), recipe.most_imbalance)
+        )
+    return scores
+
+
+def _log_size(sizes: Floats) -> float:
+    """Average over rows the log size of the row's group."""
+    return float(sizes @ np.log1p(sizes) / sizes.sum())

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from crowlib.clustering.graph import neighbours
+from crowlib.clustering.graph import smooth
 from crowlib.core.arrays import Bools, Floats, Ints, group_means, unit_rows
 from crowlib.core.vocabulary import Vocabulary
-from crowlib.methods.crow_plus.fragments import MAX_NEIGHBOURS
-from crowlib.methods.crow_plus.sample import sample_target
-from crowlib.methods.grouping import unlabelled_space
+from crowlib.methods.crow_plus.recipe import RECIPE
+from crowlib.methods.crow_plus.sample import sample_size, sample_target
+from crowlib.methods.crow_plus.space import fit_space
 from crowlib.methods.naming.suggestions import MARGIN, discounted
 
-CLASSES_PER_NAME = 2  # A first guess, which only sizes neighbourhoods and cores.
+CLASSES_PER_NAME = 2  # A first guess, which only sizes the sample and the cores.
 CORE_SHARE = 1 / 4  # Of an average class: the images that a name suits best.
 # An image counts less for a name by this share of its soft maximum over all names.
 RIVALRY, TEMPERATURE = 0.5, 0.2
@@ -43,7 +43,7 @@ class Examples:
 def examples_from_names(names: Vocabulary, target: Floats, seed: int) -> Examples:
     """Stand in for a source. A name that suits no image is its own example, like none."""
     rng = np.random.default_rng(seed)
-    rows = sample_target(target, CLASSES_PER_NAME * len(names.names), rng)
+    rows = sample_target(target, sample_size(CLASSES_PER_NAME * len(names.names)), rng)
     leads = _smoothed(rows @ (names.embeddings - names.generic).T, rows)
     cores = _cores(discounted(leads))
     best, drawn = _on_cores(leads, cores), rng.permutation(cores)[:MAX_EXAMPLES]
@@ -65,9 +65,10 @@ def examples_beside_images(
     its name. Names such as ``007`` or ``item 7`` are not used.
     """
     means, rng = unit_rows(group_means(source, labels)), np.random.default_rng(seed)
-    rows = sample_target(target, CLASSES_PER_NAME * len(means), rng)
+    rows = sample_target(target, sample_size(CLASSES_PER_NAME * len(means)), rng)
     meanings, looks = names.embeddings - names.generic, means - means.mean(axis=0)
-    by_name, by_look = (_smoothed(rows @ each.T, rows) for each in (meanings, looks))
+    both = _smoothed(rows @ np.vstack([meanings, looks]).T, rows)
+    by_name, by_look = np.hsplit(both, 2)
     likeness = by_look - by_look.mean(axis=0)
     likeness = likeness / max(likeness.std(), 1e-6)
     scores = (discounted(by_name) + likeness) / 2
@@ -99,11 +100,8 @@ def _describe(names: Vocabulary, means: Floats) -> Bools:
 
 def _smoothed(scores: Floats, rows: Floats) -> Floats:
     """Average each row's scores with its neighbours', which mostly show the same thing."""
-    size = _class_size(scores)
-    if not (k := int(min(2 * size**0.5, size / 2, MAX_NEIGHBOURS))):
-        return scores
-    closest = neighbours(unlabelled_space(rows).target, k).indices.reshape(len(rows), k)
-    return (scores + sum(scores[column] for column in closest.T)) / (k + 1)
+    space = fit_space(rows[:0], np.zeros(0, np.int64), rows, RECIPE)
+    return smooth(space.graph, scores, RECIPE.smoothing)
 
 
 def _cores(scores: Floats) -> Ints:

@@ -31,7 +31,7 @@ class Pictures:
     """
 
     def __init__(self, state: State, project: Path, cache: Path) -> None:
-        self._images, self._found, self._cache = state.images, state.found, cache
+        self._images, self._cache = state.images, cache
         self._scales = state.scales
         self._roots, folders = find_folders(state, project), state.folders
         spare = state.images.earlier_file != ""
@@ -47,9 +47,9 @@ class Pictures:
             if not root
         ]
         self.any_found = any(self._roots.values())
-        self._source = find_folder(
-            project, state.found.example_folder, state.found.example_files
-        )
+        # The suspect examples are numbered after the others.
+        self._files = state.found.example_files + [s[0] for s in state.found.suspects]
+        self._source = find_folder(project, state.found.example_folder, self._files)
         self.examples = _typical_first(state.found) if self._source else {}
 
     def image(self, row: int, size: str) -> bytes:
@@ -64,9 +64,9 @@ class Pictures:
 
     def example(self, row: int, size: str) -> bytes:
         """Render one of the source's examples, or raise `UnreadableImage`."""
-        if not 0 <= row < len(self._found.example_files):
+        if not 0 <= row < len(self._files):
             raise UnreadableImage("no such example")
-        return self._rendered(self._source, self._found.example_files[row], size)
+        return self._rendered(self._source, self._files[row], size)
 
     def _rendered(
         self, root: Path | None, file: str, size: str, row: int | None = None

@@ -23,6 +23,7 @@ from crowlib.project.browse.summaries import (
     ImageSummary,
     SpotCheck,
     StepSummary,
+    Suspect,
 )
 from crowlib.project.learning import Labeller
 from crowlib.project.steps import reversal, spot_check
@@ -142,6 +143,12 @@ class Snapshot:
         parts = np.flatnonzero(state.merged == self._now(number)).tolist()
         rows = [row for part in parts for row in examples.get(part, [])][:EXAMPLES]
         return [Example(row, printable(state.found.example_files[row])) for row in rows]
+
+    def suspects(self) -> list[Suspect]:
+        """List the examples whose labels looked wrong to the discovery."""
+        found = self._state.found
+        numbered = enumerate(found.suspects, len(found.example_files))
+        return [Suspect(row, *map(printable, texts)) for row, texts in numbered]
 
     def images(self, rows: Sequence[int]) -> list[ImageSummary]:
         state, images = self._state, self._state.images

@@ -49,6 +49,14 @@ class Example:
 
 
 @dataclass(frozen=True)
+class Suspect(Example):
+    """An example that looks more like the class ``likelier`` than like its ``label``."""
+
+    label: str
+    likelier: str
+
+
+@dataclass(frozen=True)
 class StepSummary:
     """A step, with a few of the images that it answered.
 

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from crowlib.core.arrays import Floats, Ints, group_sums, unit_rows
+from crowlib.core.arrays import Floats, Ints
 from crowlib.core.names import novel_names
 from crowlib.core.wording import counted
 from crowlib.features.embedder import Embedded
+from crowlib.methods.crow_plus.discovery import discover
+from crowlib.methods.crow_plus.sample import sample_source
 from crowlib.methods.learning.duplicates import find_originals
-from crowlib.methods.learning.newcomers import find_newcomers
 from crowlib.methods.model import label_images
 from crowlib.project.discovery.images import (
     distinct_paths,
@@ -24,8 +25,7 @@ from crowlib.project.inputs.target import (
     encode_new,
     list_target,
 )
-from crowlib.project.learned_model import learned_model
-from crowlib.project.learning import embedded
+from crowlib.project.learned_model import Learned, learned_model
 from crowlib.project.session import Session
 from crowlib.project.steps import spot_check
 from crowlib.project.steps.decisions import add_classes
@@ -39,6 +39,8 @@ from crowlib.project.store.locations import (
 )
 from crowlib.project.store.state import Discovery, State
 from crowlib.project.store.tables import UNSEEN, Folders
+
+LEAST_CLASS = 3  # Fewer pictures make no new class.
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,8 @@ def _step(
         )
         images.file[:], images.folder[:] = arriving[len(left) :], place
         images.batch[:] = old.batch.max() + 1
-        assignments.taught[:] = UNSEEN
+        # The learner has a say in the others, but leaves the new classes whole.
+        assignments.taught[guesses < len(state.classes)] = UNSEEN
         rows = change.append(state, "images", images).tolist()
         change.append(state, "assignments", assignments)
         change.set("images", np.arange(len(originals)), original=originals)
@@ -188,21 +191,23 @@ def _label(state: State, features: Floats, originals: Ints) -> tuple[Ints, Float
     guesses[copied < len(labels)] = labels[copied[copied < len(labels)]]
     # Only the first of a picture's copies has a say, and the others follow it.
     firsts = np.flatnonzero(copied == len(labels) + np.arange(len(copied)))
-    points, earlier = embedded(state, features[firsts]), learned.features
-    numbers = np.full(len(originals), -1)
-    numbers[len(labels) + firsts] = find_newcomers(
-        features[firsts], points, earlier, embedded(state, earlier), learned.codes
-    )
-    rows = np.flatnonzero(numbers[copied] >= 0)
-    found, n_new = numbers[copied][rows], int(numbers.max()) + 1
-    if n_new:
-        means = unit_rows(group_sums(embedded(state, features[rows]), found, n_new))
-        old = learned.model.classifier
-        owners = np.concatenate([old.owners, old.n_codes + np.arange(n_new)])
-        wider = replace(
-            old, prototypes=np.vstack([old.prototypes, means]), owners=owners
-        )
-        chances = wider.probabilities(features[rows])
-        confidence[rows] = chances[np.arange(len(rows)), old.n_codes + found]
-        guesses[rows] = len(state.classes) + found
-    return guesses, confidence, n_new
+    numbers, sureness = np.full(len(originals), -1), np.zeros(len(originals))
+    rows = len(labels) + firsts
+    numbers[rows], sureness[rows] = _new_classes(learned, features[firsts])
+    new = numbers[copied] >= 0
+    guesses[new] = len(state.classes) + numbers[copied][new]
+    confidence[new] = sureness[copied][new]
+    return guesses, confidence, max(int(numbers.max()) + 1, 0)
+
+
+def _new_classes(learned: Learned, features: Floats) -> tuple[Ints, Floats]:
+    """Discover with the project's labels as the source; give each row's confidence too.
+
+    The new classes are numbered from 0, largest first, and other rows are negative.
+    """
+    if len(features) < LEAST_CLASS:
+        return np.full(len(features), -1), np.zeros(len(features))
+    sample = sample_source(learned.codes, np.random.default_rng(0))
+    found = discover(learned.features[sample], learned.codes[sample], features)
+    large = np.bincount(found.labels)[found.labels] >= LEAST_CLASS
+    return np.where(large, found.labels - len(learned.classes), -1), found.confidence

@@ -11,7 +11,6 @@ from crowlib.core.defaults import METHOD
 from crowlib.core.devices import resolve_device
 from crowlib.features.embedder import Embedded, Embedder
 from crowlib.methods.fitting import check_class_count, fit_method
-from crowlib.methods.grouping import group_images
 from crowlib.methods.settings import Settings
 from crowlib.project.discovery.options import Options
 from crowlib.project.inputs.names import Naming
@@ -54,21 +53,26 @@ def find_classes(
             listed.features is not None or labelled.features is not None
         ):
             check_given(target.features, source.features, codes, "SOURCE")
-        problem = source.features, codes, target.features
-        if options.method == METHOD:  # The paper's method stays as it was published.
-            rows, row_codes, helped = naming.strengthened(names, *problem, options.seed)
-            problem = rows, row_codes, target.features
-        fit = fit_method(
-            options.method,
-            *problem,
-            n_classes=options.n_classes,
-            seed=options.seed,
-            settings=Settings(),
-            device=resolve_device(options.device),
-        )
     else:
         source = replace(source, features=target.features[:0])
-        fit = group_images(target.features, options.n_classes, options.seed)
+    problem = source.features, codes, target.features
+    if (
+        names and options.method == METHOD
+    ):  # The paper's method stays as it was published.
+        rows, row_codes, helped = naming.strengthened(names, *problem, options.seed)
+        problem = rows, row_codes, target.features
+    fit = fit_method(
+        options.method,
+        *problem,
+        n_classes=options.n_classes,
+        seed=options.seed,
+        settings=Settings(),
+        device=resolve_device(options.device),
+        known_only=options.known_only,
+    )
+    # Examples that were found from names are not the user's.
+    n_given = 0 if labelled.names else len(codes)
+    fit = replace(fit, suspects={r: c for r, c in fit.suspects.items() if r < n_given})
     # Source paths are given in full, which tells them from the target's relative ones.
     unused = labelled.unlabelled | source.skipped
     skipped = {posixpath.join(source.files.root, p): why for p, why in unused.items()}

@@ -12,6 +12,7 @@ from crowlib.data.class_folders import ClassLevel
 class Options:
     method: str = METHOD
     n_classes: int | None = None
+    known_only: bool = False
     seed: int = 0
     class_level: ClassLevel | None = None
     vocabulary: Path | None = None

@@ -220,7 +220,8 @@ def _restart(
     new = new_images(
         paths, identities, target.features, guesses, said.confidence, said.novelty
     )
-    sample = sample_source(found.source_labels, np.random.default_rng(0))
+    sound = np.delete(np.arange(len(found.source_labels)), list(fit.suspects))
+    sample = sound[sample_source(found.source_labels[sound], np.random.default_rng(0))]
     given = found.given and found.given[0]
     discovery = Discovery(
         replace(model, vocabulary=found.vocabulary),
@@ -230,7 +231,8 @@ def _restart(
         source=describe_folder(given.resolve(), out) if given else [],
         example_folder=describe_folder(source.files.root, out),
         example_files=[] if found.from_names else source.files.take(sample).paths,
-        doubts=[doubt.reason for doubt in fit.doubts],
+        doubts=[doubt.explain(link.names) for doubt in fit.doubts],
+        suspects=[*map(list, found.suspects)],
     )
     place = describe_folder(target.files.root, out)
     found = replace(

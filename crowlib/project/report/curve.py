@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crowlib.methods.class_count import CountEstimate
+from crowlib.methods.base import CountEstimate
 
 LEFT, RIGHT, TOP, BOTTOM = 2, 97, 36, 200
 MAX_TICKS = 6

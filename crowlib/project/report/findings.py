@@ -82,6 +82,15 @@ class Findings:
         ]
 
     @cached_property
+    def suspects(self) -> list[tuple[str, str, str]]:
+        """Each example whose label looks wrong: its path, that label and a likelier one."""
+        paths, labels = self.source.files.paths, self.source_labels
+        return [
+            (paths[row], self.names[labels[row]], self.names[code])
+            for row, code in self.fit.suspects.items()
+        ]
+
+    @cached_property
     def source_sizes(self) -> Ints:
         return np.bincount(self.source_labels)
 

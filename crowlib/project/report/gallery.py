@@ -14,6 +14,7 @@ from crowlib.project.report.thumbnails import thumbnails
 # With thumbnails.MAX_BYTES, these hold the pictures to 13 MB of the page.
 MAX_PICTURES = 2400
 MAX_CARDS = 600
+MAX_SUSPECTS = 60
 ROW_LENGTH = 10
 ALIKE_COSINE = 0.999
 
@@ -52,9 +53,23 @@ def make_cards(found: Findings, cache: Path) -> list[Card]:
     return [_card(found, code, length, cache) for code in codes]
 
 
+def suspect_pictures(found: Findings, cache: Path) -> list[tuple[Picture, str, str]]:
+    """The examples whose labels look wrong, with that label and a likelier one.
+
+    All are listed, but only the first get a thumbnail.
+    """
+    rows = list(found.fit.suspects)
+    pictures = _pictures(found.source, rows[:MAX_SUSPECTS], None, cache)
+    pictures += [
+        Picture(None, shareable(s[0]), None) for s in found.suspects[MAX_SUSPECTS:]
+    ]
+    return [(p, s[1], s[2]) for p, s in zip(pictures, found.suspects, strict=True)]
+
+
 def _card(found: Findings, code: int, length: int, cache: Path) -> Card:
     source, target, confidence = found.source, found.target, found.fit.confidence
     labelled = np.flatnonzero((found.source_labels == code) & (not found.from_names))
+    labelled = np.setdiff1d(labelled, list(found.fit.suspects))
     order = np.argsort(-found.source_typicality[labelled], kind="stable")
     n_examples = max(1, round(0.3 * length)) if len(labelled) else 0
     examples = _distinct(source.features, labelled[order], n_examples)

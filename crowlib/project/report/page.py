@@ -16,7 +16,7 @@ from crowlib.project.report import scatter, summary
 from crowlib.project.report.confusion import confused_pairs
 from crowlib.project.report.curve import make_curve
 from crowlib.project.report.findings import Findings
-from crowlib.project.report.gallery import make_cards
+from crowlib.project.report.gallery import make_cards, suspect_pictures
 
 MAX_SKIPPED = 200
 GOLDEN_ANGLE = 137.5
@@ -36,6 +36,8 @@ def write_report(path: Path, found: Findings, out: Path, cache: Path) -> None:
         has_pictures=any(picture.address for card in cards for picture in card.typical),
         doubts=summary.doubts(found),
         cautions=summary.cautions(found),
+        about_suspects=summary.about_suspects(found),
+        suspects=suspect_pictures(found, cache),
         known=[card for card in cards if card.code < found.n_known],
         novel=[card for card in cards if card.code >= found.n_known],
         pairs=confused_pairs(found, cards),

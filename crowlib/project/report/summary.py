@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from crowlib.core.copies import first_copies
+from crowlib.core.defaults import METHOD
 from crowlib.core.errors import listing
 from crowlib.core.names import is_novel_name, novel_names
 from crowlib.core.paths import shareable
@@ -16,6 +17,7 @@ from crowlib.project.report.findings import Findings
 FEW_EXAMPLES = 3
 FEW_MEMBERS = 3
 LISTED_SUGGESTIONS = 50
+LISTED_SUSPECTS = 20
 
 
 def headline(found: Findings) -> str:
@@ -23,6 +25,8 @@ def headline(found: Findings) -> str:
         images = counted(len(found.target.files), "image")
         return f"{counted(found.n_novel, 'group')} among {images}"
     among = f"among {counted(len(found.target.files), 'image')}"
+    if found.fit.known_only:
+        return f"Sorted {counted(len(found.target.files), 'image')} into your classes"
     if not found.n_novel and found.fit.doubts:
         return f"No new class {among}, but some may have been missed"
     if not found.n_novel:
@@ -46,6 +50,8 @@ def outcome(found: Findings) -> list[str]:
             span = listing(names, 3)  # They have kept their names from an earlier run.
         new = counted(found.n_novel, "new class")
         lines.append(f"{counted(int(novel.sum()), 'image')} formed {new}, {span}.")
+    if found.fit.known_only:
+        return [*lines, "With --known-only, no new class was looked for."]
     how = "an estimated" if found.fit.estimate else "the given"
     start = f"Clustering started from {how} {counted(found.fit.n_classes, 'class')}"
     used = np.count_nonzero(found.sizes)
@@ -73,9 +79,31 @@ def suggestions(found: Findings) -> list[str]:
     return ["Suggested names, which are guesses until you accept one:", *lines]
 
 
+def about_suspects(found: Findings) -> str:
+    """What became of the examples whose labels look wrong, and what to do."""
+    n = len(found.suspects)
+    left_out = ", so crow did not learn from " + ("it" if n == 1 else "them")
+    return (
+        f"{counted(n, 'example')} may have the wrong label"
+        f"{left_out if found.method == METHOD else ''}. Correct any mistake in SOURCE, "
+        "and run crow discover again."
+    )
+
+
+def suspects(found: Findings) -> list[str]:
+    """A list of the examples whose labels look wrong."""
+    lines = [
+        f'  {shareable(path)}: labelled "{label}", but looks like "{likelier}"'
+        for path, label, likelier in found.suspects[:LISTED_SUSPECTS]
+    ]
+    if more := len(found.suspects) - len(lines):
+        lines.append(f"  and {more} more, in the report")
+    return lines
+
+
 def doubts(found: Findings) -> list[str]:
     """Why the result as a whole is unsure, and what to do about it."""
-    return [doubt.text("--classes") for doubt in found.fit.doubts]
+    return [doubt.text("--classes", found.names) for doubt in found.fit.doubts]
 
 
 def cautions(found: Findings) -> list[str]:

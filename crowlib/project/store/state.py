@@ -29,6 +29,8 @@ class Discovery:
     example_folder, example_files : the examples' folder in the same two ways, and each
         one's path there
     doubts : why the discovery was unsure of its result, if it was
+    suspects : for each example whose label looks wrong, its path, that label and the
+        class that it seems to show. They are not among ``examples``.
     """
 
     model: Model
@@ -39,6 +41,7 @@ class Discovery:
     example_folder: list[str] = field(default_factory=list)
     example_files: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    suspects: list[list[str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ import { counted, number, percent } from "../core/words.js";
 import { note } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { proposalBar } from "../parts/moves.js";
+import { picture } from "../parts/picture.js";
 import { countUnconfirmed, GOOD_ENOUGH, progress, tally } from "../parts/progress.js";
 import { classList } from "./class-list.js";
 
@@ -17,7 +18,7 @@ export async function homeView({ signal, memory }) {
   const proposal = await proposalBar(signal);
   return [
     live("section.summary", summary, signal),
-    live("div", () => [doubts(), lostPictures()], signal),
+    live("div", () => [doubts(), suspects(), lostPictures()], signal),
     classList(signal, memory),
     proposal,
   ];
@@ -108,6 +109,21 @@ function doubts() {
     " so look through every class.",
   );
   return reasons.length > 0 && note(h("details", summary, reasons));
+}
+
+function suspects() {
+  const { suspects: listed, n_suspects: count } = store.project;
+  if (!count) return null;
+  const item = ({ id, path, label, likelier }) => {
+    const words = ["Labelled ", h("strong", label), ", but looks like ", h("strong", likelier)];
+    const shown = store.project.has_pictures && picture(id, { path, kind: "example" });
+    return h("li", shown, h("span", words, h("small", path)));
+  };
+  const title = h("strong", `${counted(count, "example")} may have the wrong label.`);
+  const advice = h("p", "Correct any mistake among your examples, and run crow discover again.");
+  const more = count > listed.length && h("p", "The report lists the others.");
+  const list = h("ul.suspects", listed.map(item));
+  return note(h("details", h("summary", title), advice, list, more));
 }
 
 function lostPictures() {
