@@ -182,3 +182,10 @@ def test_random_steps_agree_with_a_simple_model(project, seed):
         ]
     assert_frame_equal(Project(project.folder).table(), project.table())
     assert list(project.history().step[1:]) == [number for number, *_ in taken]
+
+
+def test_an_answer_whose_followers_were_merged_is_not_half_undone(project):
+    project.label({"dog-0.png": "cat"})
+    project.merge(["bee"], into="cat")
+    with pytest.raises(CrowError, match="a later step builds on this one: merge"):
+        project.undo(1)

@@ -48,6 +48,7 @@ def reverse(store: Store, step: int) -> Step:
     }
     later = {number: decisions[number][0] for number in standing if number > step}
     _refuse_if_built_on(state, step, decisions[step], later)
+    _refuse_if_followers_are_held(store, step, later)
     # Taking back what taught nothing leaves the labels, and an open spot check, alone.
     rows = decisions[step][0].written("assignments", "answer")[0]
     of_check = spot_check.is_current(state) and np.isin(rows, state.sample.image).all()
@@ -123,10 +124,27 @@ def _refuse_if_built_on(
             parts = kinds[number] in ("split", "swap")
             built_on = np.isin(ours, theirs).any() & parts
         if built_on:
-            raise CrowError(
-                f"a later step builds on this one: {state.steps.summary[number]}. "
-                "Undo that first."
-            )
+            raise _built_on(state, number)
+
+
+def _refuse_if_followers_are_held(
+    store: Store, step: int, later: dict[int, Change]
+) -> None:
+    """A merge or a split fixes its images in their class, even those that only followed."""
+    learned = _since_discovery(store.state)[step][1:]
+    moved = [
+        store.read_change(n)[0].written("assignments", "label")[0] for n in learned
+    ]
+    for number, other in reversed(later.items()):
+        held = other.written("assignments", "guess")[0]
+        if any(np.isin(rows, held).any() for rows in moved):
+            raise _built_on(store.state, number)
+
+
+def _built_on(state: Tables, later: int) -> CrowError:
+    return CrowError(
+        f"a later step builds on this one: {state.steps.summary[later]}. Undo that first."
+    )
 
 
 def _refuse_if_pointless(change: Change) -> None:
