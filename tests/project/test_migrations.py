@@ -200,3 +200,4 @@ def test_a_repair_finds_the_images_of_every_batch(tmp_path, monkeypatch):
     (tmp_path / "out/project.db").unlink()
     repaired = Project("out", cache="cache")
     assert repaired.files() == files and len(repaired.ask(20)) == 10
+    assert repaired.snapshot().pictures.image(0, "small")

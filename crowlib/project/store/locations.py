@@ -30,7 +30,8 @@ def find_folder(
     project: Path, described: Sequence[str], files: Iterable[str]
 ) -> Path | None:
     """Find the place that holds the most of the files, if any does."""
-    files, candidates = list(files), dict.fromkeys(places(project, described))
+    files = list(files)
+    candidates = dict.fromkeys(places(project, described) if files else ())
     found = [p for p in candidates if any(is_file(p / file) for file in files)]
     if len(found) > 1:  # A new folder may have taken the name of one that has moved.
         found.sort(key=lambda place: -sum(is_file(place / file) for file in files))
