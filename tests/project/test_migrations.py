@@ -201,3 +201,19 @@ def test_a_repair_finds_the_images_of_every_batch(tmp_path, monkeypatch):
     repaired = Project("out", cache="cache")
     assert repaired.files() == files and len(repaired.ask(20)) == 10
     assert repaired.snapshot().pictures.image(0, "small")
+
+
+def test_format_2_opens_whole(tmp_path):
+    folder = released("format-2", tmp_path)
+    before, project = shown(folder), Project(folder)
+    assert labels(project) == before and len(confirmed(project)) == 5
+    assert " ".join(project.history().kind) == (
+        "discover label add rename apart split audit label"
+    )
+    assert (project.accuracy().checked, project.last_export()["split"]) == (3, "50/50")
+    with closing(sqlite3.connect(folder / "project.db")) as sql:
+        assert len(read_draw(sql, [0.5, 0.5]).sides) == 87
+    assert project.redo() == 'label 1 image as "fox"'
+    while len(project.history()) > 1:
+        project.undo()
+    assert len(labels(project)) == 72 and not confirmed(project)
