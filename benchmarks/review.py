@@ -1,6 +1,6 @@
 """Count the answers that a simulated person must give, beside a scikit-learn baseline.
 
-    python benchmarks/review.py DATA [PROBLEM ...] [--plot FILE.png]
+    python benchmarks/review.py DATA [PROBLEM ...] [--plot FILE.png] [--record]
 
 DATA is the folder of features that `problems.py` reads. After discovery with the defaults,
 the person names ten images a round, until the share of right names reaches a goal.
@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from measurements import Table
 from problems import PROBLEMS, Problem
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
@@ -21,11 +22,22 @@ from crowlib.project.api import Project
 from crowlib.project.discovery.options import Options
 from crowlib.project.discovery.run import discover
 
+SPECIALISTS = ["plankton", "plant-disease", "steel-defects", "waste"]
 SEEDS = (0, 1)
 ROUND = 10
 SHOPS_GOAL = 0.95
 SHORTFALL = 0.03
 AUDITS, AUDIT_SIZE, AUDIT_EVERY = 20, 50, 10  # Audits after every so many rounds.
+
+
+def arguments(about: str, problems: list[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("problems", nargs="*", default=problems)
+    parser.add_argument(
+        "--record", action="store_true", help="keep the figures in measured/"
+    )
+    return parser
 
 
 def start_project(problem: Problem, folder: Path) -> Project:
@@ -60,28 +72,32 @@ def review(problem: Problem, covered: list[bool]) -> Iterator[float]:
             paths = project.ask(ROUND)
 
 
-def regress(problem: Problem, asked: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """Return whether the baseline gets each image right, and its margin."""
+def regress(
+    problem: Problem, asked: list[int], answers: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, LogisticRegression]:
+    """Return whether the baseline gets each image right, its margins, and itself."""
     features = np.vstack([problem.source, problem.target[asked]])
-    labels = np.concatenate([problem.labels, problem.truth[asked]])
+    labels = np.concatenate([problem.labels, answers[asked]])
     model = LogisticRegression(C=100, max_iter=200)
     with warnings.catch_warnings(action="ignore"):  # Of few examples for each class.
         shares = model.fit(features, labels).predict_proba(problem.target)
-    right = model.classes_[shares.argmax(axis=1)] == problem.truth
+    found = model.classes_[shares.argmax(axis=1)]
     margins = np.diff(np.sort(shares)[:, -2:])[:, 0]
-    right[asked], margins[asked] = True, np.inf
-    return right, margins
+    found[asked], margins[asked] = answers[asked], np.inf
+    return found == problem.truth, margins, model
 
 
-def baseline(problem: Problem, seed: int) -> Iterator[float]:
+def baseline(
+    problem: Problem, seed: int, answers: np.ndarray
+) -> Iterator[tuple[np.ndarray, LogisticRegression]]:
     """Ask for the image nearest each K-means centre, and then for the smallest margins."""
     distances = KMeans(problem.n_classes, random_state=seed).fit_transform(
         problem.target
     )
     centres, asked = distances.argmin(axis=0).tolist(), list[int]()
     while True:
-        right, margins = regress(problem, asked)
-        yield float(right.mean())
+        right, margins, model = regress(problem, asked, answers)
+        yield right, model
         queue = dict.fromkeys([*asked, *centres, *np.argsort(margins).tolist()])
         asked = list(queue)[: len(asked) + ROUND]
 
@@ -91,7 +107,7 @@ def goals(name: str, problem: Problem) -> list[float]:
     if name == "shops":
         return [SHOPS_GOAL]
     half = len(problem.target) // 2
-    right = regress(problem, list(range(half)))[0]
+    right = regress(problem, list(range(half)), problem.truth)[0]
     return [right[half:].mean() - SHORTFALL, right.mean() - SHORTFALL]
 
 
@@ -120,16 +136,12 @@ def plot(curves: dict[str, dict[str, list[np.ndarray]]], file: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument(
-        "problems", nargs="*", default=["shops", "shops-coarse", "catalogue", "tiny"]
-    )
+    parser = arguments(__doc__, ["shops", "shops-coarse", "catalogue", "tiny"])
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     curves: dict[str, dict[str, list[np.ndarray]]] = {}
     covered: list[bool] = []
-    print("| Problem | Goal | Baseline | crow | Ratio |\n|---|---|---|---|---|")
+    table = Table("review", "answers to a goal", options.data, record=options.record)
     for name in options.problems:
         runs = curves[name] = {"crow": [], "baseline": []}
         wanted = []
@@ -138,8 +150,11 @@ def main() -> None:
             problem = problems[len(problems) // 2]
             wanted.append(goals(name, problem))
             runs["crow"].append(until(review(problem, covered), max(wanted[-1])))
-            runs["baseline"].append(until(baseline(problem, seed), max(wanted[-1])))
-        for levels in np.transpose(wanted):
+            curve = (
+                right.mean() for right, _ in baseline(problem, seed, problem.truth)
+            )
+            runs["baseline"].append(until(curve, max(wanted[-1])))
+        for number, levels in enumerate(np.transpose(wanted), 1):
             ours, theirs = (
                 ROUND
                 * np.mean(
@@ -147,9 +162,9 @@ def main() -> None:
                 )
                 for each in runs.values()
             )
-            cells = f"{levels.mean():.1%} | {theirs:.0f} | {ours:.0f}"
-            print(f"| {name} | {cells} | {ours / max(theirs, 1):.2f} |", flush=True)
-    print(f"The interval covered the truth in {sum(covered)} of {len(covered)} audits.")
+            counts = {"baseline": f"{theirs:.0f}", "crow": f"{ours:.0f}"}
+            table.add(f"{name}, goal {number}", {"goal": 100 * levels.mean(), **counts})
+    table.add("audits", {"drawn": str(len(covered)), "covered": str(sum(covered))})
     if options.plot:
         plot(curves, options.plot)
 

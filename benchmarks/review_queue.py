@@ -39,7 +39,7 @@ def answer_until(project: Project, truth: np.ndarray, goal: float) -> Counter[st
         for question in now.questions(AHEAD):
             name = str(names[question.images[0]])
             ticked = [row for row in question.images if names[row] == name]
-            project.label(dict.fromkeys(now.paths(ticked), name))
+            project.label(dict.fromkeys(now.paths(ticked), name), asked=True)
             counts["questions"] += 1
             counts["need typing"] += name not in map(now.name, question.choices)
             counts["are groups"] += len(question.images) > 1

@@ -1,4 +1,4 @@
-"""Time a round of review, `label` and then `ask`, beside one refit of the baseline.
+"""Measure the CPU time of a round, `label` and then `ask`, and of the baseline's refit.
 
     python benchmarks/review_speed.py IMAGES CLASSES [--rounds N]
 
@@ -40,14 +40,14 @@ def generate(n_images: int, n_classes: int) -> Problem:
 
 def rounds(folder: Path, truth: np.ndarray, n_rounds: int) -> tuple[list[float], float]:
     """Return the seconds to the first questions and for each round, and the peak GiB."""
-    times = [time.perf_counter()]
+    times = [time.process_time()]
     project = Project(folder)
     paths = project.ask(ROUND)
     for _ in range(n_rounds):
-        times.append(time.perf_counter())
+        times.append(time.process_time())
         project.label({path: str(truth[int(path)]) for path in paths})
         paths = project.ask(ROUND)
-    seconds = np.diff([*times, time.perf_counter()]).tolist()
+    seconds = np.diff([*times, time.process_time()]).tolist()
     (peak,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return seconds, int(peak) / 2**20
 
@@ -67,9 +67,9 @@ def main() -> None:
         )
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             (opening, *seconds), peak = pool.apply(rounds, work)
-    start = time.perf_counter()
-    regress(problem, list(range(ROUND * options.rounds)))
-    refit, median = time.perf_counter() - start, np.median(seconds)
+    start = time.process_time()
+    regress(problem, list(range(ROUND * options.rounds)), problem.truth)
+    refit, median = time.process_time() - start, np.median(seconds)
     print(
         f"First questions {opening:.1f} s; round {median:.2f} s, slowest "
         f"{max(seconds):.2f} s; {median / refit:.2f} times the baseline's {refit:.2f} s; "

@@ -14,7 +14,8 @@ class Classifier:
 
     Attributes
     ----------
-    prototypes : array of shape (p, k), unit rows
+    prototypes : array of shape (p, k)
+        Unit rows, except in the model that a project learns from answers.
     owners : array of shape (p,)
         The class of each prototype. Codes below ``n_seen`` are the seen classes and
         the rest are novel. A class may own several prototypes, or none.

@@ -10,16 +10,12 @@ from crowlib.core.arrays import Floats, Ints, group_sums, unit_rows
 from crowlib.core.copies import first_copies
 from crowlib.methods.model import Predictions
 from crowlib.outliers import fit_outlier_detector
-from crowlib.project.learning import embedded
 from crowlib.project.store.state import State
 
 MAX_PROTOTYPES = 20_000
-# In the regression, beside 1 for an image that nobody has confirmed.
-ANSWER_WEIGHT, EXAMPLE_WEIGHT, RIDGE = 10, 2, 5
-OWN_WEIGHT = (
-    0.5  # Of an image and of its class's mean, beside the regression's weights.
-)
-LOGIT_SCALE = 20.0
+# In the regression, beside its confidence for an image that nobody has confirmed.
+ANSWER_WEIGHT, EXAMPLE_WEIGHT, RIDGE = 10, 2, 2
+NEAREST_WEIGHT, LOGIT_SCALE = 0.3, 6.0
 
 
 @dataclass(frozen=True)
@@ -56,9 +52,9 @@ def discovered_model(state: State) -> Model:
 
 
 def learned_model(state: State) -> Learned:
-    """Give each image and source example a prototype.
+    """Score a class by ridge regression, plus the cosine to its nearest labelled image.
 
-    It is the sum of the image, its class's mean, and its class's ridge regression.
+    The features are only centred, as the discovery's space fits just the images it saw.
     """
     found, first = state.found, state.found.model
     usable = state.images.has_features & ((state.answers >= 0) | ~state.confirmed)
@@ -70,22 +66,15 @@ def learned_model(state: State) -> Learned:
     novel = state.novel[used]
     known_first = np.argsort(novel, kind="stable")
     classes, codes = used[known_first], np.argsort(known_first)[codes]
-    points = embedded(state, features)
-    means = unit_rows(group_sums(points, codes, len(classes)))
-    n_examples = len(found.examples)
-    weights = np.where(state.confirmed[rows], ANSWER_WEIGHT, 1)
-    weights = np.r_[[EXAMPLE_WEIGHT] * n_examples, weights].astype(np.float32)
+    n_examples, centre = len(found.examples), first.classifier.centre
+    points = features if centre is None else unit_rows(features - centre)
+    weights = np.where(state.confirmed, ANSWER_WEIGHT, state.assignments.confidence)
+    weights = np.r_[[EXAMPLE_WEIGHT] * n_examples, weights[rows]].astype(np.float32)
     weighted = points * weights[:, None]
     gram = points.T @ weighted + RIDGE * np.eye(points.shape[1], dtype=np.float32)
     directions = np.linalg.solve(gram, group_sums(weighted, codes, len(classes)).T).T
-    classifier = Classifier(
-        unit_rows(directions[codes] + OWN_WEIGHT * (points + means[codes])),
-        codes,
-        int((~novel).sum()),
-        LOGIT_SCALE,
-        first.classifier.centre,
-        first.classifier.projection,
-    )
+    prototypes = directions[codes] + NEAREST_WEIGHT * points
+    classifier = Classifier(prototypes, codes, int((~novel).sum()), LOGIT_SCALE, centre)
     source = slice(n_examples or None)
     outliers = fit_outlier_detector(
         features[source], codes[source], features[n_examples:], codes[n_examples:]

@@ -49,6 +49,7 @@ def test_only_near_copies_follow_an_image_that_is_set_aside(project, tmp_path):
     before = labels(project)
     project.label(dict.fromkeys(["eel-0.png", "eel-1.png", "eel-2.png"]))
     assert project.last_step.changed == ["eel-copy0.png"]
+    assert "eel-copy0.png" not in project.ask(10)
     project.add(tmp_path / "1.npz")
     assert project.table().label.isna().sum() == 5
     project.put_back(["eel-0.png", "eel-1.png", "eel-2.png"])

@@ -21,7 +21,7 @@ SOURCE_WEIGHT, MEAN_WEIGHT = 0.8, 0.5
 HOLD, FADING = 0.1, 2
 TEMPERATURE = 0.13  # Scores over this are log odds.
 UNMET_SCORE = 0.4  # The score of a class that nobody has met yet.
-CANDIDATES = 400
+CANDIDATES = 200
 RARITY = (
     0.5  # Doubt counts for less, by this power, the more answers its class has had.
 )
@@ -111,7 +111,7 @@ class Posterior:
         with_unmet = np.pad(scores, ((0, 0), (0, 1)), constant_values=UNMET_SCORE)
         chances = softmax(with_unmet / TEMPERATURE, axis=1)[:, :-1]
         # A class without a name is wrong until it has one.
-        doubt = 1 - chances[rows, own] * evidence.named
+        doubt = (1 - chances[rows, own] * evidence.named) * (labels != NO_CLASS)
         self._doubt = (
             doubt * (1 + np.bincount(own, evidence.answers >= 0)[own]) ** -RARITY
         )

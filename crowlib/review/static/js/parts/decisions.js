@@ -6,8 +6,8 @@ import { pickClass } from "./picker.js";
 import { takeStep } from "./steps.js";
 
 /**
- * `to` is a class's number, or a name that may be new. `asked` is for the answer to a
- * question, and `audit` for one of a spot check.
+ * `to` is a class's number, or a name that may be new. `asked` is for images that crow
+ * chose, and `audit` for those of a spot check.
  */
 export function label(images, to, { audit = false, asked = false } = {}) {
   const what = counted(images.length, "image");

@@ -27,7 +27,7 @@ function dismiss(move) {
 export const followMoves = (signal) =>
   follow(({ status }) => (status.learning ? [] : get("moves")), signal);
 
-export const acceptMove = ({ images, target }) => label(images, target);
+export const acceptMove = ({ images, target }) => label(images, target, { asked: true });
 
 export const moveText = ({ source, target, images }) =>
   `${counted(images.length, "image")} of “${className(source)}” ` +
