@@ -84,14 +84,23 @@ def test_questions_go_to_the_larger_unnamed_group_and_then_to_the_other():
     assert [labels[row] for _, row in found.questions(2, np.ones(7, bool))] == [2, 3]
 
 
-def follow(leads, replaced=1, answered=1, together=False, borders=(), rest=40, **first):
+def follow(
+    leads,
+    replaced=1,
+    answered=1,
+    together=False,
+    borders=(),
+    rest=40,
+    nearer=1,
+    **first,
+):
     """Class 1 has images that would go to class 2 by these leads, and ``rest`` others."""
     n = len(leads) + rest
     seen = evidence(
         [1] * n + [2] * answered, [-1] * n + [2] * answered, **{"sure": 0} | first
     )
     lead = np.pad(leads, (0, rest + answered))
-    belief = Belief(np.where(lead > 0, 2, seen.labels), lead, lead, lead, lead)
+    belief = Belief(np.where(lead > 0, 2, seen.labels), lead, nearer * lead, lead, lead)
     news = News(*(np.full(answered, value) for value in (2, replaced, together)))
     pairs = np.array(borders, int).reshape(-1, 2)
     return followers(belief, seen, news, pairs).tolist()
@@ -110,6 +119,7 @@ def test_the_safest_images_follow_while_the_budget_lasts():
     [
         ({}, 10),
         ({"sure": 0.7}, 1),
+        ({"nearer": -1}, 0),  # Nothing but the regression speaks against their class.
         ({"rest": 0}, 7),  # A class keeps more than half.
         ({"replaced": 2}, 0),  # A confirmation.
         ({"answered": 3, "together": True}, 0),  # They were left in place.

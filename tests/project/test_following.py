@@ -108,11 +108,12 @@ def test_a_split_and_a_name_hold_against_later_answers(project):
 
 
 def test_no_image_moves_between_classes_that_differ(hidden):
-    hidden.keep_apart("ant", "cat")
-    hidden.label({"dog-0.png": "cat"})
+    hidden.label({f"dog-{n}.png": "dog" for n in range(2)})
+    hidden.keep_apart("ant", "dog")
+    hidden.label({"dog-2.png": "dog"})
     assert not hidden.last_step.changed
     hidden.undo(), hidden.undo()
-    hidden.label({"dog-0.png": "cat"})
+    hidden.label({"dog-2.png": "dog"})
     assert hidden.last_step.changed
 
 

@@ -67,9 +67,12 @@ def followers(belief: Belief, evidence: Evidence, news: News, borders: Ints) -> 
 def _safest(rows: Ints, belief: Belief, evidence: Evidence, budgets: int) -> Ints:
     """Take rows while the budgets last, and leave each class more than half its images."""
     labels, guesses = evidence.labels[rows], evidence.guesses[rows]
-    # A first guess keeps its own probability, until its class has been looked into.
+    # A first guess keeps its own probability, divided among the witnesses against it:
+    # the answers for its fellows, and the class means. Without any, it stays.
     asked = np.bincount(evidence.guesses, evidence.answers >= 0)[guesses]
-    least = (labels == guesses) * evidence.confidence[rows] / (1 + asked)
+    witnesses = asked + (belief.nearer[rows] > 0)
+    least = np.where(witnesses, evidence.confidence[rows] / witnesses.clip(1), 1)
+    least *= labels == guesses
     risks = np.maximum(expit(-belief.lead[rows] / TEMPERATURE), least)
     taken, harm, spare = list[int](), 0.0, (np.bincount(evidence.labels) - 1) // 2
     for n in np.lexsort((-belief.lead[rows], risks)):
