@@ -29,7 +29,7 @@ class Recipe:
     close_floor: float = 0.05
     large_move: float = 0.05  # Of the mean, squared, as a share of the variance.
     diffuse_weight: float = 0.15  # In the variety, of variance in no such direction.
-    variety: tuple[float, float] = (0.04, 0.12)  # That of one class, and of several.
+    variety: tuple[float, float] = (0.08, 0.12)  # That of one class, and of several.
 
     # The projection.
     neighbour_weight: float = 0.4  # In the scatter, beside 1 for the source's classes.
