@@ -18,6 +18,9 @@ from crowlib.experiment.keeping import keep_earlier_experiments
 from crowlib.experiment.provision import require_archives
 from crowlib.experiment.publication import figure_files
 
+# Until config.yaml is read, `config` holds only what the user gave.
+NAMES_BACKBONE = "backbone" in config
+
 
 configfile: hooks.checked_config(Path(workflow.basedir, "config.yaml"))
 

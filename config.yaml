@@ -15,8 +15,8 @@ data_dir: data # Benchmarks without a root are in <data_dir>/<benchmark>.
 methods: [crow, crow-plus] # docs/benchmarking/baselines.md lists the others.
 seeds: [0, 1, 2]
 
-backbone: dinov2-small # docs/sorting/backbones.md lists the others.
-weights: null # A local folder to load in place of the model hub's.
+backbone: clip-vit-b16 # docs/sorting/backbones.md lists the others.
+weights: null # A local folder to load in place of the model hub's. Name its backbone too.
 backbone_name: null # The name in paths and tables. Set it if the weights are your own.
 device: auto # auto, cpu or cuda. On a cluster say cuda: a login node has no GPU to find.
 

@@ -4,6 +4,7 @@
 datasets:
   - {name: office31, splits: [16/15]}
 methods: [crow]
+backbone: dinov2-small
 
 variants:
   # Table 4. The default trains the head.

@@ -1,8 +1,9 @@
 # Figure 5 alone: CROW and three baselines, each with its threshold scaled from 0.5 to 1.5.
-# It names no data, so put it after a file that does:
-#   snakemake --cores 8 --configfile configs/office31.yaml configs/ablations-thresholds.yaml
+# It names no data, so put it before a file that does, whose backbone then counts:
+#   snakemake --cores 8 --configfile configs/ablations-thresholds.yaml configs/office31.yaml
 methods: [crow, dance, ovanet, glc]
 thresholds: default
+backbone: dinov2-small
 
 variants:
   - name: threshold-0.5

@@ -2,6 +2,7 @@
 #   snakemake results/tables.csv --cores 2 --configfile configs/baselines.yaml --config root=FOLDER
 datasets:
   - name: office31
+backbone: dinov2-small
 
 methods:
   [simple, kmeans, gcd, simgcd, orca, dcc, dance, ovanet, uniot, ncdda, san, glc, stun, crow, crow-plus]

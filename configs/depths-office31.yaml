@@ -4,6 +4,7 @@
 datasets:
   - {name: office31, pairs: [[amazon, webcam]], splits: [16/15]}
 methods: [crow]
+backbone: dinov2-small
 seeds: [0]
 finetune:
   steps: 400

@@ -2,3 +2,4 @@
 #   snakemake results/tables.csv --cores 8 --configfile configs/office31.yaml --config root=FOLDER
 datasets:
   - name: office31
+backbone: dinov2-small

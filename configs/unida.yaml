@@ -8,6 +8,7 @@ datasets:
     splits: [25/0/40, 10/5/50]
   - name: visda # The four of the paper's Table 13; STUN's are the last two.
     splits: [12/0/0, 6/6/0, 6/0/6, 6/3/3]
+backbone: dinov2-small
 
 methods:
   [simple, kmeans, gcd, simgcd, orca, dcc, dance, ovanet, uniot, ncdda, san, glc, stun, crow, crow-plus]

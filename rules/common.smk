@@ -19,6 +19,7 @@ from crowlib.experiment import publication
 from crowlib.experiment.budget import allot_token_budget, token_files
 from crowlib.experiment.cases import trains_blocks
 from crowlib.experiment.datasets import EMOJI_FOLDER, EMOJI_RECEIPT, slug
+from crowlib.experiment.default_backbone import require_named_backbone
 from crowlib.experiment.forecast import forecast
 from crowlib.experiment.hooks import make_plan, plain_errors
 from crowlib.experiment.invocation import is_planner, this_run
@@ -37,6 +38,9 @@ TOKEN_BYTES = allot_token_budget(plan)
 PART = "[^/]+"
 
 if is_planner():
+    if not (NAMES_BACKBONE or "prune" in sys.argv):
+        with plain_errors():
+            require_named_backbone(plan)
     for warning in plan.warnings:
         print(f"crow: warning: {warning}", file=sys.stderr)
     for line in forecast(plan, TOKEN_BYTES):

@@ -69,6 +69,7 @@ def image_config(folder):
     dataset = {"name": "noise", "root": str(folder), "domains": ["a", "b"]}
     return {
         "datasets": [dataset | {"pairs": [["a", "b"]], "splits": ["2/1"]}],
+        "backbone": "dinov2-small",
         "weights": str(folder / "weights"),
         "extract": {"shard_size": 10},
         "seeds": [0],

@@ -27,6 +27,7 @@ from crowlib.experiment.sweeps import sweep_points
 from crowlib.features.settings import Extract
 from crowlib.methods.settings import Settings
 
+DEFAULT_BACKBONE = "clip-vit-b16"
 DEFAULT_VARIANT = "default"
 EXPERIMENTS = "results/experiments"
 
@@ -129,7 +130,7 @@ class DatasetConfig(StrictModel):
 class Setup(Settings):
     """The keys that a variant may change."""
 
-    backbone: str = "dinov2-small"
+    backbone: str = DEFAULT_BACKBONE
     weights: UserPath | None = None
     backbone_name: Name | None = None
     methods: Some[str] = ["crow", "crow-plus"]

@@ -38,6 +38,7 @@ def config(tmp_path_factory):
     dataset = {"name": "t", "root": str(folder / "images"), "domains": ["big", "small"]}
     return {
         "datasets": [dataset | {"pairs": [["big", "small"]], "splits": ["2/2"]}],
+        "backbone": "dinov2-small",
         "weights": str(write_tiny_dinov2(folder / "weights")),
         "methods": ["crow"],
         "seeds": [0],

@@ -53,7 +53,7 @@ def finished(tmp_path_factory):
     dataset = {"name": "shapes", "root": str(root), "domains": domains}
     dataset |= {"pairs": [domains], "splits": ["2/2"]}
     config = {"datasets": [dataset], "seeds": [0], "device": "cpu"}
-    workflow = Workflow(root.parent / "my run", config)
+    workflow = Workflow(root.parent / "my run", config | {"backbone": "dinov2-small"})
     workflow.root, workflow.output = root, workflow.run()
     return workflow
 

@@ -182,6 +182,7 @@ def test_the_workflows_domains_share_a_scale(tmp_path, weights):
     dataset = {"name": "heat", "root": str(root), "domains": ["a", "b"]}
     config = {
         "datasets": [dataset | {"pairs": [["a", "b"]], "splits": ["2/1"]}],
+        "backbone": "dinov2-small",
         "weights": str(weights),
         "extract": {"shard_size": 10},
         "methods": ["crow"],
