@@ -13,14 +13,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from measurements import Table
 from problems import PROBLEMS, Problem
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 
 from crowlib.project.api import Project
-from crowlib.project.discovery.options import Options
-from crowlib.project.discovery.run import discover
+from crowlib.project.start import discover
 
 SPECIALISTS = ["plankton", "plant-disease", "steel-defects", "waste"]
 SEEDS = (0, 1)
@@ -41,11 +41,9 @@ def arguments(about: str, problems: list[str]) -> argparse.ArgumentParser:
 
 
 def start_project(problem: Problem, folder: Path) -> Project:
-    np.savez(folder / "s.npz", features=problem.source, labels=problem.labels)
-    np.savez(folder / "t.npz", features=problem.target)
-    files = folder / "s.npz", folder / "t.npz", folder / "found"
-    discover(*files, Options(cache=folder))
-    return Project(folder / "found")
+    source = pd.DataFrame({"features": [*problem.source], "label": problem.labels})
+    with warnings.catch_warnings(action="ignore"):
+        return discover(source, problem.target, folder / "found", cache=folder)
 
 
 def answer(project: Project, problem: Problem, paths: list[str]) -> float:

@@ -8,15 +8,14 @@ vocabulary lists all 81 products, and needs SigLIP's weights.
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from measurements import Table
 from problems import SIGLIP_SHOPS
 from review import ROUND, arguments
 
-from crowlib.project.api import Project
-from crowlib.project.discovery.options import Options
-from crowlib.project.discovery.run import discover
+from crowlib.project.start import discover
 
 ANSWERS, RARE_IMAGES = 100, 3
 
@@ -35,12 +34,10 @@ def main() -> None:
         np.savez(folder / "s.npz", features=source[known], labels=labels[known])
         np.savez(folder / "t.npz", features=target[rows])
         (words := folder / "names.txt").write_text("\n".join(sorted(names)))
-        for row, chosen in {
-            "without": Options(cache=folder),
-            "with": Options(cache=folder, vocabulary=words, backbone="siglip-base"),
-        }.items():
-            discover(folder / "s.npz", folder / "t.npz", folder / row, chosen)
-            project = Project(folder / row)
+        listed: dict[str, Any] = {"vocabulary": words, "backbone": "siglip-base"}
+        for row, chosen in {"without": {}, "with": listed}.items():
+            files = folder / "s.npz", folder / "t.npz", folder / row
+            project = discover(*files, cache=folder, **chosen)
             for _ in range(ANSWERS // ROUND):
                 project.label({p: str(truth[int(p)]) for p in project.ask(ROUND)})
             found = project.table().label

@@ -15,6 +15,7 @@ _HOMES = {
     "Project": "crowlib.project.api",
     "UnsureWarning": "crowlib.core.errors",
     "cluster_contents": "crowlib.experiment.analysis",
+    "discover": "crowlib.project.start",
     "embed_folder": "crowlib.folders",
     "load_predictions": "crowlib.experiment.analysis",
 }
@@ -25,6 +26,7 @@ __all__ = [
     "Project",
     "UnsureWarning",
     "cluster_contents",
+    "discover",
     "embed_folder",
     "load_predictions",
 ]

@@ -21,6 +21,7 @@ dependencies:
       - nvidia-ml-py>=12.535.77
       - onnx>=1.18
       - onnxruntime>=1.22
+      - onnxscript>=0.3
       - open-clip-torch>=3.0
       - pandas>=2.2.2
       - pillow>=11.3

@@ -57,6 +57,10 @@ def act(options: argparse.Namespace) -> None:
         say(
             f"Passed over {counted(done.n_present, 'image')} that the project has already."
         )
+    if done.n_updated:
+        say(
+            f"Took new values in the list's columns for {counted(done.n_updated, 'image')}."
+        )
     if ignored := describe_ignored(done.skipped):
         say(ignored)
     if n_files := count_files(done.skipped):

@@ -3,20 +3,22 @@
 import argparse
 import shlex
 import textwrap
-from typing import get_args
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
 
 from crowlib.cli.shared import (
     Commands,
     add_encoding_options,
-    encoding_options,
     path,
     say,
     showing_progress,
 )
 from crowlib.core.defaults import DISCOVER_BACKBONE, METHOD, REUSABLE_METHODS
 from crowlib.core.devices import PrecisionChoice
-from crowlib.core.errors import CrowError
 from crowlib.core.wording import counted
+
+if TYPE_CHECKING:
+    from crowlib.project.discovery.run import Discovered
 
 
 def register(commands: Commands) -> None:
@@ -100,32 +102,19 @@ def register(commands: Commands) -> None:
 
 
 def act(options: argparse.Namespace) -> None:
-    if options.target is None:
-        options.source, options.target = None, options.source
-    _check(options)
-    from crowlib.data.class_folders import checked_level
-    from crowlib.project.discovery.options import Options
-    from crowlib.project.discovery.run import discover
+    from crowlib.project.start import discover
+
+    keywords = {
+        name: value for name, value in vars(options).items() if name != "action"
+    }
+    with showing_progress():
+        discover(**keywords, report=lambda done: _report(done, options.out))
+
+
+def _report(done: "Discovered", out: Path) -> None:
     from crowlib.project.report import summary
     from crowlib.project.store.folder import PREDICTIONS, REPORT
 
-    out, choices = (
-        options.out,
-        Options(
-            method=options.method,
-            n_classes=options.classes,
-            known_only=options.known_only,
-            seed=options.seed,
-            class_level=checked_level(options.class_level, "--class-level "),
-            vocabulary=options.vocabulary,
-            suggest=not options.no_suggestions,
-            backbone=options.backbone,
-            precision=options.precision,
-            **encoding_options(options),
-        ),
-    )
-    with showing_progress():
-        done = discover(options.source, options.target, out, choices)
     found = done.found
     say("", f"{summary.headline(found)}.", *summary.outcome(found))
     for text in summary.doubts(found):
@@ -151,8 +140,8 @@ def act(options: argparse.Namespace) -> None:
             f"Kept your {counted(done.n_confirmed, 'confirmed label')}. predictions.csv "
             "has learned from them; the figures above and the report have not."
         )
-    if done.kept:
-        say(f"The earlier files may hold your work, so there is a copy in {done.kept}.")
+    if kept := done.session.kept:
+        say(f"The earlier files may hold your work, so there is a copy in {kept}.")
     if suggested := summary.suggestions(found):
         say("", *suggested)
     say(
@@ -162,25 +151,3 @@ def act(options: argparse.Namespace) -> None:
         f"  or edit {out / PREDICTIONS}",
         f"Then run  crow export {shlex.quote(str(out))} NEW_FOLDER",
     )
-
-
-def _check(options: argparse.Namespace) -> None:
-    if options.method not in REUSABLE_METHODS:
-        raise CrowError(
-            f"--method must be {' or '.join(REUSABLE_METHODS)}, not "
-            f"{options.method!r}. The workflow's other methods leave no model that can "
-            "label new images; compare them with crow run."
-        )
-    if options.source is None and (options.method != METHOD or options.class_level):
-        raise CrowError("--method and --class-level need a SOURCE of labelled images")
-    if options.known_only and options.source is None:
-        raise CrowError(
-            "--known-only needs a SOURCE, whose classes the images are to get"
-        )
-    if options.known_only and (options.classes is not None or options.method != METHOD):
-        raise CrowError(
-            "--known-only gives every image one of SOURCE's classes, so it cannot go "
-            "with --classes or --method crow, which look for new ones"
-        )
-    if not 0 <= options.seed < 2**32:
-        raise CrowError(f"--seed must be from 0 to {2**32 - 1}, not {options.seed}")

@@ -7,7 +7,7 @@ from unicodedata import normalize
 from crowlib.cli.shared import Commands, path, say
 from crowlib.core.defaults import EXPORT_FORMATS, RESCUED_FOLDER
 from crowlib.core.errors import listing
-from crowlib.core.wording import counted
+from crowlib.core.wording import counted, in_bytes
 
 if TYPE_CHECKING:
     from crowlib.project.api import Exported
@@ -16,13 +16,18 @@ if TYPE_CHECKING:
 def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "export",
-        help="write the labelled images as class folders, or for another tool",
+        help="write the labelled images as class folders or for another tool, or a model",
         description="Write the images with their labels, as you have corrected them. A "
         "second export updates the files that crow put in OUT, and touches no others.",
     )
     add = parser.add_argument
     add("folder", type=path, metavar="DIR", help="the results of crow discover")
-    add("out", type=path, metavar="OUT", help="the folder to write to")
+    add(
+        "out",
+        type=path,
+        metavar="OUT",
+        help="the folder to write to, or the file for a list or a model",
+    )
     add(
         "--format",
         default=EXPORT_FORMATS[0],
@@ -31,6 +36,11 @@ def register(commands: Commands) -> None:
     )
     add("--confirmed", action="store_true", help="only the labels that you confirmed")
     add("--split", metavar="80/10/10", help="percentages for train, val and test")
+    add(
+        "--split-by",
+        metavar="COLUMN",
+        help="keep the images that share this column's value on one side of the split",
+    )
     add(
         "--redraw",
         action="store_true",
@@ -49,22 +59,36 @@ def register(commands: Commands) -> None:
         metavar="FOLDER",
         help="where the target images are now, if they have moved",
     )
+    add(
+        "--weights",
+        type=path,
+        metavar="FOLDER",
+        help="where the backbone's weights are now, for --format onnx",
+    )
     parser.set_defaults(action=act)
 
 
 def act(options: argparse.Namespace) -> None:
-    from crowlib.project.api import Project
+    from crowlib.project.api import Exported, Project
 
-    done = Project(options.folder).export(
+    done = Project(options.folder, weights=options.weights).export(
         options.out,
         options.format,
         confirmed=options.confirmed,
         split=options.split,
+        split_by=options.split_by,
         redraw=options.redraw,
         link=options.link,
         names=options.names,
         target=options.target,
     )
+    if not isinstance(done, Exported):
+        classes, size = counted(len(done.classes), "class"), in_bytes(done.n_bytes)
+        say(
+            f"Wrote a model of {classes} to {options.out} ({size}).",
+            f'Its input is "{done.input}".',
+        )
+        return
     if done.folders:
         say(
             f"{'Linked' if options.link else 'Copied'} {counted(done.n_copied, 'image')} "

@@ -110,3 +110,19 @@ def showing_progress() -> Iterator[None]:
 
 def say(*lines: str) -> None:
     print(printable("\n".join(lines)))
+
+
+def say_table(frame: Any, numbers: str = "") -> None:
+    """Print a pandas frame. Text stays as it is, even if it looks like a number."""
+    from tabulate import tabulate
+
+    def text(cell: object) -> str:
+        if cell is None or cell != cell:
+            return ""
+        return (
+            format(cell, numbers) if isinstance(cell, float) else printable(str(cell))
+        )
+
+    rows = [[*map(text, row)] for row in frame.itertuples(index=False)]
+    sides = ["right" if dtype.kind in "fi" else "left" for dtype in frame.dtypes]
+    say(tabulate(rows, [*frame.columns], disable_numparse=True, colalign=sides))

@@ -12,6 +12,7 @@ EXPORT_FORMATS = (
     "ultralytics",
     "fiftyone",
     "label-studio",
+    "onnx",
 )
 RESCUED_FOLDER = (
     ".last-copies"  # In an export, for the copies whose originals are gone.

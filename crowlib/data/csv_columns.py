@@ -3,8 +3,9 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -26,13 +27,18 @@ HEADER_SEARCH_ROWS = 50
 class Row:
     """The two cells, with their spaces kept, and the place to name in a message.
 
-    ``others`` has the cells of the file's further columns, by their headings.
+    ``others`` has the cells of the file's further columns, each by its `heading`.
+    ``further`` has the same as pairs, with the headings as they were typed.
     """
 
     key: str
     value: str
     place: str
-    others: dict[str, str] = field(default_factory=dict)
+    further: Sequence[tuple[str, str]] = ()
+
+    @cached_property
+    def others(self) -> dict[str, str]:
+        return {heading(name): cell for name, cell in self.further}
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class _Layout:
     padded: bool  # A space follows each separator.
     start: int  # Lines to pass over: titles and the header.
     header: list[str]
+    typed: list[str]  # The header, before any name was tidied.
 
 
 def read_pairs(
@@ -81,6 +88,16 @@ def check_text(cell: str, row: Row) -> str:
     return cell.strip()
 
 
+@lru_cache(2**10)
+def heading(cell: str) -> str:
+    """Write a column's name as it is compared: without letter case or stray marks."""
+    return _bare(cell).casefold()
+
+
+def _bare(cell: str) -> str:
+    return cell.strip().strip('\ufeff"').strip()
+
+
 def _first_records(text: str, separator: str) -> list[list[str]]:
     """Line by line, so that a stray quote in a title cannot swallow the header."""
     lines = islice(lines_of(text), HEADER_SEARCH_ROWS)
@@ -89,7 +106,7 @@ def _first_records(text: str, separator: str) -> list[list[str]]:
 
 def _headings(cells: list[str], columns: tuple[str, str]) -> list[str]:
     """Tidy a row's cells, and let another name stand in for a column that it lacks."""
-    names = [cell.strip().strip('\ufeff"').strip().casefold() for cell in cells]
+    names = [*map(heading, cells)]
     for column in OTHER_HEADINGS.keys() & set(columns).difference(names):
         names = [
             column if re.fullmatch(OTHER_HEADINGS[column], n) else n for n in names
@@ -101,7 +118,8 @@ def _find_header(text: str, columns: tuple[str, str]) -> _Layout | None:
     for separator in SEPARATORS:
         for number, cells in enumerate(_first_records(text, separator), 1):
             if set(columns) <= set(header := _headings(cells, columns)):
-                return _Layout(separator, _is_padded(cells), number, header)
+                typed = [unprotect(_bare(cell)) for cell in cells]
+                return _Layout(separator, _is_padded(cells), number, header, typed)
     return None
 
 
@@ -112,7 +130,7 @@ def _find_bare_rows(
     for separator in SEPARATORS:
         cells = next(filter(any, _first_records(text, separator)), [])
         if is_key and len(cells) == len(header) and is_key(unprotect(cells[0].strip())):
-            return _Layout(separator, _is_padded(cells), 0, header)
+            return _Layout(separator, _is_padded(cells), 0, header, header)
     return None
 
 
@@ -135,6 +153,7 @@ def _rows(
 ) -> Iterator[Row]:
     width = max(i for i, name in enumerate(layout.header, 1) if name)
     indices = [layout.header.index(column) for column in columns]
+    others = [i for i, name in enumerate(layout.header) if name and i not in indices]
     for line, cells in _records(path, text, layout):
         place = f"{path}, line {line}"
         limits.COLUMNS.check(len(cells), place)
@@ -150,13 +169,9 @@ def _rows(
         )
         is_comment = len(cells) == 1 < width and cells[0].startswith("#")
         if "".join(pair).strip() and not repeats_header and not is_comment:
-            named = zip(layout.header, cells, strict=False)
-            others = {
-                name: unprotect(cell)
-                for name, cell in named
-                if name and name not in columns
-            }
-            yield Row(pair[0], pair[1], place, others)
+            there = (i for i in others if i < len(cells))
+            further = [(layout.typed[i], unprotect(cells[i])) for i in there]
+            yield Row(pair[0], pair[1], place, further)
 
 
 def _records(path: Path, text: str, layout: _Layout) -> Iterator[tuple[int, list[str]]]:

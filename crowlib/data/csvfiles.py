@@ -40,6 +40,15 @@ def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
     return b"".join(blocks)
 
 
+def frame_bytes(frame: Any) -> bytes:
+    """Write a pandas frame without its index, and whole numbers without a point."""
+    rows = (
+        [int(v) if isinstance(v, float) and v.is_integer() else v for v in row]
+        for row in frame.itertuples(index=False)
+    )
+    return csv_bytes(chain([frame.columns], rows))
+
+
 def write_csv(
     path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]
 ) -> None:

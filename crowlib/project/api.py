@@ -1,7 +1,7 @@
 """`Project`: the output folder of ``crow discover``, and the only way to change it."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from numbers import Integral
@@ -10,18 +10,20 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
+from crowlib.core.arrays import Floats
 from crowlib.core.defaults import SEARCH_RESULTS
 from crowlib.core.devices import Device, resolve_device
 from crowlib.core.errors import CrowError, unknown
 from crowlib.core.paths import Place, as_path
 from crowlib.features.embedder import Embedder, cache_folder
-from crowlib.project.browse import proposals, search
+from crowlib.project.browse import notebook, proposals, search
 from crowlib.project.browse.snapshot import ImageIndex, Snapshot
 from crowlib.project.discovery.batch import Added, add_batch
 from crowlib.project.export.options import parse_options
 from crowlib.project.export.run import Exported, export
 from crowlib.project.export.writing import WouldRemove
 from crowlib.project.inputs.backbone import saved_embedder, saved_spec
+from crowlib.project.inputs.given import as_target
 from crowlib.project.session import Session
 from crowlib.project.steps import decisions, reversal, spot_check
 from crowlib.project.steps.outcome import Outcome, read_outcome
@@ -34,8 +36,10 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from crowlib.features.text import TextEncoder
+    from crowlib.project.results.onnx_model import ExportedModel
+    from crowlib.project.results.scores import Evaluation
 
-__all__ = ["Outdated", "Project", "Snapshot", "WouldRemove"]
+__all__ = ["Exported", "Outdated", "Project", "Snapshot", "WouldRemove"]
 
 
 class Outdated(CrowError):
@@ -77,6 +81,7 @@ class Project:
         weights: Place | None = None,
         device: Device = "auto",
         cache: Place | None = None,
+        _session: Session | None = None,
     ) -> None:
         if device not in get_args(Device):
             raise unknown("device", str(device), get_args(Device))
@@ -84,23 +89,27 @@ class Project:
         self._weights, self._cache = (
             as_path(p) if p else None for p in (weights, cache)
         )
-        self._session = Session(self.folder, self._embedder)
+        self._session = _session or Session(self.folder, self._embedder)
         self._snapshot: Snapshot | None = None
         self._index: ImageIndex | None = None
         self._reader: TextEncoder | None = None
         self._reader_lock = threading.Lock()
-        self._session.open()
+        if not _session:
+            self._session.open()
 
     def __repr__(self) -> str:
         return f"Project({str(self.folder)!r})"
+
+    def _repr_html_(self) -> str:
+        return notebook.overview(self.snapshot())
 
     # Reading
 
     def table(self) -> "DataFrame":
         """List the images, with the columns of ``predictions.csv`` except its stamp.
 
-        ``label`` is None for an image that is of no class, and ``duplicate_of`` is None
-        for all but the later copies of a picture.
+        ``label`` is None for an image that is of no class, ``duplicate_of`` is None for all
+        but the later copies of a picture, and ``taken`` is None without EXIF data.
         """
         from crowlib.project.browse.frames import image_frame
 
@@ -115,6 +124,15 @@ class Project:
 
         state = self._session.current()
         return class_frame(state, self._indexed(state).suggester(state))
+
+    def features(self) -> Floats:
+        """Return a row of length 1 for each image, in the order of `table`."""
+        return self._session.with_features().features.copy()
+
+    def show(self, name: str, n: int = 48) -> notebook.Gallery:
+        """Show a class's images in a notebook, the least sure first."""
+        _check_count(n)
+        return notebook.gallery(self.snapshot(), name, n)
 
     def files(self) -> dict[str, Path]:
         """Map each image's path to its file on the disk, which may be gone.
@@ -201,6 +219,30 @@ class Project:
         """Estimate the share of right labels from the last audit's answers."""
         return spot_check.estimate(self._session.current())
 
+    def counts(self, by: str | Sequence[str] | None = ()) -> "DataFrame":
+        """Count each class's images, for each value of the columns ``by``.
+
+        ``images`` is how many have the ``label``. ``estimate`` is how many truly are of
+        that class by the last `audit`, and ``low`` and ``high`` are its 95% interval.
+        Without a usable audit those are missing, and ``attrs["uncorrected"]`` says why.
+        """
+        from crowlib.project.results.counts import count_frame
+
+        columns = [*by] if isinstance(by, list | tuple) else [by] * (by is not None)
+        return count_frame(*self._session.at_spot_check(), columns)
+
+    def evaluate(self, truth: Any) -> "Evaluation":
+        """Score the labels against true ones for any part of the images, and learn nothing.
+
+        ``truth`` is a dictionary or a series from paths to labels, a frame with ``path``
+        and ``label``, or the path of class folders, a CSV file or an ``.npz`` file.
+        """
+        from crowlib.project.results.scores import score
+        from crowlib.project.results.truth import read_truth
+
+        state = self._session.current()
+        return score(state, *read_truth(state, truth))
+
     # Steps
 
     def label(
@@ -266,7 +308,7 @@ class Project:
             store.add(decisions.keep_apart(store.state, first, second))
 
     def audit(self, n: int = 50, *, seed: int | None = None) -> list[str]:
-        """Draw unconfirmed images at random. Answer them all with `label`."""
+        """Draw unconfirmed images, the doubtful more often. Answer all with `label`."""
         _check_count(n)
         _check_count(0 if seed is None else seed, "the seed")
         with self._session.editing() as store:
@@ -294,9 +336,9 @@ class Project:
             step = store.redo()
             return store.state.steps.summary[step]
 
-    def add(self, images: Place) -> Added:
-        """Label a further folder, CSV list or ``.npz`` file, and find its new classes."""
-        return add_batch(self._session, as_path(images))
+    def add(self, images: Any) -> Added:
+        """Label a further target, as `crowlib.discover` takes it, and find new classes."""
+        return add_batch(self._session, as_target(images))
 
     def export(
         self,
@@ -305,20 +347,25 @@ class Project:
         *,
         confirmed: bool = False,
         split: str | None = None,
+        split_by: str | None = None,
         link: bool = False,
         names: Place | None = None,
         target: Place | None = None,
         redraw: bool = False,
         may_remove: bool = True,
-    ) -> Exported:
-        """Write the labelled images for another tool. The options are ``crow export``'s.
+    ) -> "Exported | ExportedModel":
+        """Write the labelled images, or the model. The options are ``crow export``'s.
 
         Without ``may_remove``, raise `WouldRemove` if an earlier export's files would go.
         """
         renames, root = (as_path(file) if file else None for file in (names, target))
         options = parse_options(
-            format, confirmed, split, link, renames, root, may_remove, redraw
+            format, confirmed, split, link, renames, root, may_remove, redraw, split_by
         )
+        if format == "onnx":
+            from crowlib.project.results.onnx_model import export_model
+
+            return export_model(self._session, as_path(out), options, self._weights)
         return export(self._session, as_path(out), options)
 
     # For a screen, such as crow review

@@ -1,5 +1,6 @@
 """A model of all that a project has learned, to label further images with."""
 
+import logging
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +17,8 @@ MAX_PROTOTYPES = 20_000
 # In the regression, beside its confidence for an image that nobody has confirmed.
 ANSWER_WEIGHT, EXAMPLE_WEIGHT, RIDGE = 10, 2, 2
 NEAREST_WEIGHT, LOGIT_SCALE = 0.3, 6.0
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,22 @@ class Learned:
         )
 
 
-def discovered_model(state: State) -> Model:
-    """Return the discovery's own model, with the names that its classes have now."""
+def present_model(state: State) -> tuple[Model, Learned | None]:
+    """Return the model for further images, and what it learned since the discovery.
+
+    Until then it is the discovery's own, with the names that its classes have now.
+    """
+    decided = state.confirmed.any() or state.assignments.reviewed.any()
+    if decided and not state.images.has_features.any():
+        log.warning(
+            "The project has not learned from your answers yet, since it lacks its "
+            "images' features. Its first model is used, with the present names."
+        )
+    elif decided or state.images.batch.max() > 1:
+        learned = learned_model(state)
+        return learned.model, learned
     names = state.classes.name[state.merged[state.found.classes]]
-    return replace(state.found.model, classes=names.tolist())
+    return replace(state.found.model, classes=names.tolist()), None
 
 
 def learned_model(state: State) -> Learned:

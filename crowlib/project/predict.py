@@ -1,6 +1,5 @@
 """Label new images with a saved model."""
 
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,14 +20,11 @@ from crowlib.project.inputs.backbone import saved_embedder
 from crowlib.project.inputs.exported import Exports, without_exports
 from crowlib.project.inputs.source import is_npz
 from crowlib.project.inputs.target import check_given, check_width
-from crowlib.project.learned_model import discovered_model, learned_model
+from crowlib.project.learned_model import present_model
 from crowlib.project.session import Session
 from crowlib.project.store import folder
-from crowlib.project.store.state import State
 
 COLUMNS = ("path", "label", "novel", "confidence", "unfamiliar", "novelty")
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -85,10 +81,7 @@ def predict(
             folder.open_model(saved)
         session = Session(saved, lambda state: embedder(state.found.model))
         session.open(strict=True)
-        learned = (
-            learned_model(state) if _has_learned(state := session.current()) else None
-        )
-        model = learned.model if learned else discovered_model(state)
+        model, learned = present_model(state := session.current())
     _check_destination(out)
     own = OwnFiles(out)
     own.require_replaceable([out])
@@ -128,18 +121,6 @@ def _read(file: Path, seed: int | None) -> Model:
         return read_model(file, seed)
     except DamagedArtifact as error:
         raise error.with_advice() from None
-
-
-def _has_learned(state: State) -> bool:
-    """Tell whether the project knows more than its discovery's own model."""
-    decided = state.confirmed.any() or state.assignments.reviewed.any()
-    if decided and not state.images.has_features.any():
-        log.warning(
-            "The project has not learned from your answers yet, since it lacks its "
-            "images' features. Its first model is used, with the present names."
-        )
-        return False
-    return bool(decided or state.images.batch.max() > 1)
 
 
 def _import(model: Model, npz: Path) -> _Rows:

@@ -30,7 +30,7 @@ from crowlib.project.store.csv_file import CsvFile, NotReplaced
 from crowlib.project.store.export_records import Draw, Record
 from crowlib.project.store.identity import note_pixels
 from crowlib.project.store.locations import locate
-from crowlib.project.store.state import State
+from crowlib.project.store.state import State, Tables
 from crowlib.project.store.store import Store
 
 NO_FEATURES = (
@@ -61,7 +61,7 @@ class Session:
         keeps: Sequence[str] = (),
     ) -> None:
         """``keeps`` are files to keep a copy of whenever edits are taken in."""
-        self.folder, self.embedder, self._keeps = project, embedder, keeps
+        self.folder, self.embedder, self.keeps = project, embedder, keeps
         self.kept: Path | None = None
         self.store, self.labeller = Store(project / folder.DATABASE), Labeller()
         self.lock, self.edits = threading.RLock(), Edits()
@@ -179,6 +179,14 @@ class Session:
         """Return the sides that the images have so far in a split."""
         with self.lock, self.store.transaction() as sql:
             return export_records.read_draw(sql, shares)
+
+    def at_spot_check(self) -> tuple[State, Tables]:
+        """Return the state, and the tables as they were when its spot check was drawn."""
+        self.current()
+        with self.lock, self.store.transaction():
+            state = self.store.state
+            check = state.spot_check
+            return state, self.store.version(int(check.change[0])) if check else state
 
     def earlier_features(self, keys: Mapping[str, str]) -> dict[str, Floats]:
         """Read rows that the project has had, given the checksum of each."""
@@ -320,8 +328,8 @@ class Session:
             self._refused = saved, fault
             log.warning("No edit was taken in. %s", fault)
             return
-        if (edits.losses or (step and self._keeps)) and not self.read_only:
-            self.kept = folder.keep_copies(self.folder, self._keeps or [file.name])
+        if (edits.losses or (step and self.keeps)) and not self.read_only:
+            self.kept = folder.keep_copies(self.folder, self.keeps or [file.name])
         if edits.losses:
             copy = f" It is kept as {self.kept / file.name}." if self.kept else ""
             self.notice = f"{file}: {'; '.join(edits.losses)}.{copy}"

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from crowlib.core.errors import CrowError
 from crowlib.core.wording import printable
-from crowlib.project.api import Snapshot, WouldRemove
+from crowlib.project.api import Exported, Snapshot, WouldRemove
 from crowlib.review.current import Body, Images, body, project
 
 routes = Blueprint("actions", __name__)
@@ -69,6 +69,7 @@ class Export(Body):
     confirmed: bool
     split: str | None
     link: bool
+    split_by: str | None = None
     redraw: bool = False
     may_remove: bool = False
 
@@ -179,8 +180,11 @@ def export() -> dict[str, Any]:
         done = project().export(out, **given.model_dump(exclude={"out"}))
     except WouldRemove as question:
         return {"question": printable(str(question))}
+    place = printable(str(Path(out).expanduser().absolute()))
+    if not isinstance(done, Exported):
+        return {"out": place, "classes": len(done.classes), "input": done.input}
     return {
-        "out": printable(str(Path(out).expanduser().absolute())),
+        "out": place,
         "images": done.n_images,
         "classes": done.n_classes,
         "sides": done.sides,

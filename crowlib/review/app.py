@@ -15,7 +15,7 @@ from werkzeug.exceptions import HTTPException
 from crowlib.core.errors import CrowError
 from crowlib.core.wording import printable
 from crowlib.project.api import Outdated, Project
-from crowlib.review import actions, guard, pictures, reading
+from crowlib.review import actions, counting, guard, pictures, reading
 from crowlib.review.current import EXTENSION
 
 MAX_REQUEST_BYTES = 2**25  # Enough to list a million images and their classes.
@@ -43,6 +43,7 @@ def create_app(project: Project, token: str, hosts: Collection[str] = ()) -> Fla
     guard.protect(app, token, hosts)
     app.add_url_rule("/", "page", _page)
     app.register_blueprint(reading.routes, url_prefix=f"/{token}/api")
+    app.register_blueprint(counting.routes, url_prefix=f"/{token}/api")
     app.register_blueprint(actions.routes, url_prefix=f"/{token}/api")
     app.register_blueprint(pictures.routes, url_prefix=f"/{token}/pictures")
     app.register_error_handler(Exception, _refusal)

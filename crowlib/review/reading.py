@@ -35,6 +35,7 @@ def overview() -> dict[str, Any]:
         "status": _status(now),
         "name": printable(project().folder.resolve().name),
         "classes": now.classes(),
+        "columns": now.columns,
         "doubts": now.doubts,
         "suspects": suspects[:SUSPECTS],
         "n_suspects": len(suspects),
@@ -54,10 +55,20 @@ def export_options() -> dict[str, Any]:
     return {"formats": EXPORT_FORMATS, "last": last | {"out": printable(last["out"])}}
 
 
+@routes.get("/values")
+def values() -> list[str]:
+    return project().snapshot().values(request.args["column"])
+
+
+@routes.get("/classes")
+def classes() -> list[Any]:
+    return project().snapshot().classes(_where())
+
+
 @routes.get("/classes/<int:number>")
 def one_class(number: int) -> dict[str, Any]:
     now = project().snapshot()
-    number, members = now.members(number)
+    number, members = now.members(number, _where())
     return {"id": number, "images": members, "examples": now.examples(number)}
 
 
@@ -111,6 +122,12 @@ def changed(step: int) -> dict[str, Any]:
         "images": project().snapshot().rows(outcome.changed),
         "was": [name and printable(name) for name in outcome.was.values()],
     }
+
+
+def _where() -> tuple[str, str] | None:
+    """Read the column and the value that a request is narrowed to, if any."""
+    given = request.args
+    return (given["column"], given["value"]) if "column" in given else None
 
 
 def _status(now: Snapshot) -> dict[str, Any]:

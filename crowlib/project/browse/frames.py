@@ -30,6 +30,8 @@ def image_frame(state: State) -> pd.DataFrame:
             for path, copy in zip(images.path[images.original], is_copy, strict=True)
         ),
     }
+    columns |= {name: _objects(values) for name, values in images.described.items()}
+    columns["taken"] = _objects(time or None for time in images.taken)
     return pd.DataFrame(columns, copy=True)
 
 

@@ -17,7 +17,7 @@ from crowlib.project.store.state import Discovery, State
 from crowlib.project.thumbnail_cache import cached
 
 # The longest side, and the JPEG quality. A smaller picture is not enlarged.
-SIZES = {"small": (320, 80), "large": (1280, 85), "full": (8192, 92)}
+SIZES = {"tiny": (160, 75), "small": (320, 80), "large": (1280, 85), "full": (8192, 92)}
 
 
 class Pictures:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from crowlib.core.arrays import Bools, Ints
-from crowlib.core.errors import CrowError
+from crowlib.core.errors import CrowError, unknown
 from crowlib.core.wording import printable
 from crowlib.methods.learning.posterior import NO_CLASS
 from crowlib.methods.naming.suggestions import Suggestions
@@ -27,13 +27,15 @@ from crowlib.project.browse.summaries import (
 )
 from crowlib.project.learning import Labeller
 from crowlib.project.steps import reversal, spot_check
-from crowlib.project.store import history
+from crowlib.project.store import history, image_columns
 from crowlib.project.store.state import State
 from crowlib.project.store.tables import NONE
 
 SURE = 0.8  # An image with less confidence is shown as unsure.
 COVERS, EXAMPLES = 6, 12
 FEWEST_CHECKED = 20  # For an estimate worth showing, unless that is half of the images.
+
+Where = tuple[str, str]  # A column, and one of its values.
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,15 @@ class ImageIndex:
     @cached_property
     def pictures(self) -> Pictures:
         return Pictures(self.state, self.project, self.cache() / "thumbnails")
+
+    @cached_property
+    def groups(self) -> dict[str, tuple[dict[str, int], Ints]]:
+        """For each column, the number of each value as it is printed, and each image's."""
+        images, found = self.state.images, {}
+        for name in image_columns.groupable(images):
+            keys, group = image_columns.groups(images, [name])
+            found[name] = {printable(key): n for n, (key,) in enumerate(keys)}, group
+        return found
 
     @cached_property
     def suggester(self) -> Suggester:
@@ -106,20 +117,35 @@ class Snapshot:
     def number(self, name: str) -> int:
         return self._state.number(name)
 
-    def classes(self) -> list[ClassSummary]:
-        """List class 0, the source's classes, and the others that have images."""
-        state, classes, covers = self._state, self._state.classes, self._covers()
-        confirmed, unsure = (
+    @property
+    def columns(self) -> list[str]:
+        """The columns that tell some of the images from others, to filter or count by."""
+        return [
+            name for name, (values, _) in self._index.groups.items() if len(values) > 1
+        ]
+
+    def values(self, column: str) -> list[str]:
+        """List a column's distinct values."""
+        return [*self._groups(column)[0]]
+
+    def classes(self, where: Where | None = None) -> list[ClassSummary]:
+        """List class 0, the source's classes, and the others that have images.
+
+        With ``where``, all is of the images that have that value in that column.
+        """
+        state, classes, chosen = self._state, self._state.classes, self._chosen(where)
+        sizes, confirmed, unsure = (
             np.bincount(state.labels[marked], minlength=len(classes)).tolist()
-            for marked in (state.confirmed, self._unsure)
+            for marked in (chosen, state.confirmed & chosen, self._unsure & chosen)
         )
+        covers = self._covers(chosen, np.array(sizes))
         return [
             ClassSummary(
                 id=number,
                 name=printable(classes.name[number]),
                 novel=bool(state.novel[number]),
                 named=bool(classes.named[number]),
-                images=int(state.sizes[number]),
+                images=sizes[number],
                 confirmed=confirmed[number],
                 unsure=unsure[number],
                 covers=covers[number],
@@ -129,11 +155,12 @@ class Snapshot:
             for number in (NO_CLASS, *state.listed)
         ]
 
-    def members(self, number: int) -> tuple[int, Ints]:
+    def members(self, number: int, where: Where | None = None) -> tuple[int, Ints]:
         """Return a class's number now, and its images from least sure to confirmed."""
         state, number = self._state, self._now(number)
         outermost_first = self._index.neighbours.by_typicality[::-1]
-        rows = outermost_first[state.labels[outermost_first] == number]
+        wanted = (state.labels == number) & self._chosen(where)
+        rows = outermost_first[wanted[outermost_first]]
         keys = state.assignments.confidence[rows], state.confirmed[rows]
         return number, rows[np.lexsort(keys)]
 
@@ -257,15 +284,27 @@ class Snapshot:
             raise CrowError("this class is no longer in the project")
         return int(self._state.merged[number])
 
-    def _covers(self) -> list[list[int]]:
+    def _groups(self, column: str) -> tuple[dict[str, int], Ints]:
+        if column not in self._index.groups:
+            raise unknown("column", column, self._index.groups)
+        return self._index.groups[column]
+
+    def _chosen(self, where: Where | None) -> Bools:
+        if not where:
+            return np.ones(len(self._state.images), bool)
+        numbers, group = self._groups(where[0])
+        return group == numbers.get(where[1], NONE)
+
+    def _covers(self, chosen: Bools, sizes: Ints) -> list[list[int]]:
         """For each class: confirmed images, then sure ones, the most typical first."""
         state, rows = self._state, self._index.neighbours.by_typicality
+        rows = rows if chosen.all() else rows[chosen[rows]]
         keys = (3 * state.labels + np.where(state.confirmed, 0, 1 + self._unsure))[rows]
         # NumPy sorts small integers in linear time.
-        small = keys.astype(np.min_scalar_type(keys.max()))
+        small = keys.astype(np.min_scalar_type(keys.max(initial=0)))
         rows = rows[np.argsort(small, kind="stable")]
-        starts = np.cumsum(state.sizes) - state.sizes
-        ends = starts + np.minimum(state.sizes, COVERS)
+        starts = np.cumsum(sizes) - sizes
+        ends = starts + np.minimum(sizes, COVERS)
         return [
             rows[start:end].tolist() for start, end in zip(starts, ends, strict=True)
         ]

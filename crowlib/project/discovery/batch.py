@@ -20,6 +20,7 @@ from crowlib.project.discovery.images import (
 )
 from crowlib.project.discovery.recognition import Recognised, recognise
 from crowlib.project.inputs.target import (
+    Listed,
     check_given,
     check_width,
     encode_new,
@@ -33,6 +34,7 @@ from crowlib.project.steps.encoding import give_features
 from crowlib.project.store import folder
 from crowlib.project.store.changes import Step
 from crowlib.project.store.identity import Identity
+from crowlib.project.store.image_columns import updated
 from crowlib.project.store.locations import (
     describe_folder,
     locate_examples,
@@ -56,6 +58,7 @@ class Added:
     n_present : images that were in the project already
     n_duplicates : new images that are copies or near copies of another
     skipped : each file that could not be read, and the reason
+    n_updated : images of the project that got new values in the list's other columns
     """
 
     paths: list[str]
@@ -64,15 +67,21 @@ class Added:
     n_present: int
     n_duplicates: int
     skipped: dict[str, str]
+    n_updated: int = 0
 
 
-def add_batch(session: Session, path: Path) -> Added:
-    """Encode a folder, a list or an ``.npz`` file, and then add it in one step."""
+def add_batch(session: Session, batch: Path | Listed) -> Added:
+    """Encode a folder, a list or features, and then add them in one step."""
     session.require_writable()
     session.note_pixels()
     project, state = session.folder, session.with_features(required=False)
-    leave_out = [project, *locate_examples(state, project)]
-    listed = list_target(path, leave_out).without_exports(session.exports())
+    listed, name, lists = batch, f"batch-{state.images.batch.max() + 1}", list[Path]()
+    if isinstance(path := listed, Path):
+        leave_out = [project, *locate_examples(state, project)]
+        listed = list_target(path, leave_out).without_exports(session.exports())
+        name = path.resolve().name if path.is_dir() else path.stem
+        lists = [path] * path.is_file()
+    assert isinstance(listed, Listed)
     if listed.features is not None:
         # A later batch may have been too small to check, so only the first counts.
         first = state.images.batch == 1
@@ -80,16 +89,16 @@ def add_batch(session: Session, path: Path) -> Added:
         check_given(listed.features, rows, state.labels[first], "the project")
     embedder = session.embedder(state) if listed.features is None else None
     found, identities = encode_new(listed.identified(state), embedder, state)
-    name = path.resolve().name if path.is_dir() else path.stem
+    cells = listed.cells(found.files.paths)
     is_export = any(map(found.files.root.is_relative_to, session.exports()))
     with session.editing() as store:
         known = recognise(store.state, project, found.files, identities)
         if is_export:  # Crow may remove its own copies, so no image is read from those.
             known = known.without_copies()
-        step, added = _step(store.state, found, identities, known, project, name)
+        step, added = _step(store.state, found, identities, cells, known, project, name)
         if step:
             files = (found.files.root / file for file in found.files.paths)
-            folder.protect(project, [*filter(Path.is_file, [path]), *files])
+            folder.protect(project, [*lists, *files])
             store.add(step)
             folder.write_folders(project, store.state)
     return added
@@ -99,6 +108,7 @@ def _step(
     state: State,
     found: Embedded,
     identities: list[Identity],
+    cells: list[str],
     known: Recognised,
     project: Path,
     name: str,
@@ -111,7 +121,11 @@ def _step(
         new: row for new, row in known.rows.items() if not old.has_features[row]
     }
     n_present = len(known.rows) - len(known.elsewhere)
-    if not (fresh or known.elsewhere or restored):
+    given = {
+        row: updated(old.given[row], cells[new]) for new, row in known.rows.items()
+    }
+    given = {row: cell for row, cell in given.items() if cell != old.given[row]}
+    if not (fresh or known.elsewhere or restored or given):
         return None, Added([], [], {}, n_present, 0, found.skipped)
     # An image keeps its path unless its file's name, within the folder, is another.
     renamed = [n for n in known.elsewhere if files.paths[n] != old.file[known.rows[n]]]
@@ -119,7 +133,7 @@ def _step(
     left = [known.rows[new] for new in renamed]
     paths = distinct_paths(arriving, name, set(np.delete(old.path, left)))
     absolute, relative = describe_folder(files.root, project)
-    change = spot_check.ended(state)
+    change = spot_check.ended(state).set("images", [*given], given=[*given.values()])
     (place,) = change.append(
         state, "folders", Folders.of(1, absolute=absolute, relative=relative)
     )
@@ -151,6 +165,7 @@ def _step(
         images, assignments = new_images(
             paths,
             [identities[r] for r in fresh],
+            [cells[r] for r in fresh],
             features,
             guesses,
             confidence,
@@ -165,11 +180,16 @@ def _step(
         change.set("images", np.arange(len(originals)), original=originals)
         n_duplicates = int((originals[rows] != rows).sum())
     summary = f"add {counted(len(fresh), 'image')}"
+    if given and not fresh:
+        summary = f"update the columns of {counted(len(given), 'image')}"
     new = found.features[[*restored, *fresh]]
     step = Step(
         "add", summary, change, features=new, found=_with_scales(state.found, found)
     )
-    return step, Added(paths, names, moved, n_present, n_duplicates, found.skipped)
+    skipped = found.skipped
+    return step, Added(
+        paths, names, moved, n_present, n_duplicates, skipped, len(given)
+    )
 
 
 def _with_scales(discovery: Discovery, batch: Embedded) -> Discovery | None:

@@ -14,6 +14,7 @@ from crowlib.project.store.tables import Assignments, Images
 def new_images(
     paths: Sequence[str],
     identities: Sequence[Identity],
+    given: Sequence[str],
     features: Floats,
     guesses: Ints,
     confidence: Floats,
@@ -27,6 +28,7 @@ def new_images(
         folder=0,
         file=paths,
         **identity_columns(identities),
+        given=given,
         batch=1,
         features=feature_keys(features),
         cluster=guesses,

@@ -36,6 +36,7 @@ from crowlib.project.store.database import Database
 from crowlib.project.store.identity import Identity
 from crowlib.project.store.locations import describe_folder
 from crowlib.project.store.state import EMPTY, Discovery, State
+from crowlib.project.store.tables import NONE
 
 log = logging.getLogger(__name__)
 
@@ -47,22 +48,25 @@ class Discovered:
     Attributes
     ----------
     n_confirmed : the answers that the project has kept
-    kept : a folder with the earlier files, if they were edited or were not crow's
+    session : the open project. It may have ``kept`` a copy of the earlier files.
     """
 
     found: Findings
     n_confirmed: int
-    kept: Path | None
+    session: Session
 
 
-def discover(
-    source: Path | None, target: Path, out: Path, options: Options
+def run_discovery(
+    source: Path | Source | None, target: Path | Listed, out: Path, options: Options
 ) -> Discovered:
     """Make ``out`` a project, or find the classes of one afresh and keep its decisions."""
-    labelled = Source(ImageFiles(Path(), [], []), [], {})
-    if source:
-        labelled = read_source(source, (target, out), options.class_level)
-    listed = list_target(target, [source or out, out, *labelled.images])
+    places = [side if isinstance(side, Path) else None for side in (source, target)]
+    labelled = source or Source(ImageFiles(Path(), [], []), [], {})
+    if isinstance(labelled, Path):
+        labelled = read_source(labelled, (places[1] or out, out), options.class_level)
+    listed = target
+    if isinstance(listed, Path):
+        listed = list_target(listed, [places[0] or out, out, *labelled.images])
     check_class_count(options.n_classes, len(listed.files), "--classes")
     with folder.staging(out) as stage, ExitStack() as finish:
         session = _open(out, stage, options)
@@ -78,13 +82,15 @@ def discover(
         )
         found = replace(
             found,
-            given=(source and source.absolute(), target.absolute()),
+            given=tuple(place and place.absolute() for place in places),
             vocabulary=naming.to_suggest() if options.suggest else None,
         )
         finish.enter_context(visible_to(folder.protect(out, _originals(found))))
         session.store.database.create()
         with session.editing() as store:
-            found, step = _restart(store.committed, found, identities, embedder, out)
+            found, step = _restart(
+                store.committed, found, listed, identities, embedder, out
+            )
             store.add(step)
             _write(found, store.state, stage, out, cache_folder(options.cache))
             finish.enter_context(folder.uninterrupted())
@@ -97,7 +103,8 @@ def discover(
                 counted(len(left), "picture"),
             )
         folder.write_folders(out, session.state)
-        return Discovered(found, int(session.state.confirmed.sum()), session.kept)
+        session.keeps = ()
+        return Discovered(found, int(session.state.confirmed.sum()), session)
 
 
 def _open(out: Path, stage: Path, options: Options) -> Session:
@@ -186,13 +193,14 @@ def _prepare(
 def _originals(found: Findings) -> list[Path]:
     """List all that the project is made from: images, lists and feature files."""
     sides = [found.target.files] + [found.source.files] * (not found.from_names)
-    lists = [path for path in found.given or () if path and path.is_file()]
+    lists = [path for path in found.given if path and path.is_file()]
     return lists + [files.root / path for files in sides for path in files.paths]
 
 
 def _restart(
     before: State | None,
     found: Findings,
+    listed: Listed,
     identities: list[Identity],
     embedder: Embedder | None,
     out: Path,
@@ -217,12 +225,21 @@ def _restart(
     )
     said = label_images(model, target.features)
     guesses, paths = link.numbers[said.labels], target.files.paths
+    cells = listed.cells(paths)
+    if listed.given is None:  # A folder has no columns, so those of a list stay.
+        cells = [past.images.given[row] if row != NONE else "" for row in earlier]
     new = new_images(
-        paths, identities, target.features, guesses, said.confidence, said.novelty
+        paths,
+        identities,
+        cells,
+        target.features,
+        guesses,
+        said.confidence,
+        said.novelty,
     )
     sound = np.delete(np.arange(len(found.source_labels)), list(fit.suspects))
     sample = sound[sample_source(found.source_labels[sound], np.random.default_rng(0))]
-    given = found.given and found.given[0]
+    given = found.given[0]
     discovery = Discovery(
         replace(model, vocabulary=found.vocabulary),
         link.numbers,
@@ -252,12 +269,11 @@ def _write(found: Findings, state: State, stage: Path, out: Path, cache: Path) -
         model = replace(model, backbone=replace(backbone, weights=weights))
     paths = [*map(shareable, files.paths)]
     target = Target(shareable_from(out, files.root), paths, fit.labels)
-    assert found.given
     source, given_target = found.given
     origin = {
         "command": "crow discover",
         "source": source and source.name,
-        "target": given_target.name,
+        "target": given_target and given_target.name,
         "method": found.method,
         "backbone": found.backbone,
         "n_classes": fit.n_classes,

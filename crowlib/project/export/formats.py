@@ -12,6 +12,7 @@ from xml.sax.saxutils import quoteattr
 
 from crowlib.core.errors import CrowError
 from crowlib.data.csvfiles import csv_bytes
+from crowlib.project.store.image_columns import renamed
 
 MANIFEST = "manifest.csv"
 DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][-+:.\dZ]+)?")
@@ -28,6 +29,7 @@ class Item:
     confirmed: bool
     confidence: float
     side: str
+    columns: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -66,11 +68,14 @@ def _ultralytics(items: list[Item]) -> Layout:
 
 
 def _manifest(items: list[Item]) -> Layout:
-    rows: list[tuple[object, ...]] = [
-        ("path", "label", "confirmed", "confidence", "split")
+    own = ("path", "label", "confirmed", "confidence", "split")[
+        : 4 + bool(items[0].side)
     ]
-    rows += [(str(i.file), i.label, i.confirmed, i.confidence, i.side) for i in items]
-    text = csv_bytes(row[: 5 if items[0].side else 4] for row in rows)
+    rows: list[tuple[object, ...]] = [(*own, *renamed([*items[0].columns], own))]
+    for i in items:
+        cells = str(i.file), i.label, i.confirmed, i.confidence, i.side
+        rows.append((*cells[: len(own)], *i.columns.values()))
+    text = csv_bytes(rows)
     return Layout(texts={MANIFEST: text.decode(errors="surrogateescape")})
 
 

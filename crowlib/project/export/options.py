@@ -16,6 +16,7 @@ class Options:
     format: str
     confirmed: bool
     shares: tuple[float, ...]
+    split_by: str | None
     redraw: bool
     link: bool
     names: Path | None
@@ -30,7 +31,10 @@ class Options:
     @property
     def to_remember(self) -> dict[str, object]:
         """The choices that a form would offer again, as `Project.export` takes them."""
-        chosen = {name: getattr(self, name) for name in ("format", "confirmed", "link")}
+        chosen = {
+            name: getattr(self, name)
+            for name in ("format", "confirmed", "link", "split_by")
+        }
         return chosen | {"split": split_text(self.shares) or None}
 
 
@@ -43,6 +47,7 @@ def parse_options(
     target: Path | None = None,
     may_remove: bool = True,
     redraw: bool = False,
+    split_by: str | None = None,
 ) -> Options:
     if format not in EXPORT_FORMATS:
         raise unknown("format", str(format), EXPORT_FORMATS)
@@ -60,10 +65,18 @@ def parse_options(
             )
     if redraw and not shares:
         raise CrowError("a new draw needs a split, such as 80/10/10")
+    if split_by is not None and not shares:
+        raise CrowError("--split-by needs a split, such as 80/10/10")
+    if format == "onnx" and (confirmed or shares or link or target):
+        raise CrowError(
+            "a model holds all that the project has learned, so --confirmed, --split, "
+            "--link and --target do not apply to it"
+        )
     return Options(
         format,
         bool(confirmed),
         shares,
+        split_by,
         bool(redraw),
         bool(link),
         names,

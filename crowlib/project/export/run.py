@@ -34,6 +34,7 @@ from crowlib.project.session import Session
 from crowlib.project.store.export_records import SIDES, Record
 from crowlib.project.store.folder import DATABASE, LOCK
 from crowlib.project.store.identity import true_files
+from crowlib.project.store.image_columns import group_values
 from crowlib.project.store.locations import described_folders, places
 from crowlib.project.store.spellings import Spellings, loose_label
 from crowlib.project.store.state import State
@@ -86,6 +87,10 @@ class Exported:
 
 def export(session: Session, out: Path, options: Options) -> Exported:
     """Export the labels that the person saw or saved, not what their edits would teach."""
+    if out.suffix.lower() == ".onnx" and not out.is_dir():
+        raise CrowError(f"to write the model to {out}, add --format onnx")
+    if options.split_by is not None:
+        group_values(session.state.images, options.split_by)
     project, edits = session.folder, session.export_edits()
     session.note_pixels()
     # Duplicates, which stay on one side, are found by their features.
@@ -227,6 +232,7 @@ def _lay_out(
     paths = state.images.path.tolist()
     renamed = [forms[n].renamed(p) if n in forms else p for n, p in enumerate(paths)]
     unique = file_names(renamed, whole_stem=options.format in BY_STEM)
+    described = state.images.described if options.format == "csv" else {}
     items = [
         Item(
             files.get(row) or Path(paths[row]),  # Features may have no file.
@@ -236,6 +242,7 @@ def _lay_out(
             bool(state.confirmed[row]),
             float(state.assignments.confidence[row]),
             sides.get(row, ""),
+            {name: values[row] for name, values in described.items()},
         )
         for row, label in labels.items()
     ]

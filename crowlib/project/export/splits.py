@@ -10,13 +10,16 @@ import numpy as np
 import xxhash
 from scipy.cluster.hierarchy import DisjointSet
 
+from crowlib.core.arrays import Floats
 from crowlib.core.checksums import checksum
+from crowlib.core.errors import CrowError
 from crowlib.core.wording import counted
 from crowlib.methods.learning.duplicates import find_originals
 from crowlib.project.export.crops import find_copies
 from crowlib.project.export.options import Options
 from crowlib.project.session import Session
 from crowlib.project.store.export_records import SIDES, Draw
+from crowlib.project.store.image_columns import group_values
 from crowlib.project.store.state import State
 from crowlib.project.store.tables import Images, Texts
 
@@ -59,13 +62,32 @@ def draw_sides(
     before, salt = earlier.sides, ""
     if options.redraw:
         before, salt = {}, checksum(str(sorted(before.items())).encode())
+    links, by = {*earlier.copies, *copies}, options.split_by
+    groups = None if by is None else group_values(state.images, by)
     sides = assign_sides(
-        state.images, labels, options.shares, before, {*earlier.copies, *copies}, salt
+        state.images, labels, options.shares, before, links, salt, groups
     )
+    if groups is not None:
+        _require_all_sides(sides, len(set(groups[[*labels]])), bool(before), options)
     by_digest = {digests[row]: side for row, side in sides.items()}
     keys = state.images.features
     trained = {digests[r]: keys[r] for r in sides if sides[r] == SIDES[0] and keys[r]}
     return sides, Draw(options.shares, by_digest, copies, options.redraw, trained)
+
+
+def _require_all_sides(
+    sides: Mapping[int, str], n_groups: int, is_bound: bool, options: Options
+) -> None:
+    asked = [side for side, share in zip(SIDES, options.shares, strict=False) if share]
+    if empty := [side for side in asked if side not in sides.values()]:
+        cause = "copies of one picture tie its values together"
+        if n_groups < len(asked):
+            cause = f"that column has only {counted(n_groups, 'value')}"
+        elif is_bound:
+            cause = "an earlier split holds its images on other sides; add --redraw"
+        raise CrowError(
+            f"a split by {options.split_by!r} leaves no image for {empty[0]}, as {cause}"
+        )
 
 
 def _copies_of_departed(
@@ -94,16 +116,20 @@ def assign_sides(
     before: Mapping[str, str],
     copies: Iterable[tuple[str, str]],
     salt: str = "",
+    groups: Texts | None = None,
 ) -> dict[int, str]:
     """Share out each class's rows, with one on every side if it has enough.
 
     An image whose digest is in ``before`` stays on that side, so that a model is never
     tested on what it was trained on. Duplicates and pairs of ``copies`` form a family,
-    which goes to one side: the nearest to train that any of them has. Another ``salt``
-    gives another draw.
+    as do images with one value in ``groups``. A family goes to one side: the nearest to
+    train that any of them has. Another ``salt`` gives another draw.
     """
     digests = _digests(images)
     pairs = [*zip(digests, digests[images.original], strict=True), *copies]
+    if groups is not None:
+        last = dict(zip(groups, digests, strict=True))
+        pairs += zip(digests, map(last.__getitem__, groups), strict=True)
     linked = DisjointSet(digest for pair in pairs for digest in pair)
     for pair in pairs:
         linked.merge(*pair)
@@ -119,6 +145,9 @@ def assign_sides(
         chance = xxhash.xxh3_64_intdigest(f"{salt}{digests[rows[0]]}".encode())
         return family not in fixed, -len(rows), chance
 
+    if groups is not None:
+        ordered = {family: families[family] for family in sorted(families, key=turn)}
+        return _share_groups(ordered, labels, np.array(shares), fixed)
     wanted, totals = np.array(shares), np.zeros(len(shares))
     counts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(shares)))
     left = Counter(labels[rows[0]] for rows in families.values())
@@ -140,6 +169,29 @@ def assign_sides(
         for row in rows:
             counts[labels[row]][side] += 1
             result[row] = SIDES[side]
+    return result
+
+
+def _share_groups(
+    families: Mapping[str, list[int]],
+    labels: Mapping[int, str],
+    wanted: Floats,
+    fixed: Mapping[str, int],
+) -> dict[int, str]:
+    """Put each family of many classes, the largest first, where those are most lacking."""
+    totals, result = Counter(labels.values()), dict[int, str]()
+    lack = {label: wanted * total for label, total in totals.items()}
+    sizes = np.zeros(len(wanted))
+    for number, (family, rows) in enumerate(families.items()):
+        held = Counter(labels[row] for row in rows)
+        gain = sum(count * lack[label] / totals[label] for label, count in held.items())
+        empty = (sizes == 0) & (wanted > 0)
+        allowed = empty if len(families) - number <= empty.sum() else wanted > 0
+        side = fixed.get(family, int(np.where(allowed, gain, -np.inf).argmax()))
+        sizes[side] += len(rows)
+        for label, count in held.items():
+            lack[label][side] -= count
+        result |= dict.fromkeys(rows, SIDES[side])
     return result
 
 

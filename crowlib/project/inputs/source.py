@@ -49,14 +49,23 @@ class Source:
 
 
 def read_source(
-    path: Path, leave_out: tuple[Path, ...] = (), level: ClassLevel | None = None
+    path: Path,
+    leave_out: tuple[Path, ...] = (),
+    level: ClassLevel | None = None,
+    *,
+    what: str = "SOURCE",
+    on_disk_only: bool = True,
 ) -> Source:
-    """Read class folders, without any of ``leave_out`` inside them, or a list."""
+    """Read class folders, without any of ``leave_out`` inside them, or a list.
+
+    ``what`` names the argument in messages. With ``on_disk_only``, a list is refused if
+    none of its files exists.
+    """
     lists = find_indexes(path) if path.is_dir() else [path] * path.exists()
     if not lists and not is_npz(path):
-        return _read_folders(path, leave_out, level)
+        return _read_folders(path, leave_out, level, what)
     if path.is_file() and names_an_image(path.name):
-        raise CrowError(f"{path} is a single image; SOURCE must hold {LAYOUT}")
+        raise CrowError(f"{path} is a single image; {what} must hold {LAYOUT}")
     if level:
         raise CrowError(f"--class-level chooses among folders, but {path} is a list")
     if is_name_list(path):
@@ -69,7 +78,10 @@ def read_source(
                 f"a label in {path} is empty; leave out rows without a class"
             )
         return Source(listed.files, listed.labels, {}, features=read_npz_features(path))
-    return _read_lists(path, lists)
+    found = _read_lists(path, lists)
+    if on_disk_only:
+        require_listed(found.files, path)
+    return found
 
 
 def is_npz(path: Path) -> bool:
@@ -77,14 +89,14 @@ def is_npz(path: Path) -> bool:
 
 
 def _read_folders(
-    root: Path, leave_out: tuple[Path, ...], level: ClassLevel | None
+    root: Path, leave_out: tuple[Path, ...], level: ClassLevel | None, what: str
 ) -> Source:
     found = read_class_folders(root, leave_out, level)
     files, labels = found.labelled
     if not files:
         held = "images, but no class folders" if found.files else "no images"
         raise CrowError(
-            f"{root} holds {held}. SOURCE must hold {LAYOUT}, or be a CSV file with "
+            f"{root} holds {held}. {what} must hold {LAYOUT}, or be a CSV file with "
             f"the columns path and label. {describe_ignored(files.ignored)}".strip()
         )
     limits.CLASSES.check(len(set(labels)), root)
@@ -119,7 +131,7 @@ def _read_lists(path: Path, lists: list[Path]) -> Source:
             )
     if not labels:
         raise CrowError(f"{path} has no row with both a path and a label")
-    files = require_listed(stamp_files(root, sorted(labels)), path)
+    files = stamp_files(root, sorted(labels))
     unlabelled = {name: "no label in the list" for name in blank if name not in labels}
     return Source(files, [labels[name] for name in files.paths], unlabelled)
 
@@ -130,12 +142,16 @@ def _rows(file: Path) -> list[Row]:
     return read_pairs(file, ("path", "label"), names_an_image)
 
 
-def require_listed(files: ImageFiles, listing: Path) -> ImageFiles:
+def require_listed(
+    files: ImageFiles,
+    listing: Path | str,
+    start: str = "the folder that holds the list",
+) -> ImageFiles:
     if not any(os.path.isfile(files.root / name) for name in files.paths):  # noqa: PTH113
         raise CrowError(
             f"none of the images listed in {listing} exists, for example "
-            f"{files.root / files.paths[0]}. Paths must be absolute, or relative to the "
-            "folder that holds the list."
+            f"{files.root / files.paths[0]}. Paths must be absolute, or relative to "
+            f"{start}."
         )
     return files
 

@@ -1,7 +1,7 @@
 """Read the images to be labelled: a folder, a CSV list or an ``.npz`` file of features."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from crowlib.core.arrays import Floats, Ints
 from crowlib.core.errors import CrowError
-from crowlib.data.csv_columns import read_pairs
+from crowlib.core.wording import counted
+from crowlib.data.csv_columns import Row, read_pairs
 from crowlib.data.files import (
     ImageFiles,
     find_images,
@@ -24,6 +25,7 @@ from crowlib.features.embedder import Embedded, Embedder
 from crowlib.methods.same_model import FEWEST_ROWS, from_another_model
 from crowlib.project.inputs.exported import Exports, without_exports
 from crowlib.project.inputs.source import is_npz, on_disk, require_listed
+from crowlib.project.store import image_columns
 from crowlib.project.store.identity import Identity, identify
 from crowlib.project.store.state import State, Tables
 
@@ -32,17 +34,25 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Listed:
-    """Images by name, with their features if those were given in place of files."""
+    """Images by name, with their features if those were given in place of files.
+
+    ``given`` has each path's cell of `Images.given`, if the images came in a table.
+    """
 
     files: ImageFiles
     features: Floats | None = None
     n_left_out: int = 0
     is_folder: bool = False
     identities: Sequence[Identity] = ()
+    given: Mapping[str, str] | None = None
 
     @property
     def digests(self) -> list[str]:
         return [identity.digest for identity in self.identities]
+
+    def cells(self, paths: Sequence[str]) -> list[str]:
+        """Return the cell of `Images.given` for each of these images."""
+        return [self.given[path] for path in paths] if self.given else [""] * len(paths)
 
     def identified(self, state: Tables) -> "Listed":
         """Read the files, to tell which pictures the project has already."""
@@ -87,8 +97,30 @@ def list_target(path: Path, leave_out: Sequence[Path | str] = ()) -> Listed:
     rows = read_pairs(path, ("path", "path"), names_an_image)
     if not rows:
         raise CrowError(f"{path} lists no images")
-    names = sorted({on_disk(root, row, speller) for row in rows})
-    return Listed(require_listed(stamp_files(root, names), path))
+    given = _other_columns(rows, [on_disk(root, row, speller) for row in rows])
+    return Listed(require_listed(stamp_files(root, sorted(given)), path), given=given)
+
+
+def _other_columns(rows: list[Row], paths: list[str]) -> dict[str, str]:
+    """Give each path the further cells of its first row."""
+    widest = max((row.further for row in rows), key=len)
+    columns = {
+        name: [row.further[n][1] if n < len(row.further) else "" for row in rows]
+        for n, name in enumerate(image_columns.renamed([name for name, _ in widest]))
+    }
+    given, unlike = dict[str, str](), list[Row]()
+    cells = image_columns.packed(columns, len(rows))
+    for row, path, cell in zip(rows, paths, cells, strict=True):
+        if given.setdefault(path, cell) != cell:
+            unlike.append(row)
+    if unlike:
+        log.warning(
+            "Warning: passed over %s whose image is listed above with other values, such "
+            "as %s.",
+            counted(len(unlike), "row"),
+            unlike[0].place,
+        )
+    return given
 
 
 def encode_new(

@@ -28,7 +28,7 @@ class Findings:
     empty_classes : known classes that were dropped for lack of a readable image
     n_left_out : target images that were ignored because they lie in SOURCE or OUT
     layout_warnings : what the user may not expect of how SOURCE's folders were read
-    given : SOURCE and TARGET as the user named them, made absolute
+    given : SOURCE and TARGET as the user named them, made absolute; None for a frame
     from_names : whether SOURCE held only names; ``source`` then has stand-ins, and no files
     unmatched : those of the names that suit no image
     helped : the classes with few examples whose names found them another in the target
@@ -47,7 +47,7 @@ class Findings:
     empty_classes: tuple[str, ...] = ()
     n_left_out: int = 0
     layout_warnings: tuple[str, ...] = ()
-    given: tuple[Path | None, Path] | None = None
+    given: tuple[Path | None, ...] = (None, None)
     from_names: bool = False
     unmatched: tuple[str, ...] = ()
     helped: tuple[str, ...] = ()

@@ -20,19 +20,20 @@ from crowlib.project.report.gallery import make_cards, suspect_pictures
 
 MAX_SKIPPED = 200
 GOLDEN_ANGLE = 137.5
+IN_MEMORY = "data from Python"
 
 
 def write_report(path: Path, found: Findings, out: Path, cache: Path) -> None:
     """Write the page. ``out`` is the results' folder, and ``cache`` keeps thumbnails."""
     cards, groups = make_cards(found, cache), scatter.make_map(found)
-    source, target = found.given or (found.source.files.root, found.target.files.root)
+    source, target = found.given
     found = _without_absolute_paths(found, source)
     template = _environment().get_template("report.html")
     page = template.render(
         found=found,
         headline=summary.headline(found),
-        source=source and source.resolve().name,
-        target=Path(target.resolve().name),
+        source=source.resolve().name if source else IN_MEMORY,
+        target=Path(target.resolve().name if target else IN_MEMORY),
         has_pictures=any(picture.address for card in cards for picture in card.typical),
         doubts=summary.doubts(found),
         cautions=summary.cautions(found),

@@ -3,17 +3,15 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import betaincinv
 
-from crowlib.core.arrays import Ints
+from crowlib.core.arrays import Floats, Ints
 from crowlib.core.errors import CrowError
 from crowlib.core.wording import counted
+from crowlib.evaluation import sampling
 from crowlib.project.store.changes import Change, Step
 from crowlib.project.store.history import DRAW
 from crowlib.project.store.state import Tables
 from crowlib.project.store.tables import NONE, Sample, SpotChecks
-
-TAIL = 0.025
 
 
 @dataclass(frozen=True)
@@ -44,14 +42,26 @@ def is_current(state: Tables) -> bool:
 
 def draw(state: Tables, n: int, seed: int | None) -> Step:
     """Sample the unconfirmed images, or enlarge a sample that is still current."""
-    free, change, sample = ~state.confirmed, Change(), Sample.of()
+    free, change, sample, labels = (
+        ~state.confirmed,
+        Change(),
+        Sample.of(),
+        state.labels.copy(),
+    )
     if is_current(state):
-        free[(sample := state.sample).image] = False
+        sample = state.sample
+        free[sample.image], labels[sample.image] = False, sample.label
     else:
         counts = {"images": len(free), "confirmed": state.confirmed.sum()}
-        change.replace(state, spot_check=SpotChecks.of(1, **counts, current=True))
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(free))[:n]
-    new = Sample.of(len(rows), image=rows, label=state.labels[rows])
+        check = SpotChecks.of(1, **counts, change=state.head.change[0], current=True)
+        change.replace(state, spot_check=check)
+    chance = sampling.chances(labels, state.assignments.confidence)
+    if len(sample) and (sample.chance == 1).all():  # It goes on as it was begun.
+        chance[:] = 1
+    rows = np.flatnonzero(free)
+    turns = np.random.default_rng(seed).exponential(1 / chance[rows])
+    rows = rows[np.argsort(turns)[:n]]
+    new = Sample.of(len(rows), image=rows, label=labels[rows], chance=chance[rows])
     change.replace(state, sample=sample.join(new))
     return Step(DRAW, f"draw {counted(len(rows), 'image')} to check", change, False)
 
@@ -94,20 +104,23 @@ def verdicts(state: Tables) -> Ints:
     return np.where(state.confirmed[state.sample.image], state.sample.verdict, NONE)
 
 
+def answered(state: Tables) -> tuple[Sample, Floats]:
+    """Return the judged images, and how many unchecked ones each stands for."""
+    check, sample = state.spot_check, state.sample.take(verdicts(state) != NONE)
+    n_unchecked = int((check.images - check.confirmed).sum()) - len(sample)
+    return sample, sampling.stands_for(sample.chance, n_unchecked)
+
+
 def estimate(state: Tables) -> Accuracy:
-    """Count confirmed images as right, and the rest by Clopper and Pearson's interval."""
-    check, given = state.spot_check, verdicts(state)
-    n, right = int((given != NONE).sum()), int((given == 1).sum())
-    if not (n or (check.confirmed == check.images).any()):
+    """Count confirmed images as right, and estimate the rest from the weighted sample."""
+    check, (sample, weights) = state.spot_check, answered(state)
+    if not (len(sample) or (check.confirmed == check.images).any()):
         raise CrowError(
             "no image of an audit has been answered; call audit(), and then label() "
             "with the true class of each image that it returns"
         )
-    low = betaincinv(right, n - right + 1, TAIL) if right else 0
-    high = betaincinv(right + 1, n - right, 1 - TAIL) if right < n else 1
-    unchecked = 1 - (check.confirmed[0] + n) / check.images[0]
-    share, low, high = (
-        float(1 - unchecked * (1 - p)) for p in (right / max(n, 1), low, high)
-    )
-    paths = state.images.path[waiting(state)].tolist()
-    return Accuracy(share, low, high, n, len(given), is_current(state), paths)
+    unchecked = 1 - (check.confirmed[0] + len(sample)) / check.images[0]
+    shares = sampling.weighted_share(weights, sample.verdict == 1)
+    share, low, high = (float(1 - unchecked * (1 - p)) for p in shares)
+    paths, drawn = state.images.path[waiting(state)].tolist(), len(state.sample)
+    return Accuracy(share, low, high, len(sample), drawn, is_current(state), paths)

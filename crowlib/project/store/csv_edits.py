@@ -63,7 +63,8 @@ def read_edits(
         )
     origin = find_origin(saved, versions(), _told_by_stamp(saved, state))
     _refuse_unknown_paths(saved, state, origin)
-    losses = ["it has notes or columns of your own"] * saved.has_other_text()
+    has_notes = saved.has_other_text(origin.closest[0].version.images.described)
+    losses = ["it has notes or columns of your own"] * has_notes
     if retyped := retyped_names(saved, origin.closest[0]):
         saved = restored(saved, origin.closest[0], retyped)
         origin = find_origin(saved, versions(), _told_by_stamp(saved, state))
@@ -204,7 +205,10 @@ def _losses(saved: SavedRows, state: Tables, base: Comparison) -> Iterator[str]:
         yield "it is an old copy, so only its differences from that version were taken in"
     elif by_stamp.any() or base.version is state:
         written = csv_view.cells(base.version)
-        for name in csv_view.COLUMNS[2:]:
+        # A spreadsheet writes every time in a way of its own.
+        for name in (
+            name for name in written if name not in ("path", "label", "taken")
+        ):
             ours, theirs = (
                 np.array(written[name], object)[base.rows],
                 saved.column(name),

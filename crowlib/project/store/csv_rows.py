@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from crowlib.core.arrays import Bools, Floats
-from crowlib.data.csv_columns import Row, read_pairs
+from crowlib.data.csv_columns import Row, heading, read_pairs
 from crowlib.data.textfiles import read_text
-from crowlib.project.store.csv_view import COLUMNS, label_code
+from crowlib.project.store.csv_view import label_code
+from crowlib.project.store.image_columns import OWN
 from crowlib.project.store.spellings import Spellings, loose_path
 from crowlib.project.store.tables import Texts
 
@@ -75,8 +76,9 @@ class SavedRows:
 
     def column(self, name: str) -> Texts:
         """Return the cells of one of the other columns, which are empty if it is gone."""
+        key = heading(name)
         return np.fromiter(
-            (row.others.get(name, "").strip() for row in self.rows), object
+            (row.others.get(key, "").strip() for row in self.rows), object
         )
 
     def numbers(self, name: str) -> Floats:
@@ -118,9 +120,10 @@ class SavedRows:
         """Whether the label is still the stamp's, give or take its spelling."""
         return each(label_code, self.labels, object) == self.codes
 
-    def has_other_text(self) -> bool:
-        """Tell whether there is text outside crow's columns, such as notes."""
-        others = {name for row in self.rows for name in row.others} & set(COLUMNS)
+    def has_other_text(self, described: Iterable[str]) -> bool:
+        """Tell whether there is text outside the columns that crow wrote, such as notes."""
+        others = {name for row in self.rows for name in row.others}
+        others &= {*OWN, *map(heading, described)}
         ours = ["path", "label", *others, *(row.key + row.value for row in self.rows)]
         ours += ["".join(self.column(name)) for name in others]
         whole = read_text(self.file, errors="surrogateescape")

@@ -1,6 +1,6 @@
 """Write ``predictions.csv``, which shows the store and which a person may edit.
 
-A spreadsheet can save a copy that it opened several steps ago. So each row ends in a stamp
+A spreadsheet can save a copy that it opened several steps ago. So each row has a stamp
 of what crow wrote there: ``c`` or ``u`` for confirmed or not, and a code of the label.
 """
 
@@ -12,17 +12,14 @@ from itertools import chain
 import numpy as np
 
 from crowlib.data.csvfiles import csv_bytes
+from crowlib.project.store.image_columns import OWN
 from crowlib.project.store.spellings import loose_label
 from crowlib.project.store.state import Tables
 
-COLUMNS = (
-    *("path", "label", "novel", "confidence", "novelty"),
-    *("confirmed", "batch", "duplicate_of", "stamp"),
-)
-
 
 def render(state: Tables) -> bytes:
-    return csv_bytes(chain([COLUMNS], zip(*cells(state).values(), strict=True)))
+    columns = cells(state)
+    return csv_bytes(chain([columns], zip(*columns.values(), strict=True)))
 
 
 def cells(state: Tables) -> dict[str, Sequence[str]]:
@@ -42,7 +39,8 @@ def cells(state: Tables) -> dict[str, Sequence[str]]:
         np.where(is_copy, images.path[images.original], "").tolist(),
         (np.array(["u", "c"], object)[confirmed] + codes[labels]).tolist(),
     )
-    return dict(zip(COLUMNS, columns, strict=True))
+    described = {name: values.tolist() for name, values in images.described.items()}
+    return dict(zip(OWN, columns, strict=False)) | described
 
 
 @lru_cache(2**16)

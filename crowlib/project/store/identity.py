@@ -8,6 +8,7 @@ import numpy as np
 
 from crowlib.core.arrays import Floats
 from crowlib.core.checksums import checksum
+from crowlib.data.exif import taken_at
 from crowlib.data.files import MISSING, ImageFiles, stamp_files, stamp_of
 from crowlib.data.images import content_digests, pixel_digests
 from crowlib.project.store.changes import Change
@@ -22,6 +23,7 @@ class Identity(NamedTuple):
     digest: str
     pixels: str = ""
     stamp: str = ""
+    taken: str = ""
 
 
 def identify(files: ImageFiles, given: Floats | None, state: Tables) -> list[Identity]:
@@ -56,7 +58,8 @@ def identify(files: ImageFiles, given: Floats | None, state: Tables) -> list[Ide
     found = []
     for path, digest, stamp in zip(files.paths, digests, files.stamps, strict=True):
         pixels = decoded.get(path) or pixels_of.get(digest, "")
-        found.append(Identity(lasting(path, digest, pixels), pixels, stamp))
+        taken = taken_at(files.root / path) if pixels and stamp != MISSING else ""
+        found.append(Identity(lasting(path, digest, pixels), pixels, stamp, taken))
     return found
 
 
@@ -95,7 +98,7 @@ def true_files(
 
 
 def note_pixels(state: Tables, project: Path) -> Change:
-    """Record the pixels of the images that lack them, as after an earlier release."""
+    """Record the pixels and times of the images that an earlier release stored."""
     images, files = state.images, locate(state, project)
     unknown = np.flatnonzero(images.pixels == "").tolist()
     stamps = {row: stamp_of(files[row]) for row in unknown}
@@ -107,8 +110,13 @@ def note_pixels(state: Tables, project: Path) -> Change:
     ]
     pixels = pixel_digests([files[row] for row in rows])
     found = {row: digest for row, digest in zip(rows, pixels, strict=True) if digest}
-    stamp = [stamps[row] for row in found]
-    return Change().set("images", [*found], pixels=[*found.values()], stamp=stamp)
+    return Change().set(
+        "images",
+        [*found],
+        pixels=[*found.values()],
+        stamp=[stamps[row] for row in found],
+        taken=[taken_at(files[row]) for row in found],
+    )
 
 
 def _was_given(images: Images, row: int) -> bool:

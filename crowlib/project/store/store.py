@@ -113,6 +113,10 @@ class Store:
         """Return a change and its inverse."""
         return unpack(self._blobs.get(self.state.changes.blob[number]))
 
+    def version(self, change: int) -> Tables:
+        """Return the tables as they were after a change."""
+        return self._moved(self.tables, int(self.state.head.change[0]), change)
+
     def versions(self) -> Iterator[Tables]:
         """Yield the present tables, and then all that there have been, latest first."""
         tables, at = self.tables, int(self.state.head.change[0])

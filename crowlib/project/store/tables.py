@@ -80,6 +80,8 @@ class Images(Table):
         were given. It identifies the picture for good.
     pixels, stamp : the checksum of the decoded picture, and the file's size and times when
         it last held that; empty if there was no file
+    taken : the time in its EXIF data, if any
+    given : a JSON object with the other columns of the list that it came from, if any
     batch : 1 for the images of ``crow discover``, and then 2, 3 and so on
     features : the checksum of its unit row among the blobs; empty if it has none
     cluster : the class that it was first put in
@@ -93,6 +95,8 @@ class Images(Table):
     digest: Texts
     pixels: Texts
     stamp: Texts
+    taken: Texts
+    given: Texts
     batch: Ints
     features: Texts
     cluster: Ints
@@ -102,6 +106,17 @@ class Images(Table):
     @cached_property
     def rows(self) -> dict[str, int]:
         return {path: row for row, path in enumerate(self.path)}
+
+    @cached_property
+    def described(self) -> dict[str, Texts]:
+        """The columns ``folder`` and ``taken``, and then the user's own."""
+        cells = {text: json.loads(text or "{}") for text in dict.fromkeys(self.given)}
+        folders = (path.rpartition("/")[0] for path in self.path)
+        found = {"folder": np.fromiter(folders, object), "taken": self.taken}
+        for name in dict.fromkeys(name for row in cells.values() for name in row):
+            values = (cells[text].get(name, "") for text in self.given)
+            found[name] = np.fromiter(values, object)
+        return found
 
     @cached_property
     def has_features(self) -> Bools:
@@ -206,11 +221,13 @@ class SpotChecks(Table):
     Attributes
     ----------
     images, confirmed : how many of each the project had when it began
+    change : the last change before it, whose labels it measures
     current : False once the labels have changed in any other way
     """
 
     images: Ints
     confirmed: Ints
+    change: Ints
     current: Bools
 
 
@@ -218,11 +235,15 @@ class SpotChecks(Table):
 class Sample(Table):
     """The spot check's images, each with its label at the draw.
 
-    ``verdict`` is 1 if the answer agreed with that, 0 if not, and `NONE` until then.
+    Attributes
+    ----------
+    chance : how likely it was to be drawn next, in proportion to the others
+    verdict : 1 if the answer agreed with that label, 0 if not, and `NONE` until then
     """
 
     image: Ints
     label: Ints
+    chance: Floats
     verdict: Ints
 
 

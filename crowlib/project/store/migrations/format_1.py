@@ -280,14 +280,13 @@ def _answer(
 
 
 def _draw(change: Change, state: Tables, rows: np.ndarray, labels: np.ndarray) -> None:
-    sample = Sample.of(len(rows), image=rows, label=labels)
+    sample = Sample.of(len(rows), image=rows, label=labels, chance=1)
     if state.spot_check.current.any():
         change.append(state, "sample", sample)
         return
     counts = {"images": len(state.images), "confirmed": state.confirmed.sum()}
-    change.replace(
-        state, spot_check=SpotChecks.of(1, **counts, current=True), sample=sample
-    )
+    check = SpotChecks.of(1, **counts, change=state.head.change[0], current=True)
+    change.replace(state, spot_check=check, sample=sample)
 
 
 def _keep_apart(

@@ -11,6 +11,7 @@ import { changedView } from "./views/changed.js";
 import { checkView } from "./views/check.js";
 import { classView } from "./views/class.js";
 import { compareView } from "./views/compare.js";
+import { countsView } from "./views/counts.js";
 import { exportView } from "./views/export.js";
 import { historyView } from "./views/history.js";
 import { homeView } from "./views/home.js";
@@ -30,6 +31,7 @@ try {
     check: checkView,
     class: classView,
     compare: compareView,
+    counts: countsView,
     export: exportView,
     history: historyView,
     move: moveView,

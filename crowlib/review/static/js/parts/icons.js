@@ -9,6 +9,7 @@ const PATHS = {
   check: "M5 12.5l4.5 4.5L19 7.5",
   classes: "M4 4h6.5v6.5H4zM13.5 4H20v6.5h-6.5zM4 13.5h6.5V20H4zM13.5 13.5H20V20h-6.5z",
   close: "M6 6l12 12M18 6L6 18",
+  counts: "M4 4v16M4 7h13M4 12h8M4 17h16",
   enlarge: "M14 4h6v6M20 4l-6 6M10 20H4v-6M4 20l6-6",
   export: "M12 15V4M8 8l4-4 4 4M5 13v7h14v-7",
   history: `${circle(12, 12, 8.5)}M12 7.5V12l3 2`,

@@ -18,6 +18,7 @@ const TABS = [
   ["Questions", "question", "questions"],
   ["Merge", "merge", "pairs", "compare"],
   ["Check", "spot", "check"],
+  ["Counts", "counts", "counts"],
   ["Search", "search", "search"],
   ["History", "history", "history", "changed"],
   ["Export", "export", "export"],

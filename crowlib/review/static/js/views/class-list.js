@@ -3,10 +3,11 @@
 import { fill, h, patch } from "../core/dom.js";
 import { bindArrows } from "../core/keys.js";
 import { succession } from "../core/signals.js";
-import { ASIDE, className, on, realClasses, store } from "../core/store.js";
+import { ASIDE, className, on, store } from "../core/store.js";
 import { byName, counted, matches, number } from "../core/words.js";
 import { button, classTag, meter, select } from "../parts/controls.js";
 import { endless } from "../parts/endless.js";
+import { filterControls } from "../parts/filter.js";
 import { covers } from "../parts/picture.js";
 import { tally } from "../parts/progress.js";
 import { empty } from "../parts/states.js";
@@ -30,7 +31,9 @@ const ORDERS = {
 // Kept while the user is in a class, so that coming back finds the list as it was.
 const view = { text: "", filter: "All", order: "New first", opened: null };
 
-export function classList(signal, memory) {
+/** `filtered` follows the classes as far as they have the images of a filter, if there is one. */
+export function classList(signal, memory, filtered) {
+  const entries = () => (filtered ? filtered.value.filter((c) => c.images) : store.project.classes);
   const [list, filters] = [
     h("div"),
     h("div.segmented", { role: "group", "aria-label": "Show", "data-repeats": true }),
@@ -40,7 +43,7 @@ export function classList(signal, memory) {
   let cards, listed;
 
   function render() {
-    [cards, listed] = [new Map(), chosenClasses()];
+    [cards, listed] = [new Map(), chosenClasses(entries())];
     const grid = h("div.cards");
     const addPage = (count = PAGE) => {
       for (const entry of listed.slice(cards.size, cards.size + count)) {
@@ -60,9 +63,12 @@ export function classList(signal, memory) {
   }
 
   function update() {
-    for (const [id, element] of cards) describe(element, id);
+    const now = new Map(entries().map((entry) => [entry.id, entry]));
+    for (const [id, element] of cards) describe(element, now.get(id));
     const known = new Set(listed.map(({ id }) => id));
-    refresh.hidden = store.project.classes.filter(isWanted).every(({ id }) => known.has(id));
+    refresh.hidden = entries()
+      .filter(isWanted)
+      .every(({ id }) => known.has(id));
     patch(filters, Object.keys(FILTERS).map(filterButton));
   }
 
@@ -78,7 +84,7 @@ export function classList(signal, memory) {
       "aria-pressed": pressed,
       onclick: () => change({ filter }),
     };
-    const count = realClasses().filter(FILTERS[filter]).length;
+    const count = entries().filter((c) => c.id !== ASIDE && FILTERS[filter](c)).length;
     return h("button", attributes, filter, " ", h("small", number(count)));
   }
 
@@ -92,7 +98,7 @@ export function classList(signal, memory) {
   const sorter = select("Order of the classes", Object.keys(ORDERS), view.order, (order) =>
     change({ order }),
   );
-  const toolbar = h("div.toolbar", filters, h("span.spacer"), search, sorter);
+  const toolbar = h("div.toolbar", filters, filterControls(), h("span.spacer"), search, sorter);
   on("change", update, signal);
   bindArrows("a.card", signal);
   render();
@@ -104,11 +110,9 @@ function isWanted(entry) {
   return FILTERS[view.filter](entry) && (!view.text || matches(className(entry.id), view.text));
 }
 
-function chosenClasses() {
+function chosenClasses(entries) {
   const asideLast = (a, b) => Number(a.id === ASIDE) - Number(b.id === ASIDE);
-  return store.project.classes
-    .filter(isWanted)
-    .sort((a, b) => asideLast(a, b) || ORDERS[view.order](a, b));
+  return entries.filter(isWanted).sort((a, b) => asideLast(a, b) || ORDERS[view.order](a, b));
 }
 
 function card(entry) {
@@ -118,14 +122,16 @@ function card(entry) {
     autofocus: id === view.opened,
     onclick: () => (view.opened = id),
   };
-  return describe(h("a.card", attributes, h("div.mosaic", covers(entry, 3)), h("div.about")), id);
+  return describe(
+    h("a.card", attributes, h("div.mosaic", covers(entry, 3)), h("div.about")),
+    entry,
+  );
 }
 
-function describe(element, id) {
-  const entry = store.classes.get(id);
+function describe(element, entry) {
   element.classList.toggle("left", !entry);
   if (!entry) return element;
-  const [suggestion] = entry.suggested;
+  const [{ id }, [suggestion]] = [entry, entry.suggested];
   patch(
     element.lastChild,
     h(

@@ -6,6 +6,7 @@ import { show } from "../core/router.js";
 import { ASIDE, follow, live, on, store } from "../core/store.js";
 import { fileName, number } from "../core/words.js";
 import { button, select } from "../parts/controls.js";
+import { filterControls, isFiltered, where } from "../parts/filter.js";
 import { imageGrid } from "../parts/grid.js";
 import { proposalBar } from "../parts/moves.js";
 import { picture } from "../parts/picture.js";
@@ -19,7 +20,7 @@ const orders = { named: ORDERS[0], unnamed: ORDERS[1] };
 
 export async function classView({ parts, signal, memory }) {
   const now = await follow(async () => {
-    const found = await get(`classes/${parts[0]}`);
+    const found = await get(`classes/${parts[0]}${where()}`);
     return { ...found, members: new Set(found.images) };
   }, signal);
   const { id, images, members } = now.value;
@@ -45,7 +46,8 @@ export async function classView({ parts, signal, memory }) {
   ]);
   const content = h(
     "div",
-    ids.length ? [toolbar(grid.selection, kind), grid.element] : nothing(id),
+    (ids.length > 0 || isFiltered()) && toolbar(grid.selection, kind, ids.length),
+    ids.length ? grid.element : nothing(id),
   );
   const refresh = () =>
     refreshButton(ids.filter(stays).length, ids.length, now.value.images.length);
@@ -68,7 +70,7 @@ function refreshButton(stayed, shown, members) {
   );
 }
 
-function toolbar(selection, kind) {
+function toolbar(selection, kind, shown) {
   const reorder = (chosen) => {
     orders[kind] = chosen;
     show();
@@ -76,6 +78,8 @@ function toolbar(selection, kind) {
   return h(
     "div.toolbar",
     select("Order of the images", ORDERS, orders[kind], reorder),
+    filterControls(),
+    isFiltered() && h("strong", `${number(shown)} shown`),
     button("Select all", () => selection.all(), { key: "A" }),
     h(
       "span.soft.with-keyboard.hint",
@@ -85,6 +89,7 @@ function toolbar(selection, kind) {
 }
 
 function nothing(id) {
+  if (isFiltered()) return empty("search", "No image fits", "Try another filter.");
   const text =
     id === ASIDE
       ? "Nothing has been set aside."

@@ -14,6 +14,7 @@ const FORMATS = {
   ultralytics: ["Ultralytics", "For YOLO classification"],
   fiftyone: ["FiftyOne", "A classification data set"],
   "label-studio": ["Label Studio", "Tasks, with these labels"],
+  onnx: ["ONNX model", "Labels new images, without crow"],
 };
 
 export async function exportView({ signal }) {
@@ -28,8 +29,11 @@ export async function exportView({ signal }) {
     fill(result, h("p.working", h("span.spinner"), "Exporting…"));
     try {
       const done = await post("export", chosen);
-      if (!done.question) form.querySelector("[name=redraw]").checked = false;
-      fill(result, done.question ? question(done.question, chosen) : report(done));
+      if (done.sides) form.querySelector("[name=redraw]").checked = false;
+      fill(
+        result,
+        done.question ? question(done.question, chosen) : (done.sides ? report : model)(done),
+      );
     } catch (error) {
       fill(result, note(h("strong", "The export did not finish: "), error.message));
     }
@@ -66,7 +70,7 @@ export async function exportView({ signal }) {
         formats.map((value) => formatChoice(value, format)),
       ),
     ),
-    field("Folder, on the machine where crow runs", {
+    field("Folder or file, on the machine where crow runs", {
       name: "out",
       value: last.out,
       required: true,
@@ -76,6 +80,7 @@ export async function exportView({ signal }) {
       value: last.split,
       placeholder: "80/10/10",
     }),
+    store.project.columns.length > 0 && groupChoice(last.split_by),
     tickBox("redraw", "Draw the split anew; training images may become test images", false),
     tickBox("confirmed", confirmed, last.confirmed),
     tickBox("link", "Links in place of copies", last.link),
@@ -94,6 +99,12 @@ export async function exportView({ signal }) {
 const field = (text, attributes) =>
   h("label.field", h("span", text), h("input", { spellcheck: "false", ...attributes }));
 
+function groupChoice(chosen) {
+  const option = (value) => h("option", { value, selected: value === chosen }, value || "Nothing");
+  const choices = h("select", { name: "split_by" }, ["", ...store.project.columns].map(option));
+  return h("label.field", h("span", "Keep on one side the images that share"), choices);
+}
+
 const tickBox = (name, text, checked) =>
   h("label.tickbox", h("input", { type: "checkbox", name, checked }), text);
 
@@ -111,15 +122,34 @@ function unnamedNote() {
 }
 
 function options(form) {
-  const { out, format, split, redraw, confirmed, link } = Object.fromEntries(new FormData(form));
+  const { out, format, ...others } = Object.fromEntries(new FormData(form));
+  // A model takes none of the other options, and is one file.
+  const isModel = format === "onnx";
+  const {
+    split = "",
+    split_by: column,
+    redraw,
+    confirmed,
+    link,
+  } = /** @type {any} */ (isModel ? {} : others);
   return {
-    out,
+    out: isModel
+      ? String(out)
+          .trim()
+          .replace(/(\.onnx|\/+)?$/i, ".onnx")
+      : out,
     format,
-    split: String(split).trim() || null,
+    split: split.trim() || null,
+    split_by: (split.trim() && column) || null,
     redraw: Boolean(redraw),
     confirmed: Boolean(confirmed),
     link: Boolean(link),
   };
+}
+
+function model({ out, classes, input }) {
+  const title = h("strong", `Wrote a model of ${counted(classes, "class")}`);
+  return h("div.note.good", icon("spot"), h("div", title, ` to ${out}. Its input is “${input}”.`));
 }
 
 function report({ out, images, classes, sides, confirmed, lacking, set_aside: aside, missing }) {

@@ -1,9 +1,11 @@
 // The first screen: what was found, how far to trust it, what to do next, and all the classes.
 
+import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { live, realClasses, store, unnamedClasses } from "../core/store.js";
+import { follow, live, realClasses, store, unnamedClasses } from "../core/store.js";
 import { counted, number, percent } from "../core/words.js";
 import { note } from "../parts/controls.js";
+import { isFiltered, where } from "../parts/filter.js";
 import { icon } from "../parts/icons.js";
 import { proposalBar } from "../parts/moves.js";
 import { picture } from "../parts/picture.js";
@@ -15,11 +17,14 @@ export async function homeView({ signal, memory }) {
     h("div.found", found()),
     h("nav.steps", { "aria-label": "What to do next" }, nextSteps()),
   ];
-  const proposal = await proposalBar(signal);
+  const [proposal, filtered] = await Promise.all([
+    proposalBar(signal),
+    isFiltered() && follow(() => get(`classes${where()}`), signal),
+  ]);
   return [
     live("section.summary", summary, signal),
     live("div", () => [doubts(), suspects(), lostPictures()], signal),
-    classList(signal, memory),
+    classList(signal, memory, filtered),
     proposal,
   ];
 }
