@@ -27,7 +27,6 @@ SEEDS = (0, 1)
 ROUND = 10
 SHOPS_GOAL = 0.95
 SHORTFALL = 0.03
-AUDITS, AUDIT_SIZE, AUDIT_EVERY = 20, 50, 10  # Audits after every so many rounds.
 
 
 def arguments(about: str, problems: list[str]) -> argparse.ArgumentParser:
@@ -40,10 +39,11 @@ def arguments(about: str, problems: list[str]) -> argparse.ArgumentParser:
     return parser
 
 
-def start_project(problem: Problem, folder: Path) -> Project:
+def start_project(problem: Problem, folder: Path, **columns: np.ndarray) -> Project:
     source = pd.DataFrame({"features": [*problem.source], "label": problem.labels})
+    target = pd.DataFrame({"features": [*problem.target], **columns})
     with warnings.catch_warnings(action="ignore"):
-        return discover(source, problem.target, folder / "found", cache=folder)
+        return discover(source, target, folder / "found", cache=folder)
 
 
 def answer(project: Project, problem: Problem, paths: list[str]) -> float:
@@ -52,21 +52,12 @@ def answer(project: Project, problem: Problem, paths: list[str]) -> float:
     return float((project.table().label == problem.truth.astype(str)).mean())
 
 
-def review(problem: Problem, covered: list[bool]) -> Iterator[float]:
-    """Yield the accuracy before each round. Note whether each audit covers the truth."""
+def review(problem: Problem) -> Iterator[float]:
+    """Yield the accuracy before each round."""
     with tempfile.TemporaryDirectory() as folder:
         project, paths = start_project(problem, Path(folder)), list[str]()
-        for turn in range(len(problem.target) // ROUND):
+        for _ in range(len(problem.target) // ROUND):
             yield answer(project, problem, paths)
-            for _ in range(AUDITS * (turn % AUDIT_EVERY == 0)):
-                project.rename("0", "0")  # Undoing this also drops the audit's sample.
-                truth = answer(
-                    project, problem, project.audit(AUDIT_SIZE, seed=len(covered))
-                )
-                found = project.accuracy()
-                covered.append(found.low - 1e-9 <= truth <= found.high + 1e-9)
-                project.undo()
-                project.undo()
             paths = project.ask(ROUND)
 
 
@@ -138,7 +129,6 @@ def main() -> None:
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     curves: dict[str, dict[str, list[np.ndarray]]] = {}
-    covered: list[bool] = []
     table = Table("review", "answers to a goal", options.data, record=options.record)
     for name in options.problems:
         runs = curves[name] = {"crow": [], "baseline": []}
@@ -147,7 +137,7 @@ def main() -> None:
             problems = PROBLEMS[name].problems(options.data, seed)
             problem = problems[len(problems) // 2]
             wanted.append(goals(name, problem))
-            runs["crow"].append(until(review(problem, covered), max(wanted[-1])))
+            runs["crow"].append(until(review(problem), max(wanted[-1])))
             curve = (
                 right.mean() for right, _ in baseline(problem, seed, problem.truth)
             )
@@ -162,7 +152,6 @@ def main() -> None:
             )
             counts = {"baseline": f"{theirs:.0f}", "crow": f"{ours:.0f}"}
             table.add(f"{name}, goal {number}", {"goal": 100 * levels.mean(), **counts})
-    table.add("audits", {"drawn": str(len(covered)), "covered": str(sum(covered))})
     if options.plot:
         plot(curves, options.plot)
 

@@ -50,7 +50,7 @@ function leadIn({ drawn, current }, done) {
   const position = h("p.soft", `${number(done + 1)} of ${number(drawn)}`);
   const bar = h("div.progress", meter({ confirmed: done, rest: drawn - done }), position);
   if (current) {
-    const advice = "These are drawn at random. Answer the hard ones too.";
+    const advice = "These are drawn at random, the doubtful more often. Answer the hard ones too.";
     return h("div.lead-in", heading("Spot check", advice), bar);
   }
   const advice = "Labels have changed since this check began. It measures them as they were then.";
@@ -101,7 +101,7 @@ function unnamedNote() {
 function estimate({ accuracy: { estimate: share, low, high, checked, drawn, current }, right }) {
   const detail =
     `Very likely between ${percent(low)} and ${percent(high)}. crow was right about ` +
-    `${number(right)} of the ${number(checked)} that you checked, and confirmed labels count as right.`;
+    `${number(right)} of the ${number(checked)} that you checked. The doubtful are drawn more often, so they weigh less. Confirmed labels count as right.`;
   const unanswered = `${number(drawn - checked)} of the sample went unanswered.`;
   return [
     h(
