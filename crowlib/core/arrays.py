@@ -1,7 +1,7 @@
 """Array types, and the few operations that every step shares."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -76,6 +76,17 @@ def top_k(scores: Floats, k: int) -> Ints:
     best = np.nonzero(chosen)[-1].reshape(*scores.shape[:-1], k)
     order = np.argsort(-np.take_along_axis(scores, best, -1), kind="stable")
     return np.take_along_axis(best, order, -1)
+
+
+def best_cosines(probes: Floats, blocks: Iterable[Floats], k: int) -> Floats:
+    """Return each probe's ``k`` largest products with the blocks' rows, in no order."""
+    best = np.full((len(probes), k), -np.inf, np.float32)
+    for block in blocks:
+        cosines = (block @ probes.T).T
+        better = np.flatnonzero(cosines.max(axis=1) > best.min(axis=1))
+        both = np.hstack([best[better], cosines[better]])
+        best[better] = np.partition(both, -k)[:, -k:]
+    return best
 
 
 def group_sums(features: Floats, groups: Ints, n_groups: int) -> Floats:

@@ -15,9 +15,11 @@ def first_copies(features: Floats) -> Ints:
     """
     mean, blocks = features.mean(axis=0), list(row_blocks(len(features)))
     signs = np.concatenate([np.packbits(features[b] > mean, axis=1) for b in blocks])
-    _, firsts, groups = np.unique(signs, axis=0, return_index=True, return_inverse=True)
-    result = firsts[groups.ravel()]
-    cosines = np.concatenate(
-        [(features[b] * features[result[b]]).sum(1) for b in blocks]
-    )
-    return np.where(cosines >= COPY_COSINE, result, np.arange(len(features)))
+    whole = np.ascontiguousarray(signs).view(f"V{signs.shape[1]}")[:, 0]
+    _, firsts, groups = np.unique(whole, return_index=True, return_inverse=True)
+    result = firsts[groups]
+    later = np.flatnonzero(result != np.arange(len(features)))
+    for rows in (later[block] for block in row_blocks(len(later))):
+        cosines = (features[rows] * features[result[rows]]).sum(1)
+        result[rows] = np.where(cosines >= COPY_COSINE, result[rows], rows)
+    return result

@@ -165,3 +165,29 @@ def test_near_copies_are_found_among_landmarks(monkeypatch):
     copies = unit_rows(ROWS[::9] + 0.01 * RNG.standard_normal((40, 32)))
     found = duplicates.find_originals(np.vstack([ROWS, copies]))
     assert found.tolist() == [*range(360), *range(0, 360, 9)]
+
+
+@pytest.mark.parametrize("n_new", [30, 300, 600], ids=["whole", "sketch", "landmarks"])
+def test_new_rows_are_compared_with_the_earlier_and_each_other(monkeypatch, n_new):
+    for name, value in [("SETTLED_ROWS", 9), ("WHOLE_ROWS", 400), ("MOST_PAIRS", 3)]:
+        monkeypatch.setattr(duplicates, name, value)
+    monkeypatch.setattr(duplicates, "ROWS_PER_LANDMARK", 50)
+    rng = np.random.default_rng(0)
+    rows = unit_rows(rng.standard_normal((900 + n_new, 200)))
+    expected = np.arange(len(rows))
+    rows[[3, -1]] = 0
+    for copy, original, noise in [
+        (8, 5, 0),
+        (900, 8, 0),
+        (901, 7, 0.02),
+        (909, 902, 0.02),
+    ]:
+        rows[copy] = unit_rows([rows[original] + noise * rng.standard_normal(200)])
+        expected[copy] = expected[original]
+    # These two are no copies of each other, until a row arrives that lies between them.
+    rows[21] = unit_rows([rows[20] + 0.5 * rows[21]])
+    rows[910], expected[[21, 910]] = unit_rows([rows[20] + rows[21]]), 20
+    earlier = duplicates.find_originals(rows[:900])
+    assert earlier[[8, 21]].tolist() == [5, 21]
+    found = duplicates.extend_originals(rows[:900], earlier, rows[900:])
+    assert found.tolist() == expected.tolist()

@@ -4,7 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crowlib.core.arrays import Floats, Ints, group_sums, row_blocks, top_k, unit_rows
+from crowlib.core.arrays import (
+    Floats,
+    Ints,
+    best_cosines,
+    group_sums,
+    row_blocks,
+    top_k,
+    unit_rows,
+)
 
 USUAL_RANK, USUAL_SAMPLE = 5, 128
 
@@ -30,9 +38,10 @@ class Neighbours:
         blocks = row_blocks(len(points))
         cosines = [np.einsum("ij,ij->i", points[b], means[clusters[b]]) for b in blocks]
         order = np.argsort(-np.concatenate(cosines), kind="stable")
-        sample = points[:: len(points) // USUAL_SAMPLE + 1] @ points.T
-        rank = -min(USUAL_RANK + 1, len(points))
-        return cls(points, order, float(np.median(np.partition(sample, rank)[:, rank])))
+        probes = points[:: len(points) // USUAL_SAMPLE + 1]
+        others = (points[block] for block in row_blocks(len(points)))
+        best = best_cosines(probes, others, min(USUAL_RANK + 1, len(points)))
+        return cls(points, order, float(np.median(best.min(axis=1))))
 
     def nearest(self, rows: Ints, n: int) -> tuple[Ints, Floats]:
         """Return the ``n`` other rows most like these, best first, and their cosines."""
