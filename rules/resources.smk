@@ -99,9 +99,11 @@ def caching_device(wildcards):
 
 
 def encoding_threads(wildcards):
+    return backbone_threads(wildcards) if images_encoded(wildcards) else 1
+
+
+def backbone_threads(wildcards):
     """The cores are unknown without `--cores`, as for a report."""
-    if not images_encoded(wildcards):
-        return 1
     try:
         return sizing.encoding_threads(workflow.cores)
     except WorkflowError:

@@ -20,6 +20,11 @@ unless --cores, --jobs or a profile sets them.
   crow run --configfile configs/paper.yaml -n     list the jobs of a packaged set-up
   crow run --profile profiles/slurm               on a cluster
 
+With encode as its first argument, it only encodes your own folders for crow discover:
+
+  crow run encode --profile profiles/slurm \\
+      --config source=labelled target=unsorted out=found cache=CACHE device=cuda
+
 Packaged with crow:
 {packaged}
 
@@ -48,12 +53,13 @@ def start(arguments: list[str]) -> int:
 def snakemake_command(arguments: list[str]) -> list[str]:
     from crowlib.experiment.invocation import read_invocation
 
-    snakefile = str(workflow_folder() / "Snakefile")
-    arguments = [
-        "--snakefile",
-        snakefile,
-        *map(_find_packaged, map(_in_home, arguments)),
-    ]
+    home = workflow_folder()
+    workflow = ["--snakefile", str(home / "Snakefile")]
+    if arguments[:1] == ["encode"]:
+        # Snakemake finds the default profile only beside the file that it starts from.
+        workflow = ["--workflow-profile", str(home / "profiles/default")]
+        workflow += ["--snakefile", str(home / "rules/encode.smk")]
+    arguments = [*workflow, *map(_find_packaged, map(_in_home, arguments))]
     # A flag of ours would override a profile's cap.
     unset = not {"cores", "jobs"} & set(read_invocation(arguments).options)
     cores = ["--cores", "all"] if unset else []

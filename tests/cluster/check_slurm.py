@@ -2,7 +2,9 @@
 
 import re
 import subprocess
+import sys
 
+from encoded_folders import draw_folders, follow_without_encoding
 from workflow import REPOSITORY, Workflow, image_config, toy_config
 
 PROFILE = [
@@ -61,6 +63,22 @@ def test_only_gpu_jobs_ask_for_a_gpu_and_a_retry_asks_for_more(tmp_path):
         assert re.search(r"TimeLimit=(\S+)", job)[1] <= "00:12:00"
     first, second = (int(re.search(r"MinMemoryNode=(\d+)M", j)[1]) for j in on_gpu)
     assert second == 2 * first
+
+
+def test_a_project_is_made_from_what_the_cluster_encoded(tmp_path, monkeypatch):
+    earlier, settings = submissions(), draw_folders(tmp_path)
+    command = [sys.executable, "-m", "crowlib", "run", "encode", *PROFILE[1:]]
+    output = subprocess.run(
+        [*command, "--cores", "2", "--config", *settings],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        cwd=tmp_path,
+    ).stdout
+    assert "The cache holds 28 images" in output
+    jobs = [job for key, job in submissions().items() if key not in earlier]
+    assert len(jobs) == 3  # The listing, and two shards.
+    assert len(follow_without_encoding(output, tmp_path, monkeypatch)) == 16
 
 
 def tres(job):
