@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -32,12 +32,15 @@ def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
     >>> csv_bytes([("=1", -1, True), ("a;@b", None, "NA")])
     b'\\'=1,-1,true\\n"a;\\'@b",,NA\\n'
     """
-    remaining, blocks = iter(rows), []
+    return b"".join(csv_lines(rows))
+
+
+def csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
+    """Yield what `csv_bytes` writes for each row."""
+    remaining = iter(rows)
     while block := list(islice(remaining, BLOCK_ROWS)):
-        columns = map(_column, zip(*block, strict=True))
-        lines = (",".join(cells) or '""' for cells in zip(*columns, strict=True))
-        blocks.append(("\n".join(lines) + "\n").encode(errors="surrogateescape"))
-    return b"".join(blocks)
+        for cells in zip(*map(_column, zip(*block, strict=True)), strict=True):
+            yield ((",".join(cells) or '""') + "\n").encode(errors="surrogateescape")
 
 
 def frame_bytes(frame: Any) -> bytes:

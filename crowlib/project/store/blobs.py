@@ -5,7 +5,7 @@ Each blob is stored under its own checksum, so equal ones are stored once and da
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,19 +13,21 @@ from typing import Any
 import numpy as np
 
 from crowlib.artifacts.model import model_from, model_parts
-from crowlib.core.arrays import Floats
+from crowlib.core.arrays import Floats, row_blocks
 from crowlib.core.checksums import checksum
 from crowlib.project.store.database import damaged, value
 from crowlib.project.store.state import Discovery
 from crowlib.project.store.tables import Texts
 
 INSERT = "INSERT OR IGNORE INTO blobs VALUES (?, ?)"
+ROWS_PER_QUERY = 900  # An older SQLite takes no more than 999 parameters.
 
 
 def feature_keys(features: Floats) -> list[str]:
     """Name each row's blob. A row of zeros stands for no features, and gets no name."""
     rows = np.ascontiguousarray(features, np.float32)
-    return [checksum(row) if row.any() else "" for row in rows]
+    pairs = zip(rows, rows.any(axis=1).tolist(), strict=True)
+    return [checksum(row) if present else "" for row, present in pairs]
 
 
 @dataclass(frozen=True)
@@ -41,26 +43,24 @@ class Blobs:
 
     def get(self, key: str) -> bytes:
         query = "SELECT CAST(data AS BLOB) FROM blobs WHERE checksum = ?"
-        if (data := value(self.sql, query, key)) is None or checksum(data) != key:
-            raise damaged(self.path, "a blob is missing or fails its checksum")
-        return data
+        return self._checked(key, value(self.sql, query, key))
 
-    def put_features(self, features: Floats) -> dict[str, Floats]:
-        """Store each row, and return the rows by their names."""
+    def put_features(self, features: Floats) -> Texts:
+        """Store each row, and return their names."""
         rows = np.ascontiguousarray(features, np.float32)
-        named = dict(zip(feature_keys(rows), rows, strict=True))
-        self.sql.executemany(INSERT, ((k, row.data) for k, row in named.items() if k))
-        return named
+        named = zip(keys := feature_keys(rows), rows, strict=True)
+        self.sql.executemany(INSERT, ((key, row.data) for key, row in named if key))
+        return np.array(keys, object)
 
-    def get_features(
-        self, keys: Texts, width: int, known: Mapping[str, Floats]
-    ) -> Floats:
-        """Return a row for each name. Only those that are not ``known`` are read."""
-        features = np.zeros((len(keys), width), np.float32)
-        for row, key in enumerate(keys):
-            if key:
-                features[row] = known[key] if key in known else self._array(key, "f4")
-        return features
+    def get_features(self, keys: Texts, into: Floats) -> None:
+        """Read a row for each name, or zeros for an empty one."""
+        query = "SELECT checksum, CAST(data AS BLOB) FROM blobs WHERE checksum IN (?{})"
+        blank = bytes(4 * into.shape[1])
+        for block in row_blocks(len(keys), ROWS_PER_QUERY):
+            names = keys[block].tolist()
+            found = dict(self.sql.execute(query.format(",?" * (len(names) - 1)), names))
+            rows = (self._checked(k, found.get(k)) if k else blank for k in names)
+            into[block] = np.frombuffer(b"".join(rows), "f4").reshape(len(names), -1)
 
     def put_discovery(self, found: Discovery) -> str:
         """Store each array by itself, since most stay the same in a second discovery."""
@@ -80,6 +80,11 @@ class Blobs:
         tree = json.loads(self.get(key), object_hook=restored)
         parts = {name: part for name, part in tree["model"].items() if part}
         return Discovery(**tree | {"model": model_from(self.path, parts)})
+
+    def _checked(self, key: str, data: bytes | None) -> bytes:
+        if data is None or checksum(data) != key:
+            raise damaged(self.path, "a blob is missing or fails its checksum")
+        return data
 
     def _array(self, key: str, dtype: str, shape: Iterable[int] = (-1,)) -> np.ndarray:
         return np.frombuffer(self.get(key), dtype).reshape(tuple(shape))

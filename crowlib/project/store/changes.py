@@ -103,9 +103,11 @@ def applied(state: Tables, change: Change) -> tuple[Tables, Change]:
         before = getattr(getattr(state, name), column)
         existing = rows[rows < len(before)]
         inverse.set(name, existing, **{column: before[existing]})
-        array = getattr(tables[name], column).copy()
-        array[rows] = values
-        tables[name] = replace(tables[name], **{column: array})
+        if len(rows):
+            array = getattr(tables[name], column)
+            array = array.copy() if np.may_share_memory(array, before) else array
+            array[rows] = values
+            tables[name] = replace(tables[name], **{column: array})
     if (
         "classes" in change.lengths
     ):  # A class that is undone keeps its row and its number.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from crowlib.core.atomic import remove_unfinished, replacing
-from crowlib.core.checksums import checksum, file_checksum
+from crowlib.core.checksums import file_checksum
 from crowlib.core.privacy import readers_by_mode, visible_to
 from crowlib.project.store import csv_view, folder
 from crowlib.project.store.state import Tables
@@ -19,7 +19,7 @@ class CsvFile:
     def __init__(self, project: Path) -> None:
         self.path = project / folder.PREDICTIONS
         self._without_edits = ""  # The checksum of a content that may be overwritten.
-        self._rendered = "", b"", ""  # A state's checksum, its text, and that one's.
+        self._view: csv_view.View | None = None  # The last that was rendered.
 
     def checksum(self) -> str:
         """Identify the content. It is empty if there is no file."""
@@ -30,14 +30,14 @@ class CsvFile:
 
     def text(self, state: Tables) -> tuple[bytes, str]:
         """Return what the file should hold, and the checksum of that."""
-        if (rendered := self._rendered)[0] != state.checksum:
-            text = csv_view.render(state)
-            self._rendered = rendered = state.checksum, text, checksum(text)
-        return rendered[1:]
+        if not (view := self._view) or view.tables.checksum != state.checksum:
+            self._view = view = csv_view.render(state, view)
+        return view.text, view.checksum
 
     def shows(self, state: Tables) -> bool:
         """Tell whether the file, when it was last looked at, showed this state."""
-        return (state.checksum, self._without_edits) == self._rendered[::2]
+        shown = (view := self._view) and (view.tables.checksum, view.checksum)
+        return shown == (state.checksum, self._without_edits)
 
     def unread_save(self, state: Tables) -> str:
         """Return the file's checksum if a person has saved it since, or else nothing."""

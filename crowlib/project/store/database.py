@@ -10,15 +10,19 @@ from typing import Any
 
 import numpy as np
 
+from crowlib.core.arrays import row_blocks
 from crowlib.core.errors import CrowError
 from crowlib.core.privacy import create
 from crowlib.project.store.changes import differing
 from crowlib.project.store.state import EMPTY, TABLES, Tables
+from crowlib.project.store.tables import Table
 
 APPLICATION = int.from_bytes(b"crow")
 FORMAT_VERSION = 2
 WAIT_SECONDS = 10
 PAGE_BYTES = 16_384  # The usual 4,096 would hold a single row of 768 features.
+CACHE_KIB = 128_000  # It holds the index of the blobs, which is read all over.
+BLOCK_ROWS = 512
 SQL_TYPES = {object: "TEXT", np.int64: "INTEGER", float: "REAL", bool: "INTEGER"}
 OTHER_TABLES = (
     "CREATE TABLE blobs (checksum TEXT PRIMARY KEY, data BLOB NOT NULL)",
@@ -68,6 +72,7 @@ class Database:
                 sql = self._memory or stack.enter_context(closing(self._connect()))
                 stack.callback(sql.rollback)
                 sql.execute(f"PRAGMA page_size = {PAGE_BYTES}")  # Of a new file only.
+                sql.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
                 sql.execute("BEGIN EXCLUSIVE" if write else "BEGIN")
                 if write:
                     sql.execute("PRAGMA locking_mode = EXCLUSIVE")
@@ -142,21 +147,28 @@ def stored_checksum(sql: sqlite3.Connection) -> str:
 
 def read_tables(sql: sqlite3.Connection, path: Path) -> Tables:
     """Read and verify all the tables."""
-    tables = {}
     try:
-        for name, kind in TABLES.items():
-            names = ", ".join(f'"{column}"' for column in kind.dtypes())
-            rows = sql.execute(f"SELECT {names} FROM {name} ORDER BY id").fetchall()
-            columns = dict(zip(kind.dtypes(), zip(*rows, strict=True), strict=False))
-            for column, values in columns.items():
-                if kind.dtypes()[column] is object:
-                    columns[column] = tuple(map(_from_sql, values))
-            tables[name] = kind.of(len(rows), **columns)
+        tables: Any = {
+            name: _read_table(sql, name, kind) for name, kind in TABLES.items()
+        }
     except (TypeError, ValueError) as error:
         raise damaged(path, error) from error
     if (found := Tables(**tables)).checksum != stored_checksum(sql):
         raise damaged(path, "its tables fail their checksum")
     return found
+
+
+def _read_table(sql: sqlite3.Connection, name: str, kind: type[Table]) -> Table:
+    table, end = kind.of(value(sql, f"SELECT count(*) FROM {name}")), 0
+    names = ", ".join(f'"{column}"' for column in table.columns)
+    cursor = sql.execute(f"SELECT {names} FROM {name} ORDER BY id")
+    while rows := cursor.fetchmany(BLOCK_ROWS):
+        start, end = end, end + len(rows)
+        columns = zip(*rows, strict=True)
+        for array, cells in zip(table.columns.values(), columns, strict=True):
+            is_raw = array.dtype == object and set(map(type, cells)) != {str}
+            array[start:end] = [*map(_from_sql, cells)] if is_raw else cells
+    return table
 
 
 def write_tables(sql: sqlite3.Connection, old: Tables, new: Tables) -> None:
@@ -167,16 +179,17 @@ def write_tables(sql: sqlite3.Connection, old: Tables, new: Tables) -> None:
         changed = np.zeros(len(table), bool)
         for column, array in table.columns.items():
             changed[differing(getattr(before, column), array)] = True
-        rows = np.flatnonzero(changed)
-        columns = [
-            map(_to_sql, array[rows]) if array.dtype == object else array[rows].tolist()
-            for array in table.columns.values()
-        ]
         sql.execute(f"DELETE FROM {name} WHERE id >= ?", [len(table)])
-        sql.executemany(
-            f"INSERT OR REPLACE INTO {name} VALUES (?{', ?' * len(columns)})",
-            zip(rows.tolist(), *columns, strict=True),
-        )
+        rows = np.flatnonzero(changed)
+        for block in row_blocks(len(rows)):
+            columns = [
+                map(_to_sql, array) if array.dtype == object else array.tolist()
+                for array in table.take(rows[block]).columns.values()
+            ]
+            sql.executemany(
+                f"INSERT OR REPLACE INTO {name} VALUES (?{', ?' * len(columns)})",
+                zip(rows[block].tolist(), *columns, strict=True),
+            )
     sql.execute("UPDATE seal SET checksum = ?", [new.checksum])
 
 

@@ -2,11 +2,13 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+
+import numpy as np
 
 from crowlib import __version__
 from crowlib.core.arrays import Floats
@@ -14,6 +16,7 @@ from crowlib.project.store import database, history
 from crowlib.project.store.blobs import Blobs
 from crowlib.project.store.changes import Change, Step, applied, pack, unpack
 from crowlib.project.store.database import Database
+from crowlib.project.store.row_cache import RowCache
 from crowlib.project.store.state import EMPTY, State, Tables, tables_of
 from crowlib.project.store.tables import NONE, Changes, Discoveries, Head, Steps
 
@@ -35,6 +38,7 @@ class Store:
         self.committed: State | None = None
         self._state: State | None = None
         self._blobs: Blobs
+        self._features = RowCache()
 
     @property
     def state(self) -> State:
@@ -153,14 +157,19 @@ class Store:
         else:
             tip = number if old.head.tip[0] == parent else old.head.tip
             head = Head.of(1, change=number, tip=tip)
-        new = {} if features is None else self._blobs.put_features(features)
-        self._save(replace(tables, changes=old.changes.join(row), head=head), new)
+        if features is not None:
+            keys = self._blobs.put_features(features)
+            if len(keys) == len(
+                tables.images
+            ):  # Reading them back would hold them twice.
+                self._features = RowCache(keys, np.asarray(features, np.float32))
+        self._save(replace(tables, changes=old.changes.join(row), head=head))
 
     def _go(self, step: int, change: int) -> int:
         old = self.state
         head = Head.of(1, change=change, tip=old.head.tip)
         tables = self._moved(old, int(old.head.change[0]), change)
-        self._save(replace(tables, head=head), {})
+        self._save(replace(tables, head=head))
         return step
 
     def _moved(self, tables: Tables, start: int, end: int) -> Tables:
@@ -171,23 +180,21 @@ class Store:
             tables = applied(tables, self.read_change(number)[0])[0]
         return tables
 
-    def _save(self, tables: Tables, new_features: Mapping[str, Floats]) -> None:
+    def _save(self, tables: Tables) -> None:
         database.write_tables(self._blobs.sql, self.tables, tables)
-        self._state = self._filled(tables, new_features)
+        self._state = self._filled(tables)
 
-    def _filled(self, tables: Tables, new_features: Mapping[str, Floats] = {}) -> State:
+    def _filled(self, tables: Tables) -> State:
         """Add the blobs that the tables name. Those in memory are not read again."""
         old, key = self._state, tables.discovery.blob[0]
         same = old and old.discovery.blob[0] == key
         found = old.found if old and same else self._blobs.get_discovery(key)
-        if old and same and old.images.checksum == tables.images.checksum:
-            features, tables = old.features, replace(tables, images=old.images)
-        else:
-            known = (
-                dict(zip(old.images.features, old.features, strict=True)) if old else {}
-            )
-            width = found.model.outliers.centres.shape[1]
-            features = self._blobs.get_features(
-                tables.images.features, width, known | dict(new_features)
-            )
+        if old and old.images.checksum == tables.images.checksum:
+            tables = replace(tables, images=old.images)
+        keys, width = tables.images.features, found.model.outliers.centres.shape[1]
+        features = self._features.get(
+            keys,
+            width,
+            lambda start, into: self._blobs.get_features(keys[start:], into),
+        )
         return State(**tables_of(tables), features=features, found=found)
