@@ -89,12 +89,16 @@ def best_cosines(probes: Floats, blocks: Iterable[Floats], k: int) -> Floats:
     return best
 
 
+def members_of(groups: Ints, n_groups: int = 0) -> list[Ints]:
+    """List the rows of each group, in order."""
+    ends = np.cumsum(np.bincount(groups, minlength=n_groups))
+    return np.split(np.argsort(groups, kind="stable"), ends[:-1])
+
+
 def group_sums(features: Floats, groups: Ints, n_groups: int) -> Floats:
     """Sum the rows in each group, giving shape (n_groups, d)."""
     sums = np.zeros((n_groups, features.shape[1]), np.float32)
-    order = np.argsort(groups, kind="stable")
-    ends = np.cumsum(np.bincount(groups, minlength=n_groups))
-    for group, rows in enumerate(np.split(order, ends[:-1])):
+    for group, rows in enumerate(members_of(groups, n_groups)):
         sums[group] = features[rows].sum(axis=0)
     return sums
 

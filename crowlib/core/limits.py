@@ -27,6 +27,7 @@ class Limit:
 CLASSES = Limit(10_000, "classes")
 VOCABULARY = Limit(200_000, "names")
 ROWS = Limit(5_000_000, "rows")
+PROJECT = Limit(2_000_000, "images")
 FOLDER_DEPTH = Limit(100, "levels of folders")
 
 TEXT_BYTES = Limit(500_000_000, "bytes")

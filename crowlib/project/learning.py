@@ -9,11 +9,13 @@ from crowlib.core.arrays import Bools, Floats, Ints, row_blocks
 from crowlib.core.vocabulary import spelling
 from crowlib.methods.learning.following import News, followers
 from crowlib.methods.learning.learner import Learner
+from crowlib.methods.learning.patches import is_whole
 from crowlib.methods.learning.posterior import NO_CLASS, TEMPERATURE, Belief, Evidence
 from crowlib.methods.learning.vocabulary import best_images
 from crowlib.project.store.changes import Change
+from crowlib.project.store.row_cache import RowCache
 from crowlib.project.store.state import State
-from crowlib.project.store.tables import NONE, UNSEEN
+from crowlib.project.store.tables import NONE, UNSEEN, Images
 
 NAMES_EVERY = 4  # At most one question in so many is for a name that no image has yet.
 DECIMALS = 4  # Of a stored confidence, which is as many as predictions.csv shows.
@@ -27,9 +29,15 @@ class Labeller:
 
     def __init__(self) -> None:
         self._turn = threading.Lock()
-        self._learner: Learner | None = None
-        self._points: tuple[Floats, Floats] | None = None  # Features, and embedded.
-        self._named: tuple[Floats, Ints, Ints] | None = None  # And their `best_images`.
+        self._embedding = threading.Lock()
+        self._learner: tuple[str, Images, Learner] | None = None
+        self._points = (
+            "",
+            RowCache(),
+        )  # A discovery's checksum, and the rows in its space.
+        self._named: tuple[str, Ints, Ints] | None = (
+            None  # An image list's `best_images`.
+        )
 
     def relabel(self, state: State) -> Change:
         """Work out what the answers since the last time teach the other images."""
@@ -42,7 +50,10 @@ class Labeller:
         free &= labels != NO_CLASS
 
         evidence = _evidence(state, state.merged[labels])
-        belief = self._belief(state, evidence)
+        arrived = (now.taught == UNSEEN) & ~evidence.named & ~now.reviewed
+        belief, redone = self._belief(
+            state, evidence, new, (arrived & new) | unsettled | (labels != now.label)
+        )
         rows = np.flatnonzero(new & (now.answer > NO_CLASS))
         news = News(
             state.answers[rows], state.merged[now.replaced[rows]], now.together[rows]
@@ -50,7 +61,6 @@ class Labeller:
         apart = state.apart.take(state.apart.present)
         borders = state.merged[np.c_[apart.first, apart.second]]
         moves = unsettled & (belief.best == state.labels)
-        arrived = (now.taught == UNSEEN) & ~evidence.named & ~now.reviewed
         moves |= arrived & np.isin(belief.best, evidence.answers)
         moves[followers(belief, evidence, news, borders)] = True
         moves &= free & (belief.best != evidence.labels)
@@ -61,8 +71,10 @@ class Labeller:
         clear = free & ~moves & (belief.nearer > 0) & (belief.lead > TEMPERATURE)
         learned = {
             "label": np.where(moves, belief.best, labels),
-            "confidence": np.where(free, confidence, now.confidence),
-            "proposed": np.where(clear, belief.best, NONE),
+            "confidence": np.where(free & redone, confidence, now.confidence),
+            "proposed": np.where(
+                clear, belief.best, np.where(redone | ~free, NONE, now.proposed)
+            ),
             "replaced": replaced,
             "taught": np.where(new, now.answer, now.taught),
         }
@@ -80,10 +92,15 @@ class Labeller:
                 (turn + np.arange(min(n, len(among)))) % NAMES_EVERY == 1
             )
             for_names = self._for_names(state, among)[: len(places)]
-            others = among & ~np.isin(np.arange(len(among)), for_names)
+            others = among.copy()
+            others[for_names] = False
             evidence = _evidence(state, state.labels)
             rows = self._for(state).ask(
-                n - len(for_names), others, evidence, state.merged
+                n - len(for_names),
+                others,
+                evidence,
+                state.merged,
+                state.assignments.confidence,
             )
         places = places[: len(for_names)] - np.arange(len(for_names))
         return np.insert(rows, places.clip(max=len(rows)), for_names)
@@ -96,43 +113,76 @@ class Labeller:
 
     def points(self, state: State) -> Floats:
         """Return the images in the discovery's space."""
-        features, kept = state.features, self._points
-        if not (kept and kept[0] is features):
-            self._points = kept = features, embedded(state, features)
-        return kept[1]
+
+        def fill(start: int, into: Floats) -> None:
+            embedded(state, state.features[start:], into)
+
+        width = state.found.model.classifier.prototypes.shape[1]
+        with self._embedding:
+            if self._points[0] != state.discovery.checksum:
+                self._points = state.discovery.checksum, RowCache()
+            return self._points[1].get(state.images.features, width, fill)
 
     def _for_names(self, state: State, among: Bools) -> Ints:
         """List the likeliest image of each name that no image has, if it is among these."""
         if not (vocabulary := state.found.model.vocabulary):
             return np.zeros(0, np.int64)
-        if not (self._named and self._named[0] is state.features):
-            self._named = state.features, *best_images(state.features, vocabulary)
+        if not (self._named and self._named[0] == state.image_list):
+            self._named = state.image_list, *best_images(state.features, vocabulary)
         _, names, rows = self._named
         used = set(map(spelling, state.classes.name[state.sizes[state.merged] > 0]))
         unused = [spelling(vocabulary.names[name]) not in used for name in names]
         return rows[np.array(unused, bool) & among[rows]]
 
-    def _belief(self, state: State, evidence: Evidence) -> Belief:
+    def _belief(
+        self, state: State, evidence: Evidence, new: Bools, unsure: Bools
+    ) -> tuple[Belief, Bools]:
+        """Score the patches of ``new`` answers and ``unsure`` rows, and mark their rows.
+
+        A small project is scored whole, and so is one that has just been discovered again.
+        """
+        redone, unseen = np.ones(len(new), bool), state.assignments.taught == UNSEEN
         if not (evidence.answers > NO_CLASS).any():
-            return Belief.unchanged(evidence)
+            return Belief.unchanged(evidence), redone
+        answered = new & (state.confirmed | ~unseen)
+        in_part = not is_whole(len(new)) and 2 * unseen.sum() < len(new)
+        if in_part and not (answered | unsure).any():
+            return Belief.unchanged(evidence), ~redone
         with self._turn:
-            return self._for(state).believe(evidence, state.merged)
+            learner = self._for(state)
+            redone = learner.reach(answered, unsure) if in_part else redone
+            return learner.believe(evidence, state.merged, redone), redone
 
     def _for(self, state: State) -> Learner:
-        points, found = self.points(state), state.found
-        if not (self._learner and self._learner.rows is points):
+        points, found, images = self.points(state), state.found, state.images
+        discovery, before, learner = self._learner or ("", images, None)
+        self._learner = None  # An interruption may leave it half extended.
+        if not (
+            learner
+            and discovery == state.discovery.checksum
+            and _begins_with(images, before)
+        ):
             examples = embedded(state, found.examples)
-            self._learner = Learner(
-                points, state.images.cluster, examples, found.example_classes
-            )
-        return self._learner
+            learner = Learner(points, images.cluster, examples, found.example_classes)
+        elif len(images) > len(before):
+            learner.extend(points, images.cluster)
+        self._learner = state.discovery.checksum, images, learner
+        return learner
 
 
-def embedded(state: State, features: Floats) -> Floats:
+def _begins_with(images: Images, first: Images) -> bool:
+    return images is first or (
+        np.array_equal(images.features[: len(first)], first.features)
+        and np.array_equal(images.cluster[: len(first)], first.cluster)
+    )
+
+
+def embedded(state: State, features: Floats, into: Floats | None = None) -> Floats:
     """Move features into the discovery's space, where zero rows stay zero."""
     classifier = state.found.model.classifier
-    rows = np.empty((len(features), classifier.prototypes.shape[1]), np.float32)
-    for block in row_blocks(len(features)):
+    shape = len(features), classifier.prototypes.shape[1]
+    rows = np.empty(shape, np.float32) if into is None else into
+    for block in row_blocks(len(features), 1024):
         present = features[block].any(axis=1, keepdims=True)
         rows[block] = classifier.embed(features[block]) * present
     return rows
@@ -157,6 +207,8 @@ def _unsettled(state: State, new: Bools) -> Bools:
     guesses, taught = state.merged[now.guess], state.merged[now.taught.clip(NO_CLASS)]
     changed = (answers == NONE) | ((answers > NO_CLASS) & (answers != taught))
     gone = new & changed & (taught != NO_CLASS)
+    if not gone.any():
+        return gone
     routes = guesses * len(state.classes)
     same_way = np.isin(routes + state.labels, (routes + taught)[gone])
     deserted = np.isin(state.labels, np.setdiff1d(taught[gone], answers))

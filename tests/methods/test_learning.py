@@ -150,13 +150,18 @@ def test_an_answer_reaches_look_alikes_in_another_patch(monkeypatch):
     monkeypatch.setattr(patches, "WHOLE_ROWS", 20)
     monkeypatch.setattr(patches, "PATCH_ROWS", 20)
     guesses, answers = 20 + np.arange(360) // 15, np.full(360, -1)
-    assert len(set(patches.cut_patches(ROWS, guesses)[0])) == 24
+    assert len(set(patches.cut_patches(ROWS, guesses).homes)) == 24
     learner, merged = Learner(ROWS, guesses, ROWS[:0], TRUTH[:0]), np.arange(50)
-    learner.believe(evidence(guesses, answers), merged)
+    learner.believe(evidence(guesses, answers), merged, answers < 0)
     answers[:3] = 1
     seen = evidence(np.where(answers < 0, guesses, 1), answers, guesses)
-    assert learner.believe(seen, merged).best.tolist() == [1] * 30 + [*guesses[30:]]
-    assert len(set(learner.ask(100, answers < 0, seen, merged)) - {0, 1, 2}) == 100
+    reached = learner.reach(answers >= 0, answers >= 0)
+    assert np.flatnonzero(reached).tolist() == [*range(30)]
+    assert learner.believe(seen, merged, reached).best.tolist() == [1] * 30 + [
+        *guesses[30:]
+    ]
+    asked = learner.ask(100, answers < 0, seen, merged, seen.confidence)
+    assert len(set(asked) - {0, 1, 2}) == 100
 
 
 def test_near_copies_are_found_among_landmarks(monkeypatch):

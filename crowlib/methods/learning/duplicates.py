@@ -15,6 +15,7 @@ from crowlib.core.copies import COPY_COSINE, first_copies
 # distance from an image to the neighbour of this rank.
 USUAL_RANK, SHARE_OF_USUAL, MAX_DISTANCE = 5, 0.2, 0.05
 MOST_PROBES, FEWEST_PROBES = 256, 32  # The images that this is measured on.
+ROWS_PER_PROBE = 16  # Each is compared with all rows, so a small batch gets few.
 WHOLE_ROWS = 12_000  # Past this, only rows that share a landmark are compared.
 ROWS_PER_LANDMARK, LANDMARKS_PER_ROW = 500, 3
 SETTLED_ROWS = 4096  # Fewer earlier rows tell the usual distance badly, and are redone.
@@ -82,7 +83,9 @@ def _rows(array: Floats, numbers: Ints) -> Floats:
 
 def _least_cosine(rows: _Stacked, numbers: Ints) -> float:
     """Return the cosine from which two of the numbered rows are copies."""
-    affordable = max(len(rows.new), MOST_PROBES * WHOLE_ROWS // len(numbers))
+    affordable = max(
+        len(rows.new) // ROWS_PER_PROBE, MOST_PROBES * WHOLE_ROWS // len(numbers)
+    )
     n_probes = int(np.clip(affordable, FEWEST_PROBES, MOST_PROBES))
     probes = rows.take(numbers[:: len(numbers) // n_probes + 1])
     if not len(probes := probes[probes.any(axis=1)]):

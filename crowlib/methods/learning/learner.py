@@ -11,6 +11,7 @@ from crowlib.methods.learning.posterior import Belief, Evidence, Posterior
 
 MAX_EXAMPLES = 1000  # Of the source, for one patch.
 PATCHES_ASKED = 4
+PATCHES_KEPT = 40  # The last that were used, at about 15 MB each.
 
 
 @dataclass
@@ -23,7 +24,7 @@ class _Patch:
 
 
 class Learner:
-    """Scores a fixed set of images, and redoes only the patches that a change touches.
+    """Scores a set of images, patch by patch.
 
     Parameters
     ----------
@@ -35,29 +36,59 @@ class Learner:
 
     def __init__(self, rows: Floats, groups: Ints, examples: Floats, classes: Ints):
         self.rows, self._examples, self._classes = rows, examples, classes
-        self._homes, self._seconds = cut_patches(rows, groups)
-        self._members = [
-            np.flatnonzero((self._homes == patch) | (self._seconds == patch))
-            for patch in range(self._homes.max() + 1)
-        ]
+        self._cut = cut_patches(rows, groups)
         self._patches: dict[int, _Patch] = {}
 
-    def believe(self, evidence: Evidence, merged: Ints) -> Belief:
-        """Score every image. ``merged`` maps each class to the one that it is now."""
+    @property
+    def _homes(self) -> Ints:
+        return self._cut.homes
+
+    def extend(self, rows: Floats, groups: Ints) -> None:
+        """Go on with more images, of which the first are the present ones."""
+        n = len(self.rows)
+        if grown := self._cut.extended(rows[n:], groups[n:]):
+            for patch in np.unique(grown.homes[n:]).tolist():
+                self._patches.pop(patch, None)
+        else:
+            self._patches.clear()
+        self.rows, self._cut = rows, grown or cut_patches(rows, groups)
+
+    def reach(self, answered: Bools, others: Bools) -> Bools:
+        """Mark the patches that some answers teach, and those of other rows, row by row."""
+        touched = np.zeros(self._homes.max() + 1, bool)
+        touched[self._homes[answered | others]] = True
+        touched[self._cut.seconds[answered]] = True
+        return touched[self._homes]
+
+    def believe(self, evidence: Evidence, merged: Ints, among: Bools) -> Belief:
+        """Score the patches of some images. ``merged`` maps each class to its present one.
+
+        The others are left as if there were no answer.
+        """
         belief = Belief.unchanged(evidence)
         asked = evidence.answers >= 0
-        for patch in np.union1d(self._homes[asked], self._seconds[asked]):
+        taught = np.union1d(self._homes[asked], self._cut.seconds[asked])
+        wanted = np.flatnonzero(np.bincount(self._homes[among]))
+        for patch in np.intersect1d(taught, wanted):
             rows, found = self._posterior(patch, evidence, merged)
             own = self._homes[rows] == patch
             for name, values in vars(found.belief).items():
                 getattr(belief, name)[rows[own]] = values[own]
         return belief
 
-    def ask(self, n: int, open_rows: Bools, evidence: Evidence, merged: Ints) -> Ints:
-        """Choose the ``n`` open rows whose answers would teach the most."""
-        doubt = open_rows * (
-            1 - self.believe(evidence, merged).confidence * evidence.named
-        )
+    def ask(
+        self,
+        n: int,
+        open_rows: Bools,
+        evidence: Evidence,
+        merged: Ints,
+        confidence: Floats,
+    ) -> Ints:
+        """Choose the ``n`` open rows whose answers would teach the most.
+
+        They are sought in the patches whose labels have the least ``confidence``.
+        """
+        doubt = open_rows * (1 - confidence * evidence.named)
         offers: list[tuple[float, int]] = []
         order = np.argsort(-np.bincount(self._homes, doubt), kind="stable")
         for rank, patch in enumerate(order):
@@ -73,27 +104,29 @@ class Learner:
         self, rows: Ints, n: int, evidence: Evidence, merged: Ints
     ) -> list[Ints]:
         """List the ``n`` likeliest classes of each row, best first."""
-        patches = {
-            patch: self._posterior(patch, evidence, merged)
-            for patch in np.unique(self._homes[rows])
-        }
-        homes = (patches[patch] for patch in self._homes[rows])
-        return [
-            found.classes[top_k(found.scores[np.argmax(members == row)], n)]
-            for row, (members, found) in zip(rows, homes, strict=True)
-        ]
+        best = {}
+        for patch in np.unique(self._homes[rows]):
+            members, found = self._posterior(patch, evidence, merged)
+            for row in rows[self._homes[rows] == patch]:
+                best[row] = found.classes[
+                    top_k(found.scores[np.argmax(members == row)], n)
+                ]
+        return [best[row] for row in rows]
 
     def _posterior(
         self, number: int, evidence: Evidence, merged: Ints
     ) -> tuple[Ints, Posterior]:
         """Return a patch's own rows, then the answered ones nearby, and their result."""
-        members = self._members[number]
-        at_home = self._homes[members] == number
-        own, guests = members[at_home], members[~at_home]
-        guests = guests[evidence.answers[guests] >= 0][: len(own)]
-        if number not in self._patches:
-            self._patches[number] = self._prepare(self.rows[own])
-        patch, rows = self._patches[number], np.concatenate([own, guests])
+        own = np.flatnonzero(self._homes == number)
+        guests = np.flatnonzero(self._cut.seconds == number)
+        guests = guests[
+            (self._homes[guests] != number) & (evidence.answers[guests] >= 0)
+        ]
+        guests = guests[: len(own)]
+        patch = self._patches.pop(number, None) or self._prepare(self.rows[own])
+        self._patches[number], rows = patch, np.concatenate([own, guests])
+        if len(self._patches) > PATCHES_KEPT:
+            del self._patches[next(iter(self._patches))]
         local, known = evidence.take(rows), merged[patch.known]
         last = patch.last
         if not (

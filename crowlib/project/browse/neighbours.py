@@ -1,5 +1,6 @@
 """Which of a project's images look alike."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from crowlib.core.arrays import (
 )
 
 USUAL_RANK, USUAL_SAMPLE = 5, 128
+ROWS_PER_PASS = 16
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,17 @@ class Neighbours:
     def nearest(self, rows: Ints, n: int) -> tuple[Ints, Floats]:
         """Return the ``n`` other rows most like these, best first, and their cosines."""
         cosines = self.points @ unit_rows([self.points[rows].sum(axis=0)])[0]
-        cosines[rows] = -np.inf
-        best = top_k(cosines, min(n, len(cosines) - len(rows)))
-        return best, cosines[best]
+        return _best(cosines, rows, n)
+
+    def around(self, rows: Ints, n: int) -> Iterator[tuple[Ints, Floats]]:
+        """Do the same for each row by itself, with one pass over the points for several."""
+        for block in row_blocks(len(rows), ROWS_PER_PASS):
+            cosines = self.points @ self.points[rows[block]].T
+            for row, column in zip(rows[block], cosines.T, strict=True):
+                yield _best(column.copy(), row[None], n)
+
+
+def _best(cosines: Floats, rows: Ints, n: int) -> tuple[Ints, Floats]:
+    cosines[rows] = -np.inf
+    best = top_k(cosines, min(n, len(cosines) - len(rows)))
+    return best, cosines[best]

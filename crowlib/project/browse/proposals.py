@@ -1,6 +1,7 @@
 """What crow puts to a person: questions about images, and classes that may be one."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,8 +77,9 @@ def questions(
     free[rows] = False
     found = []
     offers = choices(state, labeller, rows), _unused_names(state, rows)
-    for row, offered, names in zip(rows, *offers, strict=True):
-        companions = [o for o in _look_alikes(state, neighbours, row) if free[o]]
+    alike = _look_alikes(state, neighbours, rows)
+    for row, others, offered, names in zip(rows, alike, *offers, strict=True):
+        companions = [other for other in others if free[other]]
         if 1 + len(companions) < LEAST_GROUP:
             companions = []
         companions = companions[: MOST_GROUP - 1]
@@ -108,11 +110,14 @@ def _unused_names(state: State, rows: Ints) -> list[list[str]]:
     ]
 
 
-def _look_alikes(state: State, neighbours: Neighbours, row: int) -> list[int]:
-    """Take an image's neighbours up to the first that is far, or of another class."""
-    rows, cosines = neighbours.nearest(np.array([row]), 2 * MOST_GROUP)
-    alike = (cosines >= neighbours.usual) & (state.labels[rows] == state.labels[row])
-    return rows[np.logical_and.accumulate(alike)].tolist()
+def _look_alikes(
+    state: State, neighbours: Neighbours, rows: Ints
+) -> Iterator[list[int]]:
+    """Take each image's neighbours up to the first that is far, or of another class."""
+    found = neighbours.around(rows, 2 * MOST_GROUP)
+    for label, (near, cosines) in zip(state.labels[rows], found, strict=True):
+        alike = (cosines >= neighbours.usual) & (state.labels[near] == label)
+        yield near[np.logical_and.accumulate(alike)].tolist()
 
 
 def pairs(state: State, points: Floats) -> list[tuple[int, int]]:

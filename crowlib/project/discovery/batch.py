@@ -8,10 +8,11 @@ import numpy as np
 from crowlib.core.arrays import Floats, Ints
 from crowlib.core.names import novel_names
 from crowlib.core.wording import counted
+from crowlib.data.files import is_file
 from crowlib.features.embedder import Embedded
 from crowlib.methods.crow_plus.discovery import discover
 from crowlib.methods.crow_plus.sample import sample_source
-from crowlib.methods.learning.duplicates import find_originals
+from crowlib.methods.learning.duplicates import extend_originals
 from crowlib.methods.model import label_images
 from crowlib.project.discovery.images import (
     distinct_paths,
@@ -22,6 +23,7 @@ from crowlib.project.discovery.recognition import Recognised, recognise
 from crowlib.project.inputs.target import (
     Listed,
     check_given,
+    check_room,
     check_width,
     encode_new,
     list_target,
@@ -32,7 +34,7 @@ from crowlib.project.steps import spot_check
 from crowlib.project.steps.decisions import add_classes
 from crowlib.project.steps.encoding import give_features
 from crowlib.project.store import folder
-from crowlib.project.store.changes import Step
+from crowlib.project.store.changes import Step, differing
 from crowlib.project.store.identity import Identity
 from crowlib.project.store.image_columns import updated
 from crowlib.project.store.locations import (
@@ -43,6 +45,7 @@ from crowlib.project.store.state import Discovery, State
 from crowlib.project.store.tables import UNSEEN, Folders
 
 LEAST_CLASS = 3  # Fewer pictures make no new class.
+CHECKED_ROWS = 20_000  # Of the project, to tell whether given features are its model's.
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,6 @@ class Added:
 def add_batch(session: Session, batch: Path | Listed) -> Added:
     """Encode a folder, a list or features, and then add them in one step."""
     session.require_writable()
-    session.note_pixels()
     project, state = session.folder, session.with_features(required=False)
     listed, name, lists = batch, f"batch-{state.images.batch.max() + 1}", list[Path]()
     if isinstance(path := listed, Path):
@@ -82,13 +84,21 @@ def add_batch(session: Session, batch: Path | Listed) -> Added:
         name = path.resolve().name if path.is_dir() else path.stem
         lists = [path] * path.is_file()
     assert isinstance(listed, Listed)
+    check_room(listed)
+    if any(is_file(listed.files.root / file) for file in listed.files.paths):
+        session.note_pixels()  # Only a file's pixels can be recognised.
+        state = session.state
     if listed.features is not None:
         # A later batch may have been too small to check, so only the first counts.
-        first = state.images.batch == 1
-        rows = state.features if first.all() else state.features[first]
-        check_given(listed.features, rows, state.labels[first], "the project")
+        first = np.flatnonzero(state.images.batch == 1)
+        rows = first[:: len(first) // CHECKED_ROWS + 1]
+        check_given(
+            listed.features, state.features[rows], state.labels[rows], "the project"
+        )
+    listed = listed.identified(state)
+    check_room(listed, state.images.digest)
     embedder = session.embedder(state) if listed.features is None else None
-    found, identities = encode_new(listed.identified(state), embedder, state)
+    found, identities = encode_new(listed, embedder, state)
     cells = listed.cells(found.files.paths)
     is_export = any(map(found.files.root.is_relative_to, session.exports()))
     with session.editing() as store:
@@ -151,12 +161,14 @@ def _step(
     moved |= zip(old.path[left], paths, strict=False)
     paths = paths[len(left) :]
     names, n_duplicates, everything = list[str](), 0, state.features
+    originals = old.original
     if restored:
         rows = [*restored.values()]
         everything = give_features(change, state, rows, found.features[[*restored]])
+        originals = change.written("images", "original")[1]
     if fresh:
         features = found.features[fresh]
-        originals = find_originals(np.vstack([everything, features]))
+        originals = extend_originals(everything, originals, features)
         guesses, confidence, n_new = _label(state, features, originals)
         add_classes(
             change, state, names := novel_names(n_new, state.taken_names), named=False
@@ -177,7 +189,13 @@ def _step(
         assignments.taught[guesses < len(state.classes)] = UNSEEN
         rows = change.append(state, "images", images).tolist()
         change.append(state, "assignments", assignments)
-        change.set("images", np.arange(len(originals)), original=originals)
+        # Where features were restored, the change has written every row once already.
+        stale = (
+            np.arange(len(originals))
+            if restored
+            else differing(old.original, originals)
+        )
+        change.set("images", stale, original=originals[stale])
         n_duplicates = int((originals[rows] != rows).sum())
     summary = f"add {counted(len(fresh), 'image')}"
     if given and not fresh:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from crowlib.data.files import MISSING, ImageFiles, is_file
-from crowlib.project.store.identity import Identity, replaced
+from crowlib.project.store.identity import Identity, replaced, rows_with
 from crowlib.project.store.locations import locate
 from crowlib.project.store.state import Tables
 
@@ -43,11 +43,11 @@ def recognise(
     That is the image in the same place; or else one of the same name, as on a new drive; or
     else one whose own file is gone or overwritten. Any other copy is a new image.
     """
-    old, places, rows = state.images, locate(state, project), dict[int, int]()
+    old, rows = state.images, dict[int, int]()
     digests = [identity.digest for identity in identities]
     has_file = [identity.stamp != MISSING for identity in identities]
-    listed = set(digests)
-    alike = [row for row, digest in enumerate(old.digest) if digest in listed]
+    alike = (same := rows_with(old.digest, digests)).tolist()
+    places = dict(zip(alike, locate(state, project, rows=same), strict=True))
 
     def pair(
         candidates: Iterable[int],

@@ -26,7 +26,7 @@ from crowlib.project.discovery.rerun import continue_classes, match_images, rest
 from crowlib.project.inputs.backbone import choose_backbone, saved_embedder
 from crowlib.project.inputs.names import read_naming
 from crowlib.project.inputs.source import Source, read_source
-from crowlib.project.inputs.target import Listed, list_target
+from crowlib.project.inputs.target import Listed, check_room, list_target
 from crowlib.project.report.findings import Findings
 from crowlib.project.report.page import write_report
 from crowlib.project.session import Session
@@ -68,6 +68,7 @@ def run_discovery(
     if isinstance(listed, Path):
         listed = list_target(listed, [places[0] or out, out, *labelled.images])
     check_class_count(options.n_classes, len(listed.files), "--classes")
+    check_room(listed)
     with folder.staging(out) as stage, ExitStack() as finish:
         session = _open(out, stage, options)
         if before := session.store.committed:
@@ -75,6 +76,8 @@ def run_discovery(
         embedder = _embedder(labelled, listed, before, options)
         known = _reusable(before, embedder, listed, out)
         listed = listed.identified(before or EMPTY)
+        if before:
+            check_room(listed, before.images.digest[before.images.batch > 1])
         naming = read_naming(labelled, options.vocabulary, embedder)
         embedder = _prepare(labelled, listed, known, embedder)
         found, identities = find_classes(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from crowlib.core import limits
 from crowlib.core.arrays import Floats, Ints
 from crowlib.core.errors import CrowError
 from crowlib.core.wording import counted
@@ -26,8 +27,9 @@ from crowlib.methods.same_model import FEWEST_ROWS, from_another_model
 from crowlib.project.inputs.exported import Exports, without_exports
 from crowlib.project.inputs.source import is_npz, on_disk, require_listed
 from crowlib.project.store import image_columns
-from crowlib.project.store.identity import Identity, identify
+from crowlib.project.store.identity import Identity, identify, rows_with
 from crowlib.project.store.state import State, Tables
+from crowlib.project.store.tables import Texts
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +72,7 @@ class Listed:
         """List the files that have no features, either given or in the project."""
         if self.features is not None:
             return self.files.take([])
-        have = _features_by_digest(known)
+        have = _features_by_digest(known, self.digests)
         return self.files.take(r for r, d in enumerate(self.digests) if d not in have)
 
 
@@ -131,7 +133,7 @@ def encode_new(
     if listed.features is not None:
         return Embedded(files, listed.features, {}), [*listed.identities]
     assert embedder
-    have = _features_by_digest(known)
+    have = _features_by_digest(known, digests)
     found = {p: have[d] for p, d in zip(files.paths, digests, strict=True) if d in have}
     skipped, scales = dict(files.ignored), embedder.scales
     if new := listed.to_encode(known):
@@ -144,11 +146,25 @@ def encode_new(
     return embedded, [listed.identities[row] for row in rows]
 
 
-def _features_by_digest(known: State | None) -> dict[str, Floats]:
+def _features_by_digest(known: State | None, digests: list[str]) -> dict[str, Floats]:
     if known is None:
         return {}
-    pairs = zip(known.images.digest, known.features, strict=True)
-    return {digest: row for digest, row in pairs if digest and row.any()}
+    rows = rows_with(known.images.digest, filter(None, digests))
+    rows = rows[known.images.has_features[rows]].tolist()
+    return {known.images.digest[row]: known.features[row] for row in rows}
+
+
+def check_room(listed: Listed, held: Texts | None = None) -> None:
+    """Refuse too large a project. ``held`` are the digests of images that it will keep.
+
+    A listed picture that is among those does not count again.
+    """
+    n_images = len(listed.files)
+    if held is not None:
+        n_images += len(held) - len(rows_with(held, listed.digests))
+    limits.PROJECT.check(
+        n_images, f"a project of {n_images:,} images", "divide them among several"
+    )
 
 
 def check_width(features: Floats, width: int, what: str) -> None:

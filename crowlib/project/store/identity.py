@@ -1,12 +1,12 @@
 """Tell which of a project's pictures a file holds: by its bytes, or else by its pixels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from crowlib.core.arrays import Floats
+from crowlib.core.arrays import Floats, Ints
 from crowlib.core.checksums import checksum
 from crowlib.data.exif import taken_at
 from crowlib.data.files import MISSING, ImageFiles, stamp_files, stamp_of
@@ -14,7 +14,7 @@ from crowlib.data.images import content_digests, pixel_digests
 from crowlib.project.store.changes import Change
 from crowlib.project.store.locations import locate
 from crowlib.project.store.state import Tables
-from crowlib.project.store.tables import Images
+from crowlib.project.store.tables import Images, Texts
 
 
 class Identity(NamedTuple):
@@ -34,10 +34,9 @@ def identify(files: ImageFiles, given: Floats | None, state: Tables) -> list[Ide
         files = stamp_files(files.root, files.paths)
         digests = [checksum(row.tobytes()) for row in given]
     old, absent = state.images, state.absent_answers
+    same = old.take(rows_with(old.digest, digests))
     pixels_of = dict(zip(absent.digest, absent.pixels, strict=True))
-    pixels_of |= zip(old.digest, old.pixels, strict=True)
-    by_pixels = {pixels: digest for digest, pixels in pixels_of.items() if pixels}
-    by_name = dict(zip(zip(old.pixels, old.file, strict=True), old.digest, strict=True))
+    pixels_of |= zip(same.digest, same.pixels, strict=True)
     # Features that were given say nothing of what the file holds.
     unknown = {
         path: files.root / path
@@ -45,6 +44,13 @@ def identify(files: ImageFiles, given: Floats | None, state: Tables) -> list[Ide
         if stamp != MISSING and (given is not None or not pixels_of.get(digest))
     }
     decoded = dict(zip(unknown, pixel_digests([*unknown.values()]), strict=True))
+    shown = {*decoded.values(), *pixels_of.values()} - {""}
+    same = old.take(rows_with(old.pixels, shown))
+    by_pixels = dict(zip(absent.pixels, absent.digest, strict=True))
+    by_pixels |= zip(same.pixels, same.digest, strict=True)
+    by_name = dict(
+        zip(zip(same.pixels, same.file, strict=True), same.digest, strict=True)
+    )
 
     def lasting(path: str, digest: str, pixels: str) -> str:
         if not pixels:
@@ -61,6 +67,15 @@ def identify(files: ImageFiles, given: Floats | None, state: Tables) -> list[Ide
         taken = taken_at(files.root / path) if pixels and stamp != MISSING else ""
         found.append(Identity(lasting(path, digest, pixels), pixels, stamp, taken))
     return found
+
+
+def rows_with(column: Texts, values: Iterable[str]) -> Ints:
+    """Find the rows that hold any of some values, without indexing the whole column."""
+    if not (len(column) and (wanted := set(values))):
+        return np.zeros(0, np.int64)
+    return np.flatnonzero(
+        np.fromiter(map(wanted.__contains__, column), bool, len(column))
+    )
 
 
 def replaced(
@@ -99,9 +114,11 @@ def true_files(
 
 def note_pixels(state: Tables, project: Path) -> Change:
     """Record the pixels and times of the images that an earlier release stored."""
-    images, files = state.images, locate(state, project)
-    unknown = np.flatnonzero(images.pixels == "").tolist()
-    stamps = {row: stamp_of(files[row]) for row in unknown}
+    images, unknown = state.images, np.flatnonzero(state.images.pixels == "")
+    files = dict(
+        zip(unknown.tolist(), locate(state, project, rows=unknown), strict=True)
+    )
+    stamps = {row: stamp_of(file) for row, file in files.items()}
     rows = [
         row
         for row, stamp in stamps.items()

@@ -6,9 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from crowlib.core.arrays import Ints
 from crowlib.data.files import example_places, is_file
 from crowlib.project.store import folder
 from crowlib.project.store.state import State, Tables
+
+ALL = slice(None)
 
 
 def describe_folder(root: Path, project: Path) -> list[str]:
@@ -42,25 +45,30 @@ def described_folders(state: Tables) -> list[tuple[str, str]]:
     return list(zip(state.folders.absolute, state.folders.relative, strict=True))
 
 
-def find_folders(state: Tables, project: Path) -> dict[int, Path | None]:
-    """Find each folder that has images of the project; None for one that is lost."""
+def find_folders(
+    state: Tables, project: Path, rows: Ints | slice = ALL
+) -> dict[int, Path | None]:
+    """Find each folder that has any of these images; None for one that is lost."""
     images, described = state.images, described_folders(state)
     return {
         n: find_folder(project, described[n], images.file[images.folder == n])
-        for n in np.unique(images.folder).tolist()
+        for n in np.unique(images.folder[rows]).tolist()
     }
 
 
-def locate(state: Tables, project: Path, moved_to: Path | None = None) -> list[Path]:
+def locate(
+    state: Tables, project: Path, moved_to: Path | None = None, rows: Ints | slice = ALL
+) -> list[Path]:
     """Return each image's file, which need not exist.
 
     ``moved_to`` is the user's word for the first batch's folder, and for any that is lost.
     """
-    images, roots, described = state.images, dict[int, Path](), described_folders(state)
-    for number, found in find_folders(state, project).items():
-        if moved_to and (not found or number == images.folder[0]):
+    roots, described = dict[int, Path](), described_folders(state)
+    for number, found in find_folders(state, project, rows).items():
+        if moved_to and (not found or number == state.images.folder[0]):
             found = moved_to.resolve()
         roots[number] = found or places(project, described[number])[0]
+    images = state.images.take(rows)
     pairs = zip(images.folder.tolist(), images.file, strict=True)
     files = [roots[number] / file for number, file in pairs]
     for row in np.flatnonzero(images.earlier_file != "").tolist():
