@@ -77,18 +77,23 @@ class Lookup:
 class Held:
     """The arrays of some keys, in memory: those that a store had, and those added since."""
 
-    def __init__(self, folder: Path, keys: Keys) -> None:
+    def __init__(self, folder: Path, keys: Keys, others: Iterable[Path] = ()) -> None:
+        """``others`` are further stores to read from."""
         self._folder, self._keys = folder, keys
         self._values: Floats = np.empty((0, 0), np.float32)
         self.found: Bools = np.zeros(len(keys), bool)
-        lookup = look_up(folder, keys)
+        for store in folder, *others:
+            self._read(store, np.flatnonzero(~self.found))
+
+    def _read(self, folder: Path, wanted: Ints) -> None:
+        lookup = look_up(folder, self._keys[wanted])
         order = np.argsort(lookup.owners, kind="stable")
         starts = np.searchsorted(lookup.owners[order], range(len(lookup.segments)))
         for segment, rows in zip(
             lookup.segments, np.split(order, starts)[1:], strict=True
         ):
             with suppress(FileNotFoundError):  # It has just been pruned.
-                self._keep(rows, segment.array()[lookup.positions[rows]])
+                self._keep(wanted[rows], segment.array()[lookup.positions[rows]])
 
     def add(
         self, batches: Iterable[tuple[Ints, Floats]], origin: Mapping[str, Any]

@@ -2,23 +2,31 @@
 
 import argparse
 import shlex
+import sys
 import textwrap
-from pathlib import Path
+from contextlib import nullcontext, redirect_stdout
 from typing import TYPE_CHECKING, get_args
 
+from crowlib.cli import review
 from crowlib.cli.shared import (
+    LOOPBACK,
     Commands,
     add_encoding_options,
+    add_server_options,
     path,
     say,
     showing_progress,
 )
 from crowlib.core.defaults import DISCOVER_BACKBONE, METHOD, REUSABLE_METHODS
 from crowlib.core.devices import PrecisionChoice
+from crowlib.core.errors import CrowError
 from crowlib.core.wording import counted
 
 if TYPE_CHECKING:
+    from crowlib.project.api import Project
     from crowlib.project.discovery.run import Discovered
+
+NOT_KEYWORDS = "action", "port", "no_browser", "host", "allow_host"
 
 
 def register(commands: Commands) -> None:
@@ -92,30 +100,49 @@ def register(commands: Commands) -> None:
     add(
         "--precision",
         choices=get_args(PrecisionChoice),
-        default="auto",
-        help="the backbone's arithmetic; int8 is the fastest on most CPUs, and a little "
-        "less exact (default: DIR's so far, or else the fastest floating-point one)",
+        help="the backbone's arithmetic; auto is the fastest floating-point one (default: "
+        "DIR's so far; or else int8 for siglip-base on a CPU without bfloat16, or auto)",
     )
     add("--seed", type=int, default=0, metavar="N", help="random seed (default: 0)")
     add_encoding_options(parser)
+    add(
+        "--review",
+        action="store_true",
+        help="open crow review once a sample is sorted, and encode the rest meanwhile",
+    )
+    add_server_options(parser)
     parser.set_defaults(action=act)
 
 
 def act(options: argparse.Namespace) -> None:
     from crowlib.project.start import discover
 
-    keywords = {
-        name: value for name, value in vars(options).items() if name != "action"
-    }
+    keywords = {k: v for k, v in vars(options).items() if k not in NOT_KEYWORDS}
+
+    def start() -> "Project":
+        # With a review, standard output holds the page's address alone.
+        with redirect_stdout(sys.stderr) if options.review else nullcontext():
+            return discover(**keywords, report=lambda done: _report(done, options))
+
+    if options.review:
+        return review.serve(options, start)
+    if options.port or options.allow_host or options.host != LOOPBACK:
+        raise CrowError("--port, --host and --allow-host need --review")
     with showing_progress():
-        discover(**keywords, report=lambda done: _report(done, options.out))
+        start()
 
 
-def _report(done: "Discovered", out: Path) -> None:
+def _report(done: "Discovered", options: argparse.Namespace) -> None:
     from crowlib.project.report import summary
     from crowlib.project.store.folder import PREDICTIONS, REPORT
 
-    found = done.found
+    found, out = done.found, options.out
+    if not found or done.session.unfinished:
+        state = done.session.state
+        return say(
+            f"{counted(len(state.images), 'image')} can be reviewed now, and "
+            f"{state.n_missing:,} more will join as they are encoded."
+        )
     say("", f"{summary.headline(found)}.", *summary.outcome(found))
     for text in summary.doubts(found):
         say(textwrap.fill(f"Unsure: {text}", 88, subsequent_indent=" " * 8))
@@ -144,6 +171,8 @@ def _report(done: "Discovered", out: Path) -> None:
         say(f"The earlier files may hold your work, so there is a copy in {kept}.")
     if suggested := summary.suggestions(found):
         say("", *suggested)
+    if options.review:
+        return
     say(
         "",
         f"Look at   {out / REPORT}",

@@ -3,7 +3,9 @@
 import argparse
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 from crowlib.cli.shared import (
     Commands,
@@ -13,6 +15,11 @@ from crowlib.cli.shared import (
     path,
     showing_progress,
 )
+from crowlib.core.errors import CrowError
+from crowlib.core.wording import counted
+
+if TYPE_CHECKING:
+    from crowlib.project.api import Project
 
 # Python lets a busy thread run for 5 ms at a time. A request gives way dozens of times,
 # so relabelling would hold it up.
@@ -35,13 +42,19 @@ def register(commands: Commands) -> None:
 
 def act(options: argparse.Namespace) -> None:
     from crowlib.project.api import Project
+
+    serve(options, lambda: Project(options.folder, **encoding_options(options)))
+
+
+def serve(options: argparse.Namespace, open_project: Callable[[], "Project"]) -> None:
+    """Claim the port first, so that a bad one does not wait for the project."""
     from crowlib.review.browser import browser_at
     from crowlib.review.server import Server, listen
 
     with showing_progress(), listen(options.host, options.port) as listener:
-        project = Project(options.folder, **encoding_options(options))
+        project = open_project()
+        project.snapshot().classes()  # So that the first screen need not wait.
         with project.background():
-            project.snapshot().classes()  # So that the first screen need not wait.
             server = Server(project, listener, options.allow_host)
             _prepare_process()
             print(server.address, flush=True)
@@ -50,7 +63,14 @@ def act(options: argparse.Namespace) -> None:
             )
             with nullcontext() if options.no_browser else browser_at(server.address):
                 server.run()
+            status = project.status
     _tell("Stopped. Every decision is saved.")
+    if missing := project.status.missing:
+        _tell(
+            f"The same crow discover command encodes the last {counted(missing, 'image')}."
+        )
+        if status.work and status.work.failed:
+            raise CrowError(status.work.outcome)
 
 
 def _prepare_process() -> None:

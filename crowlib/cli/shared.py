@@ -13,6 +13,8 @@ from crowlib.core.wording import printable
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
+LOOPBACK = "127.0.0.1"
+
 
 def path(text: str) -> Path:
     """Parse a path. Refuse an empty one, as an unset shell variable would give."""
@@ -58,7 +60,7 @@ def add_server_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--host",
         type=_address,
-        default="127.0.0.1",
+        default=LOOPBACK,
         metavar="ADDRESS",
         help="where to listen; 0.0.0.0 in a container (default: this machine alone)",
     )

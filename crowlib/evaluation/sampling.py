@@ -42,15 +42,17 @@ def stands_for(chance: Floats, n_unchecked: int) -> Floats:
 def weighted_share(weights: Floats, hits: Bools) -> tuple[float, float, float]:
     """Estimate the share of hits among the unchecked images, given `stands_for`.
 
-    The interval is Clopper and Pearson's, for an unweighted sample of the same variance
-    (Korn and Graubard, 1998). That may be no larger than the real one.
+    The interval is Clopper and Pearson's. Unequal weights count as an unweighted sample of
+    the same variance (Korn and Graubard, 1998), but no larger than the real one.
     """
     if not (total := weights.sum()):
         return 0, 0, 1
     share = 1.0 if hits.all() else float(weights[hits].sum() / total)
     variances = weights * (weights + 1) / total**2
     size = 1 / variances.sum()
-    if 0 < share < 1:
+    if not np.ptp(weights):
+        size = len(hits)
+    elif 0 < share < 1:
         size = min(share * (1 - share) / (variances @ (hits - share) ** 2), len(hits))
     yes, no = size * share, size * (1 - share)
     low = betaincinv(yes, no + 1, TAIL) if yes else 0

@@ -5,11 +5,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 from platformdirs import user_cache_path
 
+from crowlib.artifacts.store import look_up
 from crowlib.core.arrays import Floats
 from crowlib.core.atomic import require_writable
-from crowlib.core.devices import Device, PrecisionChoice
+from crowlib.core.devices import Device, PrecisionChoice, resolve_hardware
 from crowlib.core.errors import CrowError, listing
 from crowlib.core.privacy import NOBODY, restrict
 from crowlib.data.decoding.scales import Scales, extended
@@ -17,8 +19,11 @@ from crowlib.data.files import ImageFiles
 from crowlib.features import deep
 from crowlib.features.backbones.registry import BackboneSpec
 from crowlib.features.extraction import Encoded, encode_files
-from crowlib.features.recipe import check_precision
+from crowlib.features.recipe import Recipe, check_precision, file_keys
 from crowlib.features.settings import Extract
+
+# docs/contributing/speed.md has the measurement that a backbone needs to be here.
+INT8_BY_DEFAULT = ("siglip-base",)
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,27 @@ class Embedder:
     def __post_init__(self) -> None:
         check_precision(self.spec, self.precision)
 
+    def quickest(self, *lists: ImageFiles) -> Self:
+        """Choose a new project's precision: int8 where that is measured to do as well.
+
+        It would be no quicker on a GPU or with bfloat16, or if float features are cached.
+        """
+        measured = self.spec.name in INT8_BY_DEFAULT and not self.spec.weights
+        if not measured or resolve_hardware(self.device, "auto") != ("cpu", "float32"):
+            return self
+        keys = file_keys(files := deep.joined(lists))
+        # A deep image's key has its scale. Only those that were measured can be cached.
+        files = files.take(
+            np.flatnonzero(look_up(deep.extents_folder(self.cache), keys).found)
+        )
+        extents = deep.survey(files, self.cache)
+        files = deep.stamped(files, extents, extended({}, extents.values()))
+        keys = np.concatenate([keys, file_keys(files.take(extents))])
+        recipe = Recipe(backbone=self.spec, precision="float32")
+        stores = recipe.float_folders(self.cache / "features")
+        is_cached = any(look_up(store, keys).found.any() for store in stores)
+        return self if is_cached else replace(self, precision="int8")
+
     def prepared(self, *lists: ImageFiles) -> Self:
         """Fix the scales from all the lists, and encode them into the cache in one go."""
         _, scales = self._encode(deep.joined(lists))
@@ -67,6 +93,7 @@ class Embedder:
             device=self.device,
             settings=settings,
             scales=scales,
+            any_float=self.precision == "auto",
         )
         return encoded, scales
 

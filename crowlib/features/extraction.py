@@ -22,6 +22,7 @@ from crowlib.data.decoding.scales import Scales
 from crowlib.data.files import ImageFiles
 from crowlib.data.images import UnreadableImage, load_image
 from crowlib.features.backbones.registry import BackboneSpec
+from crowlib.features.progress import watched
 from crowlib.features.recipe import VIEWS, Recipe, file_keys
 from crowlib.features.settings import Extract
 
@@ -83,18 +84,20 @@ def encode_files(
     settings: Extract = DEFAULTS,
     view: str | None = None,
     scales: Scales | None = None,
+    any_float: bool = False,
 ) -> Encoded:
     """Return the features of the files, or of an augmented ``view`` of them.
 
     They are held in memory, so the store may be pruned meanwhile.
-    With ``scales``, the files must come from `deep.stamped`.
+    With ``scales``, the files must come from `deep.stamped`. With ``any_float``, features
+    of another floating-point precision serve too, such as those that a GPU made.
     """
     if view not in (None, *VIEWS):
         raise unknown("view", str(view), VIEWS)
     device, precision = resolve_hardware(device, settings.precision)
     recipe = Recipe(backbone=spec, precision=precision, view=view, scales=scales)
     folder = recipe.folder(store)
-    held = Held(folder, file_keys(files))
+    held = Held(folder, file_keys(files), recipe.float_folders(store) * any_float)
     skipped, n_encoded = _add_missing(
         files, held.found, held.add, recipe, folder, device, settings.batch_size
     )
@@ -176,14 +179,21 @@ def _encode(
 
     from crowlib.features.encoder import Encoder
 
-    encoder = Encoder(recipe, device, batch_size)
+    progress, key = watched(), recipe.folder(Path()).name
+    encoders = progress.encoders if progress else {}
+    encoder = encoders[key] = encoders.get(key) or Encoder(recipe, device, batch_size)
+    if progress:
+        progress.total = progress.total or len(rows)
     files = files.take(rows)
     paths = [files.root / path for path in files.paths]
     title = " ".join(filter(None, ["Encoding", files.root.name, recipe.view]))
     interval = 0.1 if sys.stderr.isatty() else 10  # Spare a log file.
-    with tqdm(desc=title, total=len(files), unit="image", mininterval=interval) as bar:
+    shown = {"unit": "image", "mininterval": interval, "disable": bool(progress)}
+    with tqdm(desc=title, total=len(files), **shown) as bar:
         for batch in encoder.encode(paths, recipe.view, recipe.scales):
             skipped |= {files.paths[row]: why for row, why in batch.skipped.items()}
             bar.update(len(batch.rows) + len(batch.skipped))
             if batch.rows:
                 yield rows[batch.rows], batch.values
+            if progress:
+                progress.advance(len(batch.rows) + len(batch.skipped))

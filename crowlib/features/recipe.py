@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -44,6 +44,11 @@ class Recipe(StrictModel):
         digest = hashlib.sha256(text.encode()).hexdigest()[:16]
         name = self.backbone.name.replace(":", "-")
         return store / f"{name}-{self.view or 'clean'}-{digest}"
+
+    def float_folders(self, store: Path) -> list[Path]:
+        """Return its parts of a store for every floating-point precision."""
+        floats = (p for p in get_args(Precision) if p != "int8")
+        return [self.model_copy(update={"precision": p}).folder(store) for p in floats]
 
 
 def check_precision(backbone: BackboneSpec, precision: PrecisionChoice) -> None:

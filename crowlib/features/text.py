@@ -32,19 +32,13 @@ class TextEncoder:
     def __call__(self, texts: Sequence[str]) -> Floats:
         """Embed texts as they are. If one cannot be read whole, nothing is embedded."""
         _check(texts, self._fault)
-        return np.concatenate(list(self._batches(self.tower, self._ids(texts))))
+        return np.concatenate(list(self._batches(self._ids(texts))))
 
     def names(self, names: Sequence[str]) -> Iterator[Floats]:
         """Embed names in the phrase that suits the model, and yield them in batches."""
         _check(names, self.name_fault)
         ids = self._ids([self.tower.prompt.format(name) for name in names])
-        run = self.tower
-        if text_spec(self.spec).family == "siglip":
-            from crowlib.features.backbones.abridged import abridge
-
-            with torch.inference_mode():
-                run = abridge(self.tower, ids)
-        return self._batches(run, ids)
+        return self._batches(ids)
 
     def name_fault(self, name: str) -> str | None:
         return self._fault(name, self.tower.prompt)
@@ -75,11 +69,10 @@ class TextEncoder:
     def _ids(self, texts: Sequence[str]) -> torch.Tensor:
         return self.tower.tokenize(texts).to(self.device)
 
-    @staticmethod
-    def _batches(run: Any, ids: torch.Tensor) -> Iterator[Floats]:
+    def _batches(self, ids: torch.Tensor) -> Iterator[Floats]:
         for block in row_blocks(len(ids), BATCH_SIZE):
             with torch.inference_mode():
-                rows = run(ids[block]).cpu().numpy()
+                rows = self.tower(ids[block]).cpu().numpy()
             yield unit_rows(rows)
 
 

@@ -1,8 +1,9 @@
 """`Project`: the output folder of ``crow discover``, and the only way to change it."""
 
+import logging
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
@@ -15,7 +16,10 @@ from crowlib.core.defaults import SEARCH_RESULTS
 from crowlib.core.devices import Device, resolve_device
 from crowlib.core.errors import CrowError, unknown
 from crowlib.core.paths import Place, as_path
+from crowlib.core.wording import counted
 from crowlib.features.embedder import Embedder, cache_folder
+from crowlib.features.names import NameEmbedder
+from crowlib.features.progress import Progress
 from crowlib.project.browse import notebook, proposals, search
 from crowlib.project.browse.snapshot import ImageIndex, Snapshot
 from crowlib.project.discovery.batch import Added, add_batch
@@ -24,8 +28,10 @@ from crowlib.project.export.run import Exported, export
 from crowlib.project.export.writing import WouldRemove
 from crowlib.project.inputs.backbone import saved_embedder, saved_spec
 from crowlib.project.inputs.given import as_target
+from crowlib.project.jobs import Jobs, Work
 from crowlib.project.session import Session
 from crowlib.project.steps import decisions, reversal, spot_check
+from crowlib.project.steps.nouns import give_nouns
 from crowlib.project.steps.outcome import Outcome, read_outcome
 from crowlib.project.steps.spot_check import Accuracy
 from crowlib.project.store import history
@@ -39,7 +45,9 @@ if TYPE_CHECKING:
     from crowlib.project.results.onnx_model import ExportedModel
     from crowlib.project.results.scores import Evaluation
 
-__all__ = ["Exported", "Outdated", "Project", "Snapshot", "WouldRemove"]
+__all__ = ["Exported", "Outdated", "Project", "Snapshot", "Work", "WouldRemove"]
+
+log = logging.getLogger(__name__)
 
 
 class Outdated(CrowError):
@@ -55,11 +63,15 @@ class Status:
     busy : whether they are still catching up, in the `Project.background`
     problem : why they cannot at present, such as a bad row in the file
     notice : what could not be taken from the file when it was last saved
+    missing : how many images of the first batch have yet to be encoded
+    work : the long job that is running in the background, or else the last
     """
 
     busy: bool
     problem: str | None
     notice: str | None
+    missing: int
+    work: Work | None
 
 
 class Project:
@@ -93,6 +105,7 @@ class Project:
         self._snapshot: Snapshot | None = None
         self._index: ImageIndex | None = None
         self._reader: TextEncoder | None = None
+        self._jobs: Jobs | None = None
         self._reader_lock = threading.Lock()
         if not _session:
             self._session.open()
@@ -229,6 +242,7 @@ class Project:
         from crowlib.project.results.counts import count_frame
 
         columns = [*by] if isinstance(by, list | tuple) else [by] * (by is not None)
+        self._warn_if_unfinished()
         return count_frame(*self._session.at_spot_check(), columns)
 
     def evaluate(self, truth: Any) -> "Evaluation":
@@ -347,12 +361,12 @@ class Project:
         *,
         confirmed: bool = False,
         split: str | None = None,
-        split_by: str | None = None,
         link: bool = False,
         names: Place | None = None,
         target: Place | None = None,
         redraw: bool = False,
         may_remove: bool = True,
+        split_by: str | None = None,
     ) -> "Exported | ExportedModel":
         """Write the labelled images, or the model. The options are ``crow export``'s.
 
@@ -362,6 +376,7 @@ class Project:
         options = parse_options(
             format, confirmed, split, link, renames, root, may_remove, redraw, split_by
         )
+        self._warn_if_unfinished()
         if format == "onnx":
             from crowlib.project.results.onnx_model import export_model
 
@@ -376,17 +391,39 @@ class Project:
             return {"out": str(out), **record.options}
         return None
 
-    def background(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def background(self) -> Iterator[None]:
         """Within the block, a call returns once its decision is stored.
 
         Its learned labels and ``predictions.csv`` follow on another thread, which also
-        watches for the work of other programs. Reading waits for nothing.
+        watches for the work of other programs. Reading waits for nothing. A third thread
+        encodes whatever the project was begun without, until the block ends.
         """
-        return self._session.background()
+        with self._session.background():
+            self._jobs = jobs = Jobs()
+            if self._session.state.found.lacks_nouns:
+                jobs.submit("Reading names to suggest", self._read_nouns)
+            if self._session.unfinished and self._session.state.pending:
+                jobs.submit("Encoding", self._session.unfinished)
+            try:
+                yield
+            finally:
+                jobs.stop()
+                self._jobs = None
+
+    def start_adding(self, images: Place) -> None:
+        """In the `background`, begin to `add` images. `status` tells how far that is."""
+        if not self._jobs:
+            raise CrowError("start_adding works only inside background()")
+        if not (path := as_path(images).absolute()).exists():
+            raise CrowError(f"{path} does not exist")
+        self._jobs.submit(f"Adding {path.name}", lambda _: self.add(path).summary)
 
     @property
     def status(self) -> Status:
-        return Status(self._session.busy, self._session.problem, self._session.notice)
+        session, work = self._session, self._jobs and self._jobs.work
+        missing = session.state.n_missing
+        return Status(session.busy, session.problem, session.notice, missing, work)
 
     def snapshot(self, *, learned: bool = False) -> Snapshot:
         """Return the project as it is now, or once its labels have been ``learned``."""
@@ -409,6 +446,14 @@ class Project:
         with self._session.checking(check):
             yield self.snapshot()
 
+    def _warn_if_unfinished(self) -> None:
+        if not self._jobs and (missing := self._session.current().n_missing):
+            log.warning(
+                "Warning: this leaves out %s still missing from the project. The same crow "
+                "discover command goes on encoding them.",
+                counted(missing, "image"),
+            )
+
     def _indexed(self, state: State) -> ImageIndex:
         if not ((index := self._index) and index.state.image_list == state.image_list):
             labeller, cache = self._session.labeller, lambda: cache_folder(self._cache)
@@ -424,6 +469,15 @@ class Project:
             if not self._reader or self._reader.spec != spec:
                 self._reader = TextEncoder(spec, resolve_device(self._device))
             return self._reader
+
+    def _read_nouns(self, _: Progress) -> str:
+        saved = self._session.state.backbone
+        assert saved
+        spec, cache = saved_spec(saved, self._weights), cache_folder(self._cache)
+        nouns = NameEmbedder(spec, cache, self._device).english()
+        with self._session.amending() as store:
+            give_nouns(store, nouns, saved.identity)
+        return ""
 
     def _embedder(self, state: State) -> Embedder:
         saved = state.backbone

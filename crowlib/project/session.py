@@ -19,6 +19,7 @@ from crowlib.core.errors import CrowError
 from crowlib.core.wording import counted
 from crowlib.features.embedder import Embedder
 from crowlib.project.background import Worker
+from crowlib.project.jobs import Job
 from crowlib.project.learning import Labeller
 from crowlib.project.steps import decisions
 from crowlib.project.steps.encoding import encode_missing
@@ -52,6 +53,7 @@ class Session:
     problem : why that file cannot be kept up to date at present, if it cannot
     kept : the last folder with a copy of files that would have been overwritten
     notice : what could not be taken from it, until the next step
+    unfinished : the job that encodes the rest of the first batch, if this session began it
     """
 
     def __init__(
@@ -76,6 +78,7 @@ class Session:
         # The last list of images that was tried for missing features.
         self._encoded = ""
         self._worker: Worker | None = None
+        self.unfinished: Job | None = None
         self._check: Callable[[State], None] | None = None
 
     @property
@@ -150,6 +153,13 @@ class Session:
                 self._check = None
             yield self.store
             self._finish(learn=True)
+
+    @contextmanager
+    def amending(self) -> Iterator[Store]:
+        """Lock the project for a change that is no step of a person's."""
+        with self.lock, self.store.transaction(write=True):
+            yield self.store
+            self._finish(learn=False)
 
     @contextmanager
     def checking(self, check: Callable[[State], None]) -> Iterator[None]:

@@ -18,7 +18,8 @@ from crowlib.project.report import summary
 
 
 def _warn(done: Discovered) -> None:
-    found = done.found
+    if not (found := done.found):
+        return
     for doubt in found.fit.doubts:
         warnings.warn(doubt.text("classes", found.names), UnsureWarning, stacklevel=3)
     suspects = [summary.about_suspects(found), *summary.suspects(found)]
@@ -41,11 +42,12 @@ def discover(
     backbone: str | None = None,
     vocabulary: Place | None = None,
     no_suggestions: bool = False,
-    precision: PrecisionChoice = "auto",
+    precision: PrecisionChoice | None = None,
     seed: int = 0,
     weights: Place | None = None,
     device: Device = "auto",
     cache: Place | None = None,
+    review: bool = False,
     report: Callable[[Discovered], None] = _warn,
 ) -> Project:
     """Label the target with the source's classes, find the others, and return the project.
@@ -61,6 +63,7 @@ def discover(
         A path; a frame with ``path`` or ``features`` or both, whose other columns are
         kept; a list of paths; or an array with a row of features for each image.
     out : the project's folder. One that is a project already keeps its decisions.
+    review : sort only a sample of many images. The rest join in `Project.background`.
     report : is given the findings. By default, doubts and notes become warnings.
 
     Examples
@@ -87,6 +90,7 @@ def discover(
         precision=precision,
         device=device,
         cache=kept,
+        review=review,
     )
     options.check(has_source=source is not None)
     if class_level and not isinstance(source, str | os.PathLike):

@@ -63,6 +63,10 @@ class Draw(Decision):
     size: int = Field(ge=1)
 
 
+class Add(Body):
+    folder: str
+
+
 class Export(Body):
     out: str
     format: str
@@ -172,6 +176,13 @@ def redo() -> Done:
         return _done(project().redo())
 
 
+@routes.post("/add")
+def add() -> Done:
+    """Answer at once. The status tells how the work goes."""
+    project().start_adding(body(Add).folder.strip())
+    return {}
+
+
 @routes.post("/export")
 def export() -> dict[str, Any]:
     given = body(Export)
@@ -190,6 +201,7 @@ def export() -> dict[str, Any]:
         "sides": done.sides,
         "confirmed": done.confirmed,
         "lacking": {side: len(names) for side, names in done.lacking.items()},
+        "pending": done.n_pending,
         "set_aside": done.n_unlabelled,
         "missing": len(done.missing) + len(done.overwritten),
     }

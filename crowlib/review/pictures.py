@@ -14,7 +14,9 @@ routes = Blueprint("pictures", __name__)
 def picture(image_list: str, kind: str, row: int, size: str) -> Response:
     """A row means one picture within a list of images, so the browser may keep it."""
     snapshot = project().snapshot()
-    if image_list != snapshot.image_list:
+    if image_list not in (
+        snapshot.listings if kind == "image" else [snapshot.example_list]
+    ):
         abort(404, "the project's images have changed")
     render = snapshot.pictures.image if kind == "image" else snapshot.pictures.example
     try:

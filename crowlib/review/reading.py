@@ -1,12 +1,13 @@
 """The routes that change nothing. Those that take a list of images are POSTs."""
 
+from dataclasses import replace
 from typing import Any
 
 from flask import Blueprint, request
 
 from crowlib.core.defaults import EXPORT_FORMATS
 from crowlib.core.wording import printable
-from crowlib.project.api import Snapshot
+from crowlib.project.api import Snapshot, Work
 from crowlib.review.current import Body, Images, body, project
 
 QUESTIONS, MATCHES, SUSPECTS = 5, 120, 100
@@ -130,13 +131,21 @@ def _where() -> tuple[str, str] | None:
     return (given["column"], given["value"]) if "column" in given else None
 
 
+def _printable(work: Work) -> Work:
+    outcome = work.outcome and printable(work.outcome)
+    return replace(work, what=printable(work.what), outcome=outcome)
+
+
 def _status(now: Snapshot) -> dict[str, Any]:
     """Say how far the project has come. The page asks often, to notice any change."""
     status = project().status
     return {
         "revision": now.revision,
         "version": now.version,
-        "image_list": now.image_list,
+        "listings": now.listings,
+        "example_list": now.example_list,
+        "missing": status.missing,
+        "work": status.work and _printable(status.work),
         "learning": now.learning,
         "busy": status.busy,
         "problem": status.problem and printable(status.problem),

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from itertools import product
 
 import numpy as np
 import pytest
@@ -15,14 +14,12 @@ from tiny_models import tiny_siglip_trunk, write_tiny_siglip
 
 from crowlib.core.errors import CrowError
 from crowlib.core.vocabulary import in_words
-from crowlib.data.english import english_names
 from crowlib.features import text
-from crowlib.features.backbones import abridged
-from crowlib.features.backbones.letters import repaired
 from crowlib.features.backbones.network import load_backbone
 from crowlib.features.backbones.registry import backbone_spec, text_spec
 from crowlib.features.backbones.weights import fetch, siglip_file
 from crowlib.features.names import NameEmbedder
+from crowlib.features.nouns import english_names
 from crowlib.features.text import TextEncoder
 
 TEXTS = [
@@ -114,21 +111,17 @@ def test_siglips_texts_from_a_folder(tiny):
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("least_cosine", [0.9, 1.1])
-@torch.no_grad()
-def test_a_long_list_is_abridged_only_if_that_is_true_to_the_model(
-    tiny, monkeypatch, least_cosine
-):
-    monkeypatch.setattr(abridged, "PADDING_KEPT", (4,))
-    monkeypatch.setattr(abridged, "LEAST_COSINE", least_cosine)
-    tower = TextEncoder(tiny, "cpu").tower
-    texts = [" ".join(words) for words in product(WORDS, repeat=3)] * 2
-    ids = tower.tokenize([*texts, "red " * 9])
-    run = abridged.abridge(tower, ids)
-    assert (run is tower) == (least_cosine > 1)
-    cosines = torch.cosine_similarity(run(ids), tower(ids))
-    assert cosines.mean() > 0.98
-    assert cosines[-1] == pytest.approx(1)  # The long text was run whole.
+def test_the_shipped_nouns_are_what_the_backbone_gives(tmp_path):
+    reader = NameEmbedder(backbone_spec("siglip-base"), tmp_path)
+    shipped = reader.english_at_hand()
+    assert not list(tmp_path.iterdir()) and "encoder" not in vars(reader)
+    fresh = reader.embed(shipped.names[::900])
+    np.testing.assert_allclose(shipped.embeddings[::900], fresh.embeddings, atol=3e-4)
+    np.testing.assert_allclose(shipped.generic, fresh.generic, atol=3e-4)
+
+
+def test_other_weights_do_not_get_the_shipped_nouns(tiny, tmp_path):
+    assert NameEmbedder(tiny, tmp_path).english_at_hand() is None
 
 
 @pytest.mark.parametrize(
@@ -177,10 +170,6 @@ def test_names_that_were_cached_unchecked_are_not_served(tiny, tmp_path, monkeyp
         NameEmbedder(tiny, tmp_path).embed(["red 猫"])
     with pytest.raises(CrowError, match="cannot read"):
         NameEmbedder(tiny, tmp_path).embed(["red 猫"])
-
-
-def test_the_english_nouns_need_no_repair_so_their_cache_stays_true():
-    assert all(repaired(name) == name for name in english_names())
 
 
 def test_every_way_of_giving_words_refuses_another_script(tiny, tmp_path, monkeypatch):

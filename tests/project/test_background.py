@@ -115,10 +115,10 @@ def test_a_bad_edit_is_reported_and_left_alone_and_decisions_go_on(project, tmp_
         assert open_csv(project).label["dog-1.png"] == "dog"
 
 
-def test_a_batch_from_another_program_starts_a_new_image_list(project, live, tmp_path):
-    before = live.snapshot().image_list
+def test_a_batch_from_another_program_is_added_to_the_listings(project, live, tmp_path):
+    before = live.snapshot().listings
     project.add(save_features(tmp_path / "later/more.npz", ["ant"], 4, start=50))
-    wait_until(lambda: live.snapshot().image_list != before)
+    wait_until(lambda: live.snapshot().listings[:-1] == before)
     now = live.snapshot()
     assert len(now.members(now.number("ant"))[1]) == 16
 

@@ -180,7 +180,7 @@ def test_a_repair_keeps_names_that_are_spelt_alike_apart(project):
         ),
         lambda text: "Checked on Monday\n" + text,
         lambda text: text + ",,,,,,,ask Kim,\n",
-        lambda text: text.replace(",1,,u", ",1,blurred,u", 1),
+        lambda text: text.replace(",1,,,,u", ",1,blurred,,,u", 1),
         lambda text: text.replace(",ant,false", ",ant,true", 1),
     ],
 )

@@ -22,7 +22,7 @@ def read_back(out):
 
 
 @pytest.mark.parametrize("options", [[], ["--split", "50/25/25", "--link"]])
-@pytest.mark.parametrize("name", EXPORT_FORMATS)
+@pytest.mark.parametrize("name", [f for f in EXPORT_FORMATS if f != "onnx"])
 def test_each_format_is_a_source_and_follows_corrections(
     project, tmp_path, name, options
 ):

@@ -8,6 +8,7 @@ import shutil
 
 import numpy as np
 import pytest
+from painted import wait_until
 from pictures import draw_source, draw_target, fail, succeed
 from projects import CENTRES, KINDS, labels_of, save_features, truth
 from tiny_models import write_tiny_dinov2
@@ -17,8 +18,9 @@ from crowlib import Project
 from crowlib.core.arrays import unit_rows
 from crowlib.core.defaults import DISCOVER_BACKBONE
 from crowlib.core.errors import CrowError
+from crowlib.core.vocabulary import Vocabulary
 from crowlib.data.name_lists import is_name_list, read_names
-from crowlib.features import names, text
+from crowlib.features import nouns, text
 from crowlib.project.inputs.backbone import choose_backbone
 
 RELEASED = REPOSITORY / "tests/released"
@@ -41,7 +43,12 @@ class Reader:
 def home(tmp_path, monkeypatch):
     """Ants, bees and cats are known; dogs, eels and foxes are new."""
     monkeypatch.setattr(text, "TextEncoder", Reader)
-    monkeypatch.setattr(names, "english_names", lambda: ("dog", "eel", "gnu", "teapot"))
+    words = ["dog", "eel", "gnu", "teapot"]
+    rows = Reader(None, None)([*words, "object"])
+    monkeypatch.setattr(nouns, "english_names", lambda: words)
+    monkeypatch.setattr(
+        nouns, "shipped", lambda: Vocabulary(words, rows[:-1], rows[-1])
+    )
     monkeypatch.setattr(
         "huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path / "assets"
     )
@@ -80,6 +87,18 @@ def test_new_classes_get_the_names_that_suit_them_and_keep_their_labels(
     project.add(save_features(home / "later/more.npz", ["gnu"], 12, start=100))
     assert [suggested(project, kind) for kind in ("dog", "gnu")] == [(), ("gnu",)]
     assert "images dog" not in succeed(*command())  # A second run knows it is named.
+
+
+def test_on_another_backbone_the_result_does_not_wait_for_the_nouns():
+    assert "review will suggest" in succeed(*command(backbone="clip-vit-b16"))
+    project = Project("found", cache="cache")
+    assert suggested(project, "dog") == ()
+    with project.background():
+        wait_until(lambda: (work := project.status.work) and work.outcome is not None)
+    assert (
+        suggested(Project("found"), "dog") == ("dog",) and len(project.history()) == 1
+    )
+    assert "12 images dog" in succeed(*command(backbone="clip-vit-b16"))
 
 
 def test_the_users_vocabulary_takes_the_general_ones_place(home):

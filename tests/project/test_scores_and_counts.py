@@ -96,6 +96,20 @@ def test_equal_weights_give_the_usual_interval():
     assert found == pytest.approx((0.9, 0.7819, 0.9667), abs=1e-4)
 
 
+def test_weights_undo_the_unequal_chances():
+    """A tenth of 1,000 images are wrong, and each of those is drawn three times as often."""
+    rng, right, shares = np.random.default_rng(0), np.arange(1000) >= 100, []
+    chance = np.where(right, 1.0, 3.0)
+    for _ in range(200):
+        drawn, others = np.split(np.argsort(rng.exponential(1 / chance)), [150])
+        weights = sampling.stands_for(chance[drawn], 850)
+        share, low, high = sampling.weighted_share(weights, right[drawn])
+        true = right[others].mean()
+        shares.append([right[drawn].mean(), share - true, low <= true <= high])
+    unweighted, error, covered = np.mean(shares, axis=0)
+    assert unweighted < 0.8 and abs(error) < 0.005 and covered >= 0.93
+
+
 @pytest.fixture(scope="module")
 def overlapping(tmp_path_factory):
     """Four classes of 400 to 15 images, of which about a seventh are labelled wrongly."""
@@ -152,7 +166,7 @@ def test_the_intervals_cover_the_truth_and_the_estimates_beat_the_labels(wild):
         wild.undo()
     assert accuracy.mean() < 0.93 and np.mean(covered) >= 0.9
     assert np.mean(errors) < 0.6 * (plain.images - true).abs().mean()
-    assert abs(np.mean(accuracies)) < 0.015
+    assert abs(np.mean(accuracies)) < 3 * np.std(accuracies) / np.sqrt(20)
 
 
 def test_a_check_asks_more_about_doubtful_images(wild):

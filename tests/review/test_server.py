@@ -86,7 +86,7 @@ def test_a_huge_request_is_refused_before_it_is_sent(serve):
 
 
 def test_every_route_needs_the_token_the_host_and_the_origin(client):
-    image_list = status(client)["image_list"]
+    image_list = status(client)["listings"][0]
     paths = [
         "api/overview",
         "static/js/main.js",
@@ -195,7 +195,7 @@ def test_bad_hosts_are_explained(project, monkeypatch):
 
 
 def test_pictures_go_by_number_and_are_never_a_files_own_bytes(client, tmp_path):
-    pictures = f"/secret/pictures/{status(client)['image_list']}"
+    pictures = f"/secret/pictures/{status(client)['listings'][0]}"
     for path, size in {
         "image/0/small": (320, 240),
         "example/0/full": (400, 300),

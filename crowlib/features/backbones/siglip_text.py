@@ -1,7 +1,7 @@
 """SigLIP's tokenizer and text tower."""
 
 import string
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -16,9 +16,6 @@ from crowlib.features.backbones.weights import TOKENIZER, siglip_file
 
 # The models learned from lower-case text without punctuation.
 CLEANING = str.maketrans(dict.fromkeys(string.punctuation) | {"_": " "})
-
-# From a block's number and its keys and values, to those that the block should attend to.
-Memory = Callable[[int, Tensor], Tensor]
 
 
 class TextTower(nn.Module):
@@ -48,28 +45,12 @@ class TextTower(nn.Module):
         words = (repaired(text).translate(CLEANING).lower().split() for text in texts)
         return torch.tensor([self.tokenizer.encode(" ".join(w)).ids for w in words])
 
-    def forward(
-        self,
-        ids: Tensor,
-        kept: Sequence[int] | slice = slice(None),
-        memory: Memory = lambda number, own: own,
-    ) -> Tensor:
-        """Embed rows of token ids. `abridged` explains ``kept`` and ``memory``."""
-        tokens = (self.words[ids[:, kept]] + self.positions[kept]).float()
-        for number, block in enumerate(self.blocks):
-            width = tokens.shape[-1]
-            query, own = block.qkv(block.norm1(tokens)).split(
-                [width, 2 * width], dim=-1
-            )
-            if block is self.blocks[-1]:
-                query, tokens = query[:, -1:], tokens[:, -1:]
-            parts = query, *memory(number, own).chunk(2, dim=-1)
-            heads = (
-                p.unflatten(-1, (block.n_heads, -1)).transpose(1, 2) for p in parts
-            )
-            tokens = tokens + block.out(vit.attend(*heads).transpose(1, 2).flatten(2))
-            tokens = tokens + block.mlp(block.norm2(tokens))
-        return self.final(tokens[:, -1])
+    def forward(self, ids: Tensor) -> Tensor:
+        tokens = (self.words[ids] + self.positions).float()
+        for block in self.blocks[:-1]:
+            tokens = block(tokens)
+        # Attention ignores order, so the last position can stand in for a class token.
+        return self.final(self.blocks[-1].class_token(tokens.roll(1, dims=1)))
 
 
 def _block(source: Checkpoint, name: str) -> vit.Block:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from crowlib.core.arrays import Bools, Ints
+from crowlib.core.checksums import checksum
 from crowlib.core.errors import CrowError, unknown
 from crowlib.core.wording import printable
 from crowlib.methods.learning.posterior import NO_CLASS
@@ -82,14 +83,20 @@ class Snapshot:
     revision : identifies the last step in effect
     version : identifies the whole state, and so changes when labels have been learned
     learning : whether the last step's labels are still to come
-    image_list : is new whenever a row may mean another image
+    listings : identifies each step in effect that gave images their rows. A row means the
+        same image for as long as these are only added to.
+    example_list : is new whenever a row may mean another example
     """
 
     def __init__(self, state: State, index: ImageIndex) -> None:
         self._state, self._index = state, index
         self.revision, self.version = state.revision, state.checksum
         self.learning = state.unlearned
-        self.image_list, self.doubts = state.image_list, state.found.doubts
+        self.doubts, self.example_list = state.found.doubts, state.discovery.checksum
+        self.listings = [
+            checksum(f"{step} at {state.steps.time[step]}".encode())
+            for step in history.listings(state)
+        ]
 
     @property
     def pictures(self) -> Pictures:

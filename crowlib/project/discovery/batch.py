@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from crowlib.core.arrays import Floats, Ints
+from crowlib.core.errors import CrowError
 from crowlib.core.names import novel_names
 from crowlib.core.wording import counted
 from crowlib.data.files import is_file
@@ -72,10 +73,26 @@ class Added:
     skipped: dict[str, str]
     n_updated: int = 0
 
+    @property
+    def summary(self) -> str:
+        images, new = (
+            counted(len(self.paths), "image"),
+            counted(len(self.new_classes), "new class"),
+        )
+        skipped = (
+            f" Skipped {len(self.skipped):,}, such as {min(self.skipped, default='')}."
+        )
+        return f"Added {images}, with {new}." + skipped * bool(self.skipped)
+
 
 def add_batch(session: Session, batch: Path | Listed) -> Added:
     """Encode a folder, a list or features, and then add them in one step."""
     session.require_writable()
+    if session.current().pending:
+        raise CrowError(
+            f"{session.folder} has yet to get all of its first batch. Let the same crow "
+            "discover command finish that first."
+        )
     project, state = session.folder, session.with_features(required=False)
     listed, name, lists = batch, f"batch-{state.images.batch.max() + 1}", list[Path]()
     if isinstance(path := listed, Path):

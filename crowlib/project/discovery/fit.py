@@ -1,4 +1,4 @@
-"""Encode the source and the target, and run the method on them."""
+"""Encode the source, and run the method on it and the target."""
 
 import logging
 import posixpath
@@ -15,30 +15,26 @@ from crowlib.methods.settings import Settings
 from crowlib.project.discovery.options import Options
 from crowlib.project.inputs.names import Naming
 from crowlib.project.inputs.source import Source
-from crowlib.project.inputs.target import Listed, check_given, check_width, encode_new
+from crowlib.project.inputs.target import check_given, check_width
 from crowlib.project.report.findings import Findings
-from crowlib.project.store.identity import Identity
-from crowlib.project.store.state import State
 
 log = logging.getLogger(__name__)
 
 
 def find_classes(
     labelled: Source,
-    listed: Listed,
-    known: State | None,
+    target: Embedded,
     embedder: Embedder | None,
     naming: Naming,
     options: Options,
-) -> tuple[Findings, list[Identity]]:
-    """Return the findings, which name only the known classes, and what each image is."""
+    *,
+    is_given: bool = False,
+) -> Findings:
+    """Only known classes get names. ``is_given`` says that the user made the features."""
     source, labels = _encode_source(labelled, embedder)
-    target, identities = encode_new(listed, embedder, known)
     check_class_count(options.n_classes, len(target.files), "--classes")
-    if listed.features is not None:
+    if is_given:
         naming.check_width(target.features)
-    if known and known.images.batch.max() > 1:
-        check_width(target.features, known.features.shape[1], "the project has")
     unmatched: list[str] = []
     if labelled.names:
         source, labels, unmatched = naming.stand_ins(target.features, options.seed)
@@ -49,9 +45,7 @@ def find_classes(
     helped: list[str] = []
     if names:
         check_width(target.features, source.features.shape[1], "SOURCE has")
-        if not labelled.names and (
-            listed.features is not None or labelled.features is not None
-        ):
+        if not labelled.names and (is_given or labelled.features is not None):
             check_given(target.features, source.features, codes, "SOURCE")
     else:
         source = replace(source, features=target.features[:0])
@@ -76,7 +70,8 @@ def find_classes(
     # Source paths are given in full, which tells them from the target's relative ones.
     unused = labelled.unlabelled | source.skipped
     skipped = {posixpath.join(source.files.root, p): why for p, why in unused.items()}
-    found = Findings(
+    vocabulary = naming.to_suggest() if options.suggest else None
+    return Findings(
         source=source,
         source_labels=codes,
         target=target,
@@ -89,13 +84,13 @@ def find_classes(
         empty_classes=tuple(
             sorted({*labelled.labels, *labelled.class_folders} - {*names})
         ),
-        n_left_out=listed.n_left_out,
         layout_warnings=labelled.warnings,
         from_names=bool(labelled.names),
         unmatched=tuple(unmatched),
         helped=tuple(helped),
+        vocabulary=vocabulary,
+        lacks_nouns=bool(options.suggest and naming.reader and not vocabulary),
     )
-    return found, identities
 
 
 def _encode_source(

@@ -22,9 +22,10 @@ class Options:
     suggest: bool = True
     backbone: str | None = None
     weights: Path | None = None
-    precision: PrecisionChoice = "auto"
+    precision: PrecisionChoice | None = None
     device: Device = "auto"
     cache: Path | None = None
+    review: bool = False
 
     def check(self, *, has_source: bool) -> None:
         """Refuse a bad value, or options that do not go together."""
@@ -52,7 +53,7 @@ class Options:
         if not (isinstance(self.seed, Integral) and 0 <= self.seed < 2**32):
             raise CrowError(f"--seed must be from 0 to {2**32 - 1}, not {self.seed}")
         for name, choices in ("device", Device), ("precision", PrecisionChoice):
-            if (value := getattr(self, name)) not in get_args(choices):
+            if (value := getattr(self, name) or "auto") not in get_args(choices):
                 raise unknown(name, str(value), get_args(choices))
         if not isinstance(self.backbone, str | None):
             raise CrowError(f"--backbone must be a name, not {self.backbone!r:.40}")

@@ -5,53 +5,55 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
-from crowlib.artifacts.model import Target, write_discovery
 from crowlib.core.devices import resolve_hardware
 from crowlib.core.errors import CrowError
-from crowlib.core.paths import shareable, shareable_from
 from crowlib.core.privacy import visible_to
 from crowlib.core.wording import counted
-from crowlib.data.csvfiles import write_csv
 from crowlib.data.files import ImageFiles
 from crowlib.features.embedder import Embedder, cache_folder
-from crowlib.methods.crow_plus.sample import sample_source
 from crowlib.methods.fitting import check_class_count
-from crowlib.methods.model import build_model, label_images
+from crowlib.methods.model import label_images
+from crowlib.project.discovery.arrivals import Arrivals, Queue, for_a_sample
 from crowlib.project.discovery.fit import find_classes
 from crowlib.project.discovery.images import new_images
 from crowlib.project.discovery.options import Options
+from crowlib.project.discovery.outputs import discovery_of, model_of, write_results
 from crowlib.project.discovery.rerun import continue_classes, match_images, restart
 from crowlib.project.inputs.backbone import choose_backbone, saved_embedder
 from crowlib.project.inputs.names import read_naming
 from crowlib.project.inputs.source import Source, read_source
-from crowlib.project.inputs.target import Listed, check_room, list_target
+from crowlib.project.inputs.target import (
+    Listed,
+    check_room,
+    check_width,
+    encode_new,
+    list_target,
+)
 from crowlib.project.report.findings import Findings
-from crowlib.project.report.page import write_report
 from crowlib.project.session import Session
 from crowlib.project.store import folder, migrations
 from crowlib.project.store.changes import Step
 from crowlib.project.store.database import Database
 from crowlib.project.store.identity import Identity
-from crowlib.project.store.locations import describe_folder
-from crowlib.project.store.state import EMPTY, Discovery, State
-from crowlib.project.store.tables import NONE
+from crowlib.project.store.locations import describe_folder, find_folders
+from crowlib.project.store.state import EMPTY, State
+from crowlib.project.store.tables import NONE, Pending
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Discovered:
-    """The findings, and what became of the folder's earlier contents.
+    """A project that has been made, and what was found.
 
     Attributes
     ----------
+    found : None if an unfinished project was only opened, to go on with it
     n_confirmed : the answers that the project has kept
     session : the open project. It may have ``kept`` a copy of the earlier files.
     """
 
-    found: Findings
+    found: Findings | None
     n_confirmed: int
     session: Session
 
@@ -59,8 +61,12 @@ class Discovered:
 def run_discovery(
     source: Path | Source | None, target: Path | Listed, out: Path, options: Options
 ) -> Discovered:
-    """Make ``out`` a project, or find the classes of one afresh and keep its decisions."""
+    """Make ``out`` a project, or find the classes of one afresh and keep its decisions.
+
+    For a review, a new project may get only a sample, and a job that finishes it.
+    """
     places = [side if isinstance(side, Path) else None for side in (source, target)]
+    given = tuple(place and place.absolute() for place in places)
     labelled = source or Source(ImageFiles(Path(), [], []), [], {})
     if isinstance(labelled, Path):
         labelled = read_source(labelled, (places[1] or out, out), options.class_level)
@@ -75,27 +81,46 @@ def run_discovery(
             listed = listed.without_exports(session.exports())
         embedder = _embedder(labelled, listed, before, options)
         known = _reusable(before, embedder, listed, out)
+        naming = read_naming(labelled, options.vocabulary, embedder)
+        pending, queue = Pending.of(), Queue.of(labelled, listed, options.seed)
+        if (
+            options.review
+            and embedder
+            and (_is_begun(known, listed, out) if before else queue.is_long)
+        ):
+            session.unfinished = Arrivals(
+                session, queue, embedder, naming, options, given
+            )
+            if before:
+                session.keeps = ()
+                return Discovered(None, int(before.confirmed.sum()), session)
+            labelled = queue.source_of(queue.first_examples)
+            listed = queue.first_images
+            n_left, n_taken = len(queue.images) - len(listed.files), len(listed.files)
+            pending = Pending.of(1, images=n_left, fitted=n_taken)
+            options = for_a_sample(options, n_taken)
         listed = listed.identified(before or EMPTY)
         if before:
             check_room(listed, before.images.digest[before.images.batch > 1])
-        naming = read_naming(labelled, options.vocabulary, embedder)
         embedder = _prepare(labelled, listed, known, embedder)
-        found, identities = find_classes(
-            labelled, listed, known, embedder, naming, options
+        images, identities = encode_new(listed, embedder, known)
+        if known and known.images.batch.max() > 1:
+            check_width(images.features, known.features.shape[1], "the project has")
+        is_given = listed.features is not None
+        found = find_classes(
+            labelled, images, embedder, naming, options, is_given=is_given
         )
-        found = replace(
-            found,
-            given=tuple(place and place.absolute() for place in places),
-            vocabulary=naming.to_suggest() if options.suggest else None,
-        )
+        found = replace(found, given=given, n_left_out=listed.n_left_out)
         finish.enter_context(visible_to(folder.protect(out, _originals(found))))
         session.store.database.create()
         with session.editing() as store:
             found, step = _restart(
                 store.committed, found, listed, identities, embedder, out
             )
+            step.change.replace(store.tables, pending=pending)
             store.add(step)
-            _write(found, store.state, stage, out, cache_folder(options.cache))
+            model, cache = store.state.found.model, cache_folder(options.cache)
+            write_results(found, model, stage, out, cache)
             finish.enter_context(folder.uninterrupted())
         folder.put_in_place(stage, out)
         waiting = {*session.state.absent_answers.digest}
@@ -108,6 +133,14 @@ def run_discovery(
         folder.write_folders(out, session.state)
         session.keeps = ()
         return Discovered(found, int(session.state.confirmed.sum()), session)
+
+
+def _is_begun(known: State | None, listed: Listed, out: Path) -> bool:
+    """Tell whether a project is the unfinished start of a run on these very images."""
+    if not (known and known.pending and listed.features is None):
+        return False
+    is_there = find_folders(known, out) == {0: listed.files.root}
+    return is_there and set(known.images.file) <= set(listed.files.paths)
 
 
 def _open(out: Path, stage: Path, options: Options) -> Session:
@@ -140,11 +173,12 @@ def _embedder(
 ) -> Embedder | None:
     """Keep a project's scales, and its precision unless that or the backbone is changed."""
     saved = before.backbone if before else None
+    has_features = labelled.features is not None or listed.features is not None
     spec = choose_backbone(
         options.backbone,
         options.weights,
         saved,
-        has_features=labelled.features is not None or listed.features is not None,
+        has_features=has_features,
         needs_backbone=bool(
             listed.features is None
             or labelled.images
@@ -152,12 +186,17 @@ def _embedder(
             or options.vocabulary
         ),
     )
-    precision = options.precision
+    precision = options.precision or "auto"
     if saved and spec and precision == "auto" and saved.name == spec.name:
         precision = saved.precision
     resolve_hardware(options.device, precision)
+    if not spec:
+        return None
     cache, scales = cache_folder(options.cache), saved.scales if saved else {}
-    return Embedder(spec, cache, options.device, precision, scales) if spec else None
+    embedder = Embedder(spec, cache, options.device, precision, scales)
+    if before or options.precision or has_features:
+        return embedder
+    return embedder.quickest(labelled.files, listed.files)
 
 
 def _reusable(
@@ -209,27 +248,14 @@ def _restart(
     out: Path,
 ) -> tuple[Findings, Step]:
     """Name the classes as the project does, and describe its new start."""
-    fit, source, target, past = found.fit, found.source, found.target, before or EMPTY
-    digests = [identity.digest for identity in identities]
-    earlier = match_images(past.images, target.files.paths, digests)
+    fit, target, past = found.fit, found.target, before or EMPTY
+    digests, paths = [identity.digest for identity in identities], target.files.paths
+    earlier = match_images(past.images, paths, digests)
     reserved = {*found.names, *found.empty_classes}
     link = continue_classes(past, earlier, fit.labels, found.names, reserved)
-    model = build_model(
-        fit.classifier,
-        fit.scorer,
-        link.names,
-        source=source.features,
-        labels=found.source_labels,
-        target=target.features,
-        predicted=fit.labels,
-        backbone=embedder.spec if embedder else None,
-        precision=embedder.precision if embedder else "auto",
-        scales=embedder.scales if embedder else None,
-    )
-    said = label_images(model, target.features)
-    guesses, paths = link.numbers[said.labels], target.files.paths
-    cells = listed.cells(paths)
-    if listed.given is None:  # A folder has no columns, so those of a list stay.
+    said = label_images(model := model_of(found, embedder), target.features)
+    guesses, cells = link.numbers[said.labels], listed.cells(paths)
+    if not any(cells):  # A folder has no columns, so those of an earlier list stay.
         cells = [past.images.given[row] if row != NONE else "" for row in earlier]
     new = new_images(
         paths,
@@ -240,47 +266,9 @@ def _restart(
         said.confidence,
         said.novelty,
     )
-    sound = np.delete(np.arange(len(found.source_labels)), list(fit.suspects))
-    sample = sound[sample_source(found.source_labels[sound], np.random.default_rng(0))]
-    given = found.given[0]
-    discovery = Discovery(
-        replace(model, vocabulary=found.vocabulary),
-        link.numbers,
-        source.features[sample],
-        link.numbers[found.source_labels[sample]],
-        source=describe_folder(given.resolve(), out) if given else [],
-        example_folder=describe_folder(source.files.root, out),
-        example_files=[] if found.from_names else source.files.take(sample).paths,
-        doubts=[doubt.explain(link.names) for doubt in fit.doubts],
-        suspects=[*map(list, found.suspects)],
-    )
-    place = describe_folder(target.files.root, out)
     found = replace(
         found, names=link.names, fit=replace(fit, confidence=said.confidence)
     )
+    discovery = discovery_of(found, model, link.numbers, out)
+    place = describe_folder(target.files.root, out)
     return found, restart(before, link, discovery, new, target.features, place)
-
-
-def _write(found: Findings, state: State, stage: Path, out: Path, cache: Path) -> None:
-    """Stage the other results. The report and the model hold no absolute path."""
-    fit, files, model = found.fit, found.target.files, state.found.model
-    log.info("Writing the report...")
-    write_csv(stage / folder.SKIPPED, ("path", "reason"), found.skipped.items())
-    write_report(stage / folder.REPORT, found, out, cache / "thumbnails")
-    if (backbone := model.backbone) and backbone.weights:
-        weights = shareable_from(out, Path(backbone.weights))
-        model = replace(model, backbone=replace(backbone, weights=weights))
-    paths = [*map(shareable, files.paths)]
-    target = Target(shareable_from(out, files.root), paths, fit.labels)
-    source, given_target = found.given
-    origin = {
-        "command": "crow discover",
-        "source": source and source.name,
-        "target": given_target and given_target.name,
-        "method": found.method,
-        "backbone": found.backbone,
-        "n_classes": fit.n_classes,
-        "estimated": fit.estimate is not None,
-        "seed": found.seed,
-    }
-    write_discovery(stage / folder.MODEL, model, target, fit.arrays, origin)

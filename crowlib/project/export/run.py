@@ -62,6 +62,7 @@ class Exported:
     lacking : the classes that have no image on a side, for each side that lacks any
     n_converted : images that were encoded anew, since a loader would misread their files
     unread : the paths of files that were left as they are, since crow cannot read them
+    n_pending : images of the first batch that have yet to be encoded, and so are left out
     """
 
     n_images: int
@@ -83,6 +84,7 @@ class Exported:
     lacking: dict[str, list[str]]
     n_converted: int
     unread: list[str]
+    n_pending: int
 
 
 def export(session: Session, out: Path, options: Options) -> Exported:
@@ -188,6 +190,7 @@ def export(session: Session, out: Path, options: Options) -> Exported:
         lacking={side: lacking[side] for side in on if lacking[side]},
         n_converted=sum(not form.plain for form in forms.values()),
         unread=[state.images.path[row] for row, form in forms.items() if not form.kind],
+        n_pending=state.n_missing,
     )
 
 

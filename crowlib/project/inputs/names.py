@@ -78,10 +78,10 @@ class Naming:
         return more.rows, more.labels, list(compress(names, more.found))
 
     def to_suggest(self) -> Vocabulary | None:
+        """Return the user's list, or else the English nouns if those are at hand."""
         if self.offered or not self.reader:
             return self.offered
-        log.info("Looking for names for the new classes...")
-        return self.reader.english()
+        return self.reader.english_at_hand()
 
 
 def read_naming(

@@ -1,11 +1,11 @@
 """A user's known classes: class folders, a list of images, features, or names."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crowlib.core import limits
-from crowlib.core.arrays import Floats
+from crowlib.core.arrays import Floats, Ints
 from crowlib.core.errors import CrowError
 from crowlib.data.annotations import find_indexes, read_annotations
 from crowlib.data.class_folders import ClassLevel, read_class_folders
@@ -40,6 +40,11 @@ class Source:
     warnings: tuple[str, ...] = ()
     features: Floats | None = None
     names: tuple[str, ...] = ()
+
+    def take(self, rows: Ints) -> "Source":
+        """Keep some of the images. This is not for given features."""
+        labels = [self.labels[row] for row in rows]
+        return replace(self, files=self.files.take(rows), labels=labels)
 
     @property
     def images(self) -> list[str]:

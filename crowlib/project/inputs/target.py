@@ -56,6 +56,10 @@ class Listed:
         """Return the cell of `Images.given` for each of these images."""
         return [self.given[path] for path in paths] if self.given else [""] * len(paths)
 
+    def take(self, rows: Ints) -> "Listed":
+        """Keep some of the images, which have neither features nor identities yet."""
+        return replace(self, files=self.files.take(rows))
+
     def identified(self, state: Tables) -> "Listed":
         """Read the files, to tell which pictures the project has already."""
         return replace(self, identities=identify(self.files, self.features, state))
@@ -126,7 +130,11 @@ def _other_columns(rows: list[Row], paths: list[str]) -> dict[str, str]:
 
 
 def encode_new(
-    listed: Listed, embedder: Embedder | None, known: State | None
+    listed: Listed,
+    embedder: Embedder | None,
+    known: State | None,
+    *,
+    may_be_empty: bool = False,
 ) -> tuple[Embedded, list[Identity]]:
     """Return the readable images and their identities. Known pictures are not encoded."""
     files, digests = listed.files, listed.digests
@@ -137,7 +145,7 @@ def encode_new(
     found = {p: have[d] for p, d in zip(files.paths, digests, strict=True) if d in have}
     skipped, scales = dict(files.ignored), embedder.scales
     if new := listed.to_encode(known):
-        encoded = embedder.embed(new, may_be_empty=bool(found))
+        encoded = embedder.embed(new, may_be_empty=may_be_empty or bool(found))
         found |= zip(encoded.files.paths, encoded.features, strict=True)
         skipped, scales = skipped | encoded.skipped, encoded.scales
     rows = [row for row, path in enumerate(files.paths) if path in found]

@@ -33,6 +33,7 @@ class Findings:
     unmatched : those of the names that suit no image
     helped : the classes with few examples whose names found them another in the target
     vocabulary : the names that `suggested` draws on; None if the backbone reads no text
+    lacks_nouns : whether that is None only because the nouns have yet to be embedded
     """
 
     source: Embedded
@@ -52,6 +53,7 @@ class Findings:
     unmatched: tuple[str, ...] = ()
     helped: tuple[str, ...] = ()
     vocabulary: Vocabulary | None = None
+    lacks_nouns: bool = False
 
     @property
     def n_known(self) -> int:

@@ -63,6 +63,10 @@ def suggestions(found: Findings) -> list[str]:
     """A table of the largest new classes and the names that may suit them."""
     novel = range(found.n_known, len(found.names))
     unnamed = [code for code in novel if is_novel_name(found.names[code])]
+    if found.lacks_nouns and unnamed:
+        return [
+            "crow review will suggest names, once this backbone has read its nouns."
+        ]
     if found.vocabulary is None or not unnamed:
         return []
     if not any(found.suggested):

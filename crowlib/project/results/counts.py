@@ -66,7 +66,7 @@ def count_frame(state: Tables, drawn: Tables, by: Sequence[str]) -> pd.DataFrame
         COLUMNS[1:], [cells.count(state.labels), *figures], strict=True
     ):
         frame[name] = values.ravel()
-    frame.attrs["uncorrected"] = reason
+    frame.attrs |= {"uncorrected": reason, "missing": state.n_missing}
     return frame
 
 

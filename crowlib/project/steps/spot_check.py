@@ -37,7 +37,8 @@ class Accuracy:
 
 def is_current(state: Tables) -> bool:
     """Tell whether there is a spot check, and the labels are still those that it drew."""
-    return bool(state.spot_check.current.any())
+    check = state.spot_check
+    return bool((check.current & (check.images == len(state.images))).any())
 
 
 def draw(state: Tables, n: int, seed: int | None) -> Step:

@@ -45,7 +45,9 @@ class Change:
     def replace(self, state: Tables, **tables: Table) -> Self:
         """Write whatever makes the state's tables equal to these."""
         for table, new in tables.items():
-            self.lengths[table], old = len(new), getattr(state, table)
+            old = getattr(state, table)
+            if len(new) != self.lengths.get(table, len(old)):
+                self.lengths[table] = len(new)
             for column, values in new.columns.items():
                 if len(rows := differing(getattr(old, column), values)):
                     self.set(table, rows, **{column: values[rows]})

@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from crowlib.core.arrays import Bools
+from crowlib.core.arrays import Bools, Ints
 from crowlib.project.store.csv_rows import SavedRows
 from crowlib.project.store.csv_versions import Comparison
 from crowlib.project.store.spellings import NUMBER, loose_label
+from crowlib.project.store.state import Tables
 from crowlib.project.store.tables import NONE, Texts
 
 FEW_ROWS = 5  # So many may be deleted from a file in no known order.
@@ -76,11 +77,19 @@ def restored(saved: SavedRows, base: Comparison, retyped: dict[str, str]) -> Sav
 
 
 def cut_off(base: Comparison) -> Bools:
-    """Tell which missing rows may have come after the file's last, in its order."""
+    """Tell which missing rows the file may never have had, or lost from its end."""
     version, rows = base.version, base.rows[base.rows != NONE]
     missing = np.array([version.images.rows[path] for path in base.missing], int)
     if not (len(missing) and len(rows)):
         return np.zeros(len(missing), bool)
+    # They may have been encoded while the file was open, however it is sorted now.
+    arrived = (missing > rows.max()) & bool(
+        len(version.images) - rows.max() > FEW_ROWS + 1
+    )
+    return arrived | _after_the_end(version, rows, missing)
+
+
+def _after_the_end(version: Tables, rows: Ints, missing: Ints) -> Bools:
     columns = (
         np.arange(len(version.images)),
         _ranks(version.classes.name)[version.labels],

@@ -29,7 +29,7 @@ class View:
 
     Attributes
     ----------
-    described : the names of the columns after the stamp
+    described : the names of the columns in `Images.described`
     starts : where in the text each row begins, and where the last one ends
     """
 
@@ -109,6 +109,8 @@ def cells(
     words = np.array(["false", "true"], object)
     confirmed = state.confirmed[rows].astype(int)
     codes = np.array([*map(label_code, state.classes.name)], object)
+    further = dict.fromkeys(described, [""] * len(rows))
+    further |= {name: values.tolist() for name, values in images.described.items()}
     columns = (
         images.path.tolist(),
         state.classes.name[labels].tolist(),
@@ -120,11 +122,11 @@ def cells(
         np.where(
             images.original != rows, state.images.path[images.original], ""
         ).tolist(),
+        further.pop("folder"),
+        further.pop("taken"),
         (np.array(["u", "c"], object)[confirmed] + codes[labels]).tolist(),
     )
-    further = dict.fromkeys(described, [""] * len(rows))
-    further |= {name: values.tolist() for name, values in images.described.items()}
-    return dict(zip(OWN, columns, strict=False)) | further
+    return dict(zip(OWN, columns, strict=True)) | further
 
 
 @lru_cache(2**16)

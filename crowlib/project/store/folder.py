@@ -50,7 +50,7 @@ def open_model(folder: Path) -> tuple[Model, Target]:
 
 
 @contextmanager
-def staging(out: Path) -> Iterator[Path]:
+def staging(out: Path, *, wait: bool = False) -> Iterator[Path]:
     """Lock the folder, and yield a hidden one inside it for the new results."""
     if out.exists() and not out.is_dir():
         raise CrowError(f"{out} is a file, but --out must name a folder")
@@ -59,7 +59,7 @@ def staging(out: Path) -> Iterator[Path]:
             raise CrowError(f"{out / name} is a folder; choose another --out")
     require_writable(out, "Choose another --out.")
     with ExitStack() as stack:
-        if _lock(out, stack):
+        if _lock(out, stack, wait):
             for leftover in out.glob(f"{UNFINISHED}*"):  # From a run that was killed.
                 shutil.rmtree(leftover, ignore_errors=True)
         stage = Path(tempfile.mkdtemp(prefix=UNFINISHED, dir=out))
@@ -72,9 +72,9 @@ def staging(out: Path) -> Iterator[Path]:
             raise
 
 
-def _lock(out: Path, stack: ExitStack) -> bool:
+def _lock(out: Path, stack: ExitStack, wait: bool) -> bool:
     try:
-        return stack.enter_context(holding(out / LOCK, wait=False))
+        return stack.enter_context(holding(out / LOCK, wait=wait))
     except Timeout:
         raise CrowError(
             f"another crow discover is writing to {out}, or crow export is reading it; "

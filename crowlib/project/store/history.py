@@ -45,6 +45,17 @@ def is_last(state: Tables, step: int) -> bool:
     return step in steps_taken(state) and step >= (to_undo(state) or 1)
 
 
+def listings(state: Tables) -> list[int]:
+    """List the steps that gave the images their rows: the last discovery, and batches."""
+    kinds = {step: state.steps.kind[step] for step in steps_taken(state)}
+    start = max(step for step, kind in kinds.items() if kind == "discover" or not step)
+    return [start, *(step for step in kinds if step > start and kinds[step] == "add")]
+
+
+def can_redo_listing(state: Tables) -> bool:
+    return any(state.steps.kind[step] in ("discover", "add") for step in _ahead(state))
+
+
 def after_undo(state: Tables, step: int | None) -> tuple[int, int]:
     """Return the step to take back, and the change that is then the last."""
     if step is None and (step := to_undo(state)) is None:

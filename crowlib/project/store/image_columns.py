@@ -13,7 +13,7 @@ from crowlib.project.store.tables import Images, Texts
 # The columns of predictions.csv that come before the user's own.
 OWN = (
     *("path", "label", "novel", "confidence", "novelty"),
-    *("confirmed", "batch", "duplicate_of", "stamp", "folder", "taken"),
+    *("confirmed", "batch", "duplicate_of", "folder", "taken", "stamp"),
 )
 DAY = len("2024-05-01")
 

@@ -31,6 +31,7 @@ class Discovery:
     doubts : why the discovery was unsure of its result, if it was
     suspects : for each example whose label looks wrong, its path, that label and the
         class that it seems to show. They are not among ``examples``.
+    lacks_nouns : whether the model is to get the English nouns, once they are embedded
     """
 
     model: Model
@@ -42,6 +43,7 @@ class Discovery:
     example_files: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     suspects: list[list[str]] = field(default_factory=list)
+    lacks_nouns: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,7 @@ class Tables:
     classes: tables.Classes
     folders: tables.Folders
     discovery: tables.Discoveries
+    pending: tables.Pending
     absent_answers: tables.AbsentAnswers
     apart: tables.Apart
     spot_check: tables.SpotChecks
@@ -121,6 +124,11 @@ class Tables:
         """Identifies the last step in effect. An undo brings an earlier revision back."""
         step = self.changes.step[self.head.change[0]]
         return f"{step} at {self.steps.time[step]}"
+
+    @property
+    def n_missing(self) -> int:
+        """How many images of the first batch have yet to be encoded."""
+        return int(self.pending.images.sum())
 
     @property
     def unlearned(self) -> bool:

@@ -17,7 +17,7 @@ from crowlib.project.store.blobs import Blobs
 from crowlib.project.store.changes import Change, Step, applied, pack, unpack
 from crowlib.project.store.database import Database
 from crowlib.project.store.row_cache import RowCache
-from crowlib.project.store.state import EMPTY, State, Tables, tables_of
+from crowlib.project.store.state import EMPTY, Discovery, State, Tables, tables_of
 from crowlib.project.store.tables import NONE, Changes, Discoveries, Head, Steps
 
 SHOWN_ANSWERS = 4
@@ -106,6 +106,27 @@ class Store:
         """Add a further change to the last step, such as the labels that it teaches."""
         self._record(change, unlearned, features, None)
 
+    def amend(
+        self,
+        change: Change,
+        *,
+        features: Floats | None = None,
+        found: Discovery | None = None,
+    ) -> None:
+        """Write a change outside the history, so that it stands in every version.
+
+        It may append rows only while no step in effect has added or removed any.
+        """
+        old = self.state
+        if found:
+            blob = self._blobs.put_discovery(found)
+            change.replace(old, discovery=Discoveries.of(1, blob=blob))
+        if history.can_redo_listing(old):  # That step's rows would be others now.
+            change.set("head", 0, tip=old.head.change[0])
+        if features is not None:
+            self._blobs.put_features(features)
+        self._save(applied(old, change)[0])
+
     def undo(self, step: int | None = None) -> int:
         """Take back the last step, or one that `history.is_last`, and return its number."""
         return self._go(*history.after_undo(self.state, step))
@@ -170,6 +191,14 @@ class Store:
         head = Head.of(1, change=change, tip=old.head.tip)
         tables = self._moved(old, int(old.head.change[0]), change)
         self._save(replace(tables, head=head))
+        # An image that arrived later may have followed an answer into a class that is gone.
+        now = tables.assignments
+        if len(rows := np.flatnonzero(~tables.classes.present[now.label])):
+            label, confidence = now.guess[rows], now.guess_confidence[rows]
+            self.extend(
+                Change().set("assignments", rows, label=label, confidence=confidence),
+                unlearned=self.state.unlearned,
+            )
         return step
 
     def _moved(self, tables: Tables, start: int, end: int) -> Tables:

@@ -193,6 +193,20 @@ class Discoveries(Table):
 
 
 @dataclass(frozen=True, eq=False)
+class Pending(Table):
+    """One row, while the first batch is still being encoded.
+
+    Attributes
+    ----------
+    images : how many of it have yet to join the project
+    fitted : how many the project had when its classes were last found
+    """
+
+    images: Ints
+    fitted: Ints
+
+
+@dataclass(frozen=True, eq=False)
 class AbsentAnswers(Table):
     """The answers for images that have left the target, in case they come back."""
 

@@ -24,6 +24,7 @@ from crowlib.project.store.changes import Change, Step
 from crowlib.project.store.csv_rows import YES, SavedRows, each
 from crowlib.project.store.csv_view import label_code
 from crowlib.project.store.identity import note_pixels
+from crowlib.project.store.image_columns import OWN, packed
 from crowlib.project.store.locations import describe_folder, places
 from crowlib.project.store.state import EMPTY, Discovery
 from crowlib.project.store.store import Store
@@ -138,6 +139,11 @@ def _from_csv(model: Model, saved: SavedRows) -> Contents:
     known = {name: [name] for name in written[is_known] if name}
     batches = np.nan_to_num(saved.numbers("batch"), nan=1).clip(1, 2**31)[rows]
     images = _images(saved.paths[rows], labels, batches, saved.numbers("novelty")[rows])
+    headings = [name for name, _ in saved.rows[0].further] if saved.rows else []
+    given = {
+        n: saved.column(n)[rows].tolist() for n in headings if n.casefold() not in OWN
+    }
+    images.given[:] = packed(given, len(rows))
     confidence = saved.numbers("confidence")[rows]
     return (
         names,

@@ -114,7 +114,7 @@ function inTurn(job) {
 async function load() {
   const project = await get("overview");
   const { status } = project;
-  if (store.status && status.image_list !== store.status.image_list) return startAgain();
+  if (store.status && !keepsRows(store.project.status, status)) return startAgain();
   const fetched = new Map();
   // A view may come on the screen meanwhile, which a set's iterator also yields.
   for (const part of followed) fetched.set(part, await outcome(part.fetch(project)));
@@ -138,6 +138,9 @@ async function outcome(promise) {
     return { error };
   }
 }
+
+/** Whether every image still has its number, though others may have joined. */
+const keepsRows = (before, now) => before.listings.every((id, place) => id === now.listings[place]);
 
 /** The images have been numbered afresh, so nothing on the page means what it did. */
 function startAgain() {

@@ -10,7 +10,8 @@ const broken = new Set(); // Addresses that have failed, which a redraw must not
 
 /** `kind` is "image" or, for the source's, "example". `size` is "small", "large" or "full". */
 export function picture(id, { path = "", kind = "image", size = "small" } = {}) {
-  const src = address(`pictures/${store.status.image_list}/${kind}/${id}/${size}`);
+  const list = kind === "image" ? store.status.listings.at(-1) : store.status.example_list;
+  const src = address(`pictures/${list}/${kind}/${id}/${size}`);
   if (broken.has(src) || (kind === "image" && !store.project.has_pictures)) return standIn(path);
   const onerror = ({ target }) => {
     broken.add(src);

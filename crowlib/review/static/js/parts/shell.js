@@ -11,6 +11,7 @@ import { showShortcuts } from "./shortcuts.js";
 import { lastAct, redo, undo } from "./steps.js";
 import { toggleTheme } from "./theme.js";
 import { toast } from "./toast.js";
+import { workState } from "./work.js";
 
 // Each tab's text, its icon, and the sections that belong to it.
 const TABS = [
@@ -36,7 +37,7 @@ export function mountShell() {
     h("span.with-keyboard", iconButton("keys", "Keyboard shortcuts", showShortcuts)),
     iconButton("theme", "Light or dark", toggleTheme),
   );
-  document.body.prepend(h("header.top", brand, tabs(), tools), alarm());
+  document.body.prepend(h("header.top", brand, tabs(), tools), alarm(), workState());
   bindKeys({ z: undo, "Mod+z": undo, "Shift+z": redo, "Mod+Shift+z": redo });
   bindKeys({ "/": () => go("search"), "?": showShortcuts });
   on("elsewhere", () => toast(ELSEWHERE));

@@ -22,9 +22,12 @@ export async function checkView({ signal }) {
   const asked = await follow(async (project) => {
     const [id] = waiting(project);
     if (id === undefined) return null;
+    const { revision } = project.status;
+    // New images must not reorder the choices on the screen.
+    if (last?.images[0].id === id && last.revision === revision) return last;
     const [images, choices] = await Promise.all([describeImages([id]), get(`choices/${id}`)]);
     last = last?.images[0].id === id ? last : { names: [], unticked: new Set() };
-    return Object.assign(last, { images, choices });
+    return Object.assign(last, { images, choices, revision });
   }, signal);
 
   const update = () => asked.reload().then(redraw, show);

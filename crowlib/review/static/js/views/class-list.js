@@ -11,6 +11,7 @@ import { filterControls } from "../parts/filter.js";
 import { covers } from "../parts/picture.js";
 import { tally } from "../parts/progress.js";
 import { empty } from "../parts/states.js";
+import { askFolder } from "../parts/work.js";
 
 const PAGE = 24;
 const FILTERS = {
@@ -98,7 +99,16 @@ export function classList(signal, memory, filtered) {
   const sorter = select("Order of the classes", Object.keys(ORDERS), view.order, (order) =>
     change({ order }),
   );
-  const toolbar = h("div.toolbar", filters, filterControls(), h("span.spacer"), search, sorter);
+  const add = button("Add images…", askFolder, { glyph: "plus" });
+  const toolbar = h(
+    "div.toolbar",
+    filters,
+    filterControls(),
+    h("span.spacer"),
+    search,
+    sorter,
+    add,
+  );
   on("change", update, signal);
   bindArrows("a.card", signal);
   render();

@@ -8,6 +8,7 @@ import { counted, number } from "../core/words.js";
 import { button, heading, note, select } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { failed } from "../parts/states.js";
+import { missingNote } from "../parts/work.js";
 
 const NOTHING = "Not by a column";
 
@@ -37,6 +38,7 @@ export async function countsView({ query, signal }) {
     "div.narrow",
     heading("Counts", "How many images there are of each class.", download),
     h("div.toolbar", [...by.keys(), by.length].map(chooser)),
+    live("div", missingNote, signal),
     live("div", draw, signal),
   );
 }

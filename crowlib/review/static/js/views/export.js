@@ -6,6 +6,7 @@ import { live, realClasses, store, unnamedClasses } from "../core/store.js";
 import { counted, number, sentence } from "../core/words.js";
 import { button, heading, note } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
+import { missingNote } from "../parts/work.js";
 
 const FORMATS = {
   folders: ["Class folders", "A folder for each class"],
@@ -93,6 +94,7 @@ export async function exportView({ signal }) {
     "div.narrow",
     live("div", () => [heading("Export", lead()), unnamedNote()], signal),
     form,
+    live("div.after", missingNote, signal),
   );
 }
 
@@ -152,7 +154,8 @@ function model({ out, classes, input }) {
   return h("div.note.good", icon("spot"), h("div", title, ` to ${out}. Its input is “${input}”.`));
 }
 
-function report({ out, images, classes, sides, confirmed, lacking, set_aside: aside, missing }) {
+function report(done) {
+  const { out, images, classes, sides, confirmed, lacking, set_aside: aside, missing } = done;
   const split = Object.entries(sides).map(
     ([side, count]) => `${number(count)} ${side} (${number(confirmed[side])} confirmed)`,
   );
@@ -166,6 +169,7 @@ function report({ out, images, classes, sides, confirmed, lacking, set_aside: as
       ([side, n]) => ` No image in ${side} for ${counted(n, "class")}.`,
     ),
     aside > 0 && ` Left out ${number(aside)} set aside.`,
+    done.pending > 0 && ` ${counted(done.pending, "image")} had yet to be encoded.`,
     missing > 0 && ` Could not find ${counted(missing, "file")}.`,
   ];
   return h("div.note.good", icon("spot"), h("div", text));

@@ -13,6 +13,7 @@ import { countUnconfirmed, GOOD_ENOUGH, progress, tally } from "../parts/progres
 import { classList } from "./class-list.js";
 
 export async function homeView({ signal, memory }) {
+  const first = store.project; // Notes that came and went with new images would move the cards.
   const summary = () => [
     h("div.found", found()),
     h("nav.steps", { "aria-label": "What to do next" }, nextSteps()),
@@ -23,7 +24,7 @@ export async function homeView({ signal, memory }) {
   ]);
   return [
     live("section.summary", summary, signal),
-    live("div", () => [doubts(), suspects(), lostPictures()], signal),
+    live("div", () => [doubts(first), suspects(first), lostPictures()], signal),
     classList(signal, memory, filtered),
     proposal,
   ];
@@ -104,10 +105,10 @@ function nextSteps() {
 }
 
 /** Shown until a spot check, or the user's own eyes, have said more. */
-function doubts() {
+function doubts(first) {
   const { check, classes } = store.project;
   if ((check?.accuracy && !check.waiting.length) || !countUnconfirmed(classes)) return null;
-  const reasons = store.project.doubts.map((text) => h("p", text));
+  const reasons = first.doubts.map((text) => h("p", text));
   const summary = h(
     "summary",
     h("strong", "crow was unsure of its first sorting,"),
@@ -116,9 +117,9 @@ function doubts() {
   return reasons.length > 0 && note(h("details", summary, reasons));
 }
 
-function suspects() {
+function suspects(first) {
+  if (!first.n_suspects) return null;
   const { suspects: listed, n_suspects: count } = store.project;
-  if (!count) return null;
   const item = ({ id, path, label, likelier }) => {
     const words = ["Labelled ", h("strong", label), ", but looks like ", h("strong", likelier)];
     const shown = store.project.has_pictures && picture(id, { path, kind: "example" });
