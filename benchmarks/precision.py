@@ -1,4 +1,4 @@
-"""What int8 costs in accuracy: crow-plus's default run, on int8 and on float features.
+"""What int8 costs in accuracy: crow-plus, on int8 and on float features.
 
     python benchmarks/precision.py DATA [--features grocery-dinov2-small ...]
 
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from backbones import rows_of
-from measurements import show
+from measurements import Table
 from problems import PROBLEMS, Kind, read_domain
 from trials import Trial, score
 
@@ -28,6 +28,7 @@ BACKBONE_OF = {
     "grocery-siglip-base": "siglip-base",
     "office31-clip-b16": "clip-vit-b16",
 }
+COLUMNS = "float", "float, count given", "int8", "int8, count given"
 
 
 def encode_again(data: Path, folder: str, out: Path) -> None:
@@ -47,11 +48,18 @@ def encode_again(data: Path, folder: str, out: Path) -> None:
     print(f"{folder}: mean cosine {np.mean(cosines):.4f}, least {min(cosines):.4f}")
 
 
-def h_score(kind: Kind, data: Path, seeds: int) -> float:
+def h_scores(kind: Kind, data: Path, seeds: int) -> list[float]:
+    """Score the default run, and the one that is given the number of classes."""
     trials = [
         Trial(p, seed) for seed in range(seeds) for p in kind.problems(data, seed)
     ]
-    return score(trials, [trial.fit().labels for trial in trials])
+    return [
+        score(
+            trials,
+            [t.fit(t.problem.n_classes if given else None).labels for t in trials],
+        )
+        for given in (False, True)
+    ]
 
 
 def main() -> None:
@@ -61,21 +69,30 @@ def main() -> None:
         "--features", nargs="+", choices=BACKBONE_OF, default=BACKBONE_OF
     )
     parser.add_argument("--seeds", type=int, default=3, help="how many, from 0")
+    parser.add_argument(
+        "--record", action="store_true", help="keep the figures in measured/"
+    )
     given = parser.parse_args()
+    table = Table("precision", "int8", given.data, record=given.record)
     with tempfile.TemporaryDirectory() as temporary:
         rounded = Path(temporary)
         (rounded / "grocery").mkdir()
         shutil.copy(given.data / "grocery/families.csv", rounded / "grocery")
         for folder in given.features:
             encode_again(given.data, folder, rounded)
-        show("", "float", "int8", "change")
+        scores = []
         for name, kind in PROBLEMS.items():
             try:
                 kind.pairs(rounded)
             except CrowError:  # Its features were not chosen, or have no images.
                 continue
-            exact, int8 = (h_score(kind, d, given.seeds) for d in (given.data, rounded))
-            show(name, exact, int8, int8 - exact)
+            scores.append(
+                [h_scores(kind, d, given.seeds) for d in (given.data, rounded)]
+            )
+            table.add(name, dict(zip(COLUMNS, np.ravel(scores[-1]), strict=True)))
+        means = np.mean(scores, axis=0).ravel()
+        row = f"mean of {' and '.join(given.features)}"
+        table.add(row, dict(zip(COLUMNS, means, strict=True)))
 
 
 if __name__ == "__main__":

@@ -41,16 +41,25 @@ def fix_scales(lists: Sequence[ImageFiles], cache: Path) -> Scales:
 
 def survey(files: ImageFiles, cache: Path) -> Extents:
     """Measure the deep images. The cache spares later runs from opening any file."""
-    held = Held(extents_folder(cache), file_keys(files))
+    held = _held(files, cache)
     missing = np.flatnonzero(~held.found)
     held.add(_measured(files.take(missing), missing), {})
+    return _extents(held)
+
+
+def surveyed(files: ImageFiles, cache: Path) -> Extents:
+    """Return only what earlier runs have measured, and so open no image."""
+    return _extents(_held(files, cache))
+
+
+def _extents(held: Held) -> Extents:
     rows = np.flatnonzero(held.found)
     records = zip(rows.tolist(), held.read(rows).tolist(), strict=True)
     return {r: Extent(kind.decode(), *used) for r, (kind, *used) in records if kind}
 
 
-def extents_folder(cache: Path) -> Path:
-    return cache / "extents" / str(ENCODING_VERSION)
+def _held(files: ImageFiles, cache: Path) -> Held:
+    return Held(cache / "extents" / str(ENCODING_VERSION), file_keys(files))
 
 
 def _measured(files: ImageFiles, rows: Ints) -> Iterator[tuple[Ints, np.ndarray]]:

@@ -5,7 +5,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 from platformdirs import user_cache_path
 
 from crowlib.artifacts.store import look_up
@@ -57,18 +56,18 @@ class Embedder:
         measured = self.spec.name in INT8_BY_DEFAULT and not self.spec.weights
         if not measured or resolve_hardware(self.device, "auto") != ("cpu", "float32"):
             return self
-        keys = file_keys(files := deep.joined(lists))
-        # A deep image's key has its scale. Only those that were measured can be cached.
-        files = files.take(
-            np.flatnonzero(look_up(deep.extents_folder(self.cache), keys).found)
-        )
-        extents = deep.survey(files, self.cache)
-        files = deep.stamped(files, extents, extended({}, extents.values()))
-        keys = np.concatenate([keys, file_keys(files.take(extents))])
+        files = deep.joined(lists)
+        extents = deep.surveyed(files, self.cache)
+        keys = file_keys(deep.stamped(files, extents, extended({}, extents.values())))
         recipe = Recipe(backbone=self.spec, precision="float32")
         stores = recipe.float_folders(self.cache / "features")
         is_cached = any(look_up(store, keys).found.any() for store in stores)
         return self if is_cached else replace(self, precision="int8")
+
+    def for_part_of(self, *lists: ImageFiles) -> Self:
+        """Take the scales under which an earlier run cached these lists' deep images."""
+        extents = deep.surveyed(deep.joined(lists), self.cache)
+        return replace(self, scales=extended(self.scales or {}, extents.values()))
 
     def prepared(self, *lists: ImageFiles) -> Self:
         """Fix the scales from all the lists, and encode them into the cache in one go."""

@@ -447,7 +447,7 @@ class Project:
             yield self.snapshot()
 
     def _warn_if_unfinished(self) -> None:
-        if not self._jobs and (missing := self._session.current().n_missing):
+        if not self._jobs and (missing := self._session.state.n_missing):
             log.warning(
                 "Warning: this leaves out %s still missing from the project. The same crow "
                 "discover command goes on encoding them.",

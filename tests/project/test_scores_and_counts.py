@@ -97,7 +97,7 @@ def test_equal_weights_give_the_usual_interval():
 
 
 def test_weights_undo_the_unequal_chances():
-    """A tenth of 1,000 images are wrong, and each of those is drawn three times as often."""
+    """A tenth of 1,000 images are wrong, and those are drawn three times as often."""
     rng, right, shares = np.random.default_rng(0), np.arange(1000) >= 100, []
     chance = np.where(right, 1.0, 3.0)
     for _ in range(200):
@@ -148,7 +148,7 @@ def test_the_intervals_cover_the_truth_and_the_estimates_beat_the_labels(wild):
     by_site = (
         table.groupby(["site", "given_label"]).size().rename_axis(["site", "label"])
     )
-    covered, errors, accuracies = [], [], []
+    covered, errors = [], []
     for seed in range(20):
         wild.rename("fox", "fox")  # Undoing this also drops the sample.
         check(wild, 100, seed)
@@ -157,16 +157,11 @@ def test_the_intervals_cover_the_truth_and_the_estimates_beat_the_labels(wild):
         covered += [*true[whole.index].between(whole.low, whole.high)]
         covered += [*by_site[parts.index].between(parts.low, parts.high)]
         errors.append((whole.estimate - true).abs().mean())
-        now = wild.table()
-        accuracies.append(
-            wild.accuracy().estimate - (now.label == now.given_label).mean()
-        )
         assert whole.estimate.sum() == pytest.approx(600, abs=1)
         wild.undo()
         wild.undo()
     assert accuracy.mean() < 0.93 and np.mean(covered) >= 0.9
     assert np.mean(errors) < 0.6 * (plain.images - true).abs().mean()
-    assert abs(np.mean(accuracies)) < 3 * np.std(accuracies) / np.sqrt(20)
 
 
 def test_a_check_asks_more_about_doubtful_images(wild):

@@ -14,7 +14,7 @@ from crowlib.core.privacy import visible_to
 from crowlib.core.wording import counted
 from crowlib.features.embedder import Embedded, Embedder
 from crowlib.features.progress import Progress
-from crowlib.methods.learning.duplicates import find_originals
+from crowlib.methods.learning.duplicates import extend_originals
 from crowlib.methods.model import label_images
 from crowlib.project.discovery import joining
 from crowlib.project.discovery.fit import find_classes
@@ -174,7 +174,9 @@ class Arrivals:
         added = new_images(
             paths, identities, listed.cells(paths), new.features, zeros, zeros, zeros
         )
-        originals = find_originals(features)
+        originals = extend_originals(
+            state.features, state.images.original, new.features
+        )
         source = self.queue.source_of(n_examples)
         files = [*source.images, *(new.files.root / path for path in paths)]
         readers = folder.protect(out, map(Path, files))

@@ -94,6 +94,8 @@ def run_discovery(
             if before:
                 session.keeps = ()
                 return Discovered(None, int(before.confirmed.sum()), session)
+            to_read = [labelled.files] if labelled.features is None else []
+            embedder = embedder.for_part_of(*to_read, listed.files)
             labelled = queue.source_of(queue.first_examples)
             listed = queue.first_images
             n_left, n_taken = len(queue.images) - len(listed.files), len(listed.files)
