@@ -65,11 +65,11 @@ def _review(arguments, pipe):
 class Served:
     """A running command, and the address that it printed."""
 
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, run=_review):
         cache = folder.parent / "cache"
         reader, writer = PROCESSES.Pipe(duplex=False)
         arguments = folder, "--no-browser", "--cache", cache, *options
-        self.process = PROCESSES.Process(target=_review, args=(arguments, writer))
+        self.process = PROCESSES.Process(target=run, args=(arguments, writer))
         self.process.start()
         writer.close()
         with os.fdopen(reader.fileno(), closefd=False) as output:
