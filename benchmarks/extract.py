@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from measurements import Table
 from peers import Peer, peers
 from photographs import write_photographs
 
@@ -49,7 +50,7 @@ def contenders(
     pixels = np.stack([read_pixels(path, how) for path in paths])
     images = torch.tensor((pixels / 255 - how.mean) / how.std).float()
     images = images.permute(0, 3, 1, 2).contiguous()
-    for name, peer in peers(spec, images[:2], folder):
+    for name, peer in peers(spec, images[:4], folder):
         peer(images[:1])
         yield name, [partial(run_peer, peer, size) for size in BATCH_SIZES]
     for precision in precisions:
@@ -62,9 +63,10 @@ def contenders(
 
 
 def timed(run: Pass) -> tuple[float, np.ndarray]:
-    started = time.perf_counter()
-    features = run()
-    return len(features) / (time.perf_counter() - started), unit_rows(features)
+    """One thread goes by CPU time, which other programs hardly disturb."""
+    clock = time.process_time if count_threads() == 1 else time.perf_counter
+    started, features = clock(), run()
+    return len(features) / (clock() - started), unit_rows(features)
 
 
 def compare(
@@ -72,14 +74,18 @@ def compare(
     paths: Sequence[Path],
     folder: Path,
     precisions: Sequence[Precision],
+    table: Table,
 ) -> None:
-    print(f"{spec.name:24} images/s  over eager  cosine")
     reference = None
     for name, passes in contenders(spec, paths, folder, precisions):
         rate, features = max(map(timed, passes), key=lambda result: result[0])
         eager, exact = reference = reference or (rate, features)
         cosine = (features * exact).sum(axis=1).mean()
-        print(f"  {name:22} {rate:8.2f} {rate / eager:11.2f} {cosine:7.4f}", flush=True)
+        figures = {
+            "images a second": f"{rate:.2f}",
+            "over eager": f"{rate / eager:.2f}",
+        }
+        table.add(f"{spec.name}: {name}", figures | {"cosine": f"{cosine:.3f}"})
 
 
 def main() -> None:
@@ -88,7 +94,11 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=64)
     parser.add_argument("--backbones", nargs="+", default=["dinov2-small"])
     parser.add_argument("--precision", default="auto", help="crow's, beside int8")
+    parser.add_argument(
+        "--record", action="store_true", help="keep the figures in measured/"
+    )
     given = parser.parse_args()
+    table = Table("precision", "extraction", given.images, record=given.record)
     torch.set_num_threads(count_threads())
     precisions = [*dict.fromkeys([resolve_precision(given.precision, "cpu"), "int8"])]
     with tempfile.TemporaryDirectory() as name:
@@ -99,7 +109,7 @@ def main() -> None:
         paths = paths[:: max(len(paths) // given.count, 1)][: given.count]
         print(f"{len(paths)} images, {count_threads()} threads")
         for backbone in given.backbones:
-            compare(backbone_spec(backbone), paths, folder, precisions)
+            compare(backbone_spec(backbone), paths, folder, precisions, table)
 
 
 if __name__ == "__main__":

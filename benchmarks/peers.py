@@ -71,6 +71,7 @@ def peers(
         dynamo=False,
     )
     yield "OpenVINO", _openvino(exact)
+    yield "OpenVINO, int8", _openvino(exact, example)
     yield "ONNX Runtime", _onnx_runtime(exact)
     from onnxruntime.quantization import quantize_dynamic
 
@@ -84,11 +85,16 @@ def peers(
     yield "ONNX Runtime, int8", _onnx_runtime(rounded)
 
 
-def _openvino(file: Path) -> Peer:
+def _openvino(file: Path, calibration: Tensor | None = None) -> Peer:
+    import nncf
     import openvino
 
+    model = openvino.Core().read_model(file)
+    if calibration is not None:
+        samples = nncf.Dataset([image.numpy() for image in calibration.split(1)])
+        model = nncf.quantize(model, samples, model_type=nncf.ModelType.TRANSFORMER)
     settings = {"INFERENCE_NUM_THREADS": count_threads()}
-    compiled = openvino.Core().compile_model(file, "CPU", settings)
+    compiled = openvino.Core().compile_model(model, "CPU", settings)
     return lambda images: compiled(images.numpy())[0]
 
 

@@ -90,7 +90,13 @@ def make_project(home: Path, n_images: int, n_classes: int) -> Path:
         Identity(path, stamp=stamp_of(home / "photos" / path)) for path in paths
     ]
     new = new_images(
-        paths, identities, features, link.numbers[codes], confidence, 1 - confidence
+        paths,
+        identities,
+        [""] * n_images,
+        features,
+        link.numbers[codes],
+        confidence,
+        1 - confidence,
     )
     photos = describe_folder(home.resolve() / "photos", folder)
     (store := Store(folder / "project.db")).database.create()

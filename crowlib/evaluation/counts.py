@@ -48,9 +48,9 @@ def corrected_counts(labelled: Ints, doubt: Floats, sample: Checked) -> Interval
     unit = totals[1] / totals[0]
 
     def sums(classes: Ints, chosen: np.ndarray | bool) -> Floats:
-        result = np.zeros((2, *labelled.shape))
-        np.add.at(result, (slice(None), sample.group, classes), powers * chosen)
-        return result
+        cells = np.ravel_multi_index((sample.group, classes), labelled.shape)
+        found = [np.bincount(cells, power * chosen, labelled.size) for power in powers]
+        return np.reshape(found, (2, *labelled.shape))
 
     everywhere = labelled.sum(axis=1, keepdims=True)
     lost, gained = sums(sample.label, wrong), sums(sample.truth, wrong)

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Integral
@@ -232,7 +232,7 @@ class Project:
         """Estimate the share of right labels from the last audit's answers."""
         return spot_check.estimate(self._session.current())
 
-    def counts(self, by: str | Sequence[str] | None = ()) -> "DataFrame":
+    def counts(self, by: Any = None) -> "DataFrame":
         """Count each class's images, for each value of the columns ``by``.
 
         ``images`` is how many have the ``label``. ``estimate`` is how many truly are of
@@ -241,9 +241,13 @@ class Project:
         """
         from crowlib.project.results.counts import count_frame
 
-        columns = [*by] if isinstance(by, list | tuple) else [by] * (by is not None)
+        columns = (
+            [*by] if isinstance(by, Iterable) and not isinstance(by, str) else [by]
+        )
         self._warn_if_unfinished()
-        return count_frame(*self._session.at_spot_check(), columns)
+        return count_frame(
+            *self._session.at_spot_check(), [] if by is None else columns
+        )
 
     def evaluate(self, truth: Any) -> "Evaluation":
         """Score the labels against true ones for any part of the images, and learn nothing.
@@ -421,7 +425,7 @@ class Project:
 
     @property
     def status(self) -> Status:
-        session, work = self._session, self._jobs and self._jobs.work
+        session, work = self._session, self._jobs.work if self._jobs else None
         missing = session.state.n_missing
         return Status(session.busy, session.problem, session.notice, missing, work)
 

@@ -2,20 +2,21 @@
 
 import logging
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import rankdata
 
+from crowlib.artifacts.model import Model
 from crowlib.core.arrays import Floats, Ints
 from crowlib.core.errors import CrowError
-from crowlib.core.privacy import visible_to
+from crowlib.core.privacy import readers_by_mode, visible_to
 from crowlib.core.wording import counted
 from crowlib.features.embedder import Embedded, Embedder
 from crowlib.features.progress import Progress
 from crowlib.methods.learning.duplicates import extend_originals
-from crowlib.methods.model import label_images
+from crowlib.methods.model import Predictions, label_images
 from crowlib.project.discovery import joining
 from crowlib.project.discovery.fit import find_classes
 from crowlib.project.discovery.images import new_images
@@ -29,7 +30,6 @@ from crowlib.project.report.findings import Findings
 from crowlib.project.session import Session
 from crowlib.project.store import folder
 from crowlib.project.store.changes import Change
-from crowlib.project.store.state import State
 from crowlib.project.store.tables import Pending
 
 # The first sample: about two minutes of the default backbone on two slow cores.
@@ -102,136 +102,125 @@ class Arrivals:
     naming: Naming
     options: Options
     given: tuple[Path | None, ...]
+    _skipped: dict[str, str] = field(default_factory=dict)
 
     def __call__(self, progress: Progress) -> str:
+        """Encode the source and the target in step, a share of what is left at a time."""
         queue, have = self.queue, set(self.session.state.images.file)
         paths, n_examples = queue.target.files.paths, queue.first_examples
         left = np.array([row for row in queue.images if paths[row] not in have], int)
         progress.total = len(left) + len(queue.examples) - n_examples
-        skipped, share = (
-            dict(queue.target.files.ignored),
-            2 * FEWEST / max(progress.total, 1),
-        )
+        self._skipped, size = dict(queue.target.files.ignored), 2.0 * FEWEST
         while True:
-            began, n_left = time.monotonic(), progress.total - progress.done
-            if (1 - share) * n_left < FEWEST:
-                share = 1
+            began, done = time.monotonic(), progress.done
+            is_last = (n_left := progress.total - done) < size + FEWEST
+            share = 1 if is_last else size / n_left
             rows, left = np.split(left, [round(share * len(left))])
             more = queue.examples[n_examples:]
-            more = more[: round(share * len(more))]
-            n_examples, done = (
-                n_examples + len(more),
-                progress.done + len(rows) + len(more),
-            )
-            if len(more):
+            if len(more := more[: round(share * len(more))]):
                 self._embedder().embed(queue.source.files.take(more), may_be_empty=True)
-            found = self._join(
-                np.sort(rows), n_examples, len(left), skipped, share == 1
-            )
-            if found:
+            n_examples += len(more)
+            found = self._join(np.sort(rows), n_examples, len(left), is_last)
+            if found and is_last:
+                self._finish(found)
                 return f"Every image is sorted. {summary.headline(found)}."
-            pace = (done - progress.total + n_left) / (time.monotonic() - began)
-            size = max(
-                SECONDS * pace, FEWEST, LEAST_SHARE * len(self.session.state.images)
-            )
-            progress.done, share = done, min(size / (progress.total - done), 1)
+            log.info("%s to go.", counted(len(left), "image"))
+            progress.done = done + len(rows) + len(more)
             progress.advance()
+            pace = (len(rows) + len(more)) / (time.monotonic() - began)
+            n_images = len(self.session.state.images)
+            # Cached images are quick, but those after them may not be.
+            size = max(min(SECONDS * pace, 4 * size), FEWEST, LEAST_SHARE * n_images)
 
     def _embedder(self) -> Embedder:
         return replace(self.embedder, scales=self.session.state.scales)
 
     def _join(
-        self,
-        rows: Ints,
-        n_examples: int,
-        n_left: int,
-        skipped: dict[str, str],
-        last: bool,
+        self, rows: Ints, n_examples: int, n_left: int, is_last: bool
     ) -> Findings | None:
-        """Encode some images and add them. After the ``last``, write the results."""
-        session, out, target = self.session, self.session.folder, self.queue.target
-        listed, state = target.take(rows).identified(session.state), session.state
+        """Encode some images and add them. Return the findings of any new fit."""
+        state, source = self.session.state, self.queue.source_of(n_examples)
+        if not state.pending:
+            raise CrowError("another program has finished the project")
+        listed = self.queue.target.take(rows).identified(state)
         new, identities = encode_new(listed, self._embedder(), state, may_be_empty=True)
-        skipped |= new.skipped
-        new = replace(new, features=new.features.reshape(-1, state.features.shape[1]))
-        if not (new.files or last):
+        self._skipped |= new.skipped
+        if not (new.files or is_last):
             return None
-        embedder = replace(self.embedder, scales=new.scales)
-        features = np.vstack([state.features, new.features], dtype=np.float32)
-        fitted = int(self._pending(state).fitted[0])
-        found, model = None, state.found.model
-        if last or 2 * fitted <= min(len(features), LARGEST_REFIT):
-            paths = [*state.images.file, *new.files.paths]
-            found, order = self._fit(
-                paths, features, n_examples, skipped, embedder, last
+        paths, width = new.files.paths, state.features.shape[1]
+        rows_new = new.features.reshape(-1, width).astype(np.float32)
+        features, fitted = (
+            np.vstack([state.features, rows_new]),
+            state.pending.fitted[0],
+        )
+        embedder, found = replace(self.embedder, scales=new.scales), None
+        if is_last or 2 * fitted <= min(len(features), LARGEST_REFIT):
+            everything = [*state.images.file, *paths]
+            found, model, said = self._fit(
+                source, everything, features, embedder, is_last
             )
-            model, fitted = model_of(found, embedder), len(features)
-        elif model.backbone:
-            model = replace(model, backbone=replace(model.backbone, scales=new.scales))
-        said = label_images(model, features if found else new.features)
-        sorting = joining.sort(session.state, features, said)
-        zeros, paths = np.zeros(len(new.files), np.int64), new.files.paths
+            fitted = len(features)
+        else:
+            assert state.backbone
+            backbone = replace(state.backbone, scales=new.scales)
+            model = replace(state.found.model, backbone=backbone)
+            said = label_images(model, rows_new)
+        sorting = joining.sort(self.session.state, features, said)
+        blank = np.zeros(len(paths))
         added = new_images(
-            paths, identities, listed.cells(paths), new.features, zeros, zeros, zeros
+            paths,
+            identities,
+            listed.cells(paths),
+            rows_new,
+            blank.astype(int),
+            blank,
+            blank,
         )
-        originals = extend_originals(
-            state.features, state.images.original, new.features
-        )
-        source = self.queue.source_of(n_examples)
-        files = [*source.images, *(new.files.root / path for path in paths)]
-        readers = folder.protect(out, map(Path, files))
-        with session.amending() as store:
+        originals = extend_originals(state.features, state.images.original, rows_new)
+        files = [*map(Path, source.images), *(new.files.root / path for path in paths)]
+        folder.protect(out := self.session.folder, files)
+        with self.session.amending() as store:
             if (now := store.state).images.checksum != state.images.checksum:
                 raise CrowError("another program has changed the project's images")
             discovery, classes = replace(now.found, model=model), now.classes
             if found:
                 reserved = {*found.names, *found.empty_classes}
                 link = joining.inherited(now, said.labels, found.names, reserved)
-                fit = replace(found.fit, confidence=said.confidence[order])
-                found, classes = replace(found, names=link.names, fit=fit), link.classes
+                found, classes = replace(found, names=link.names), link.classes
                 discovery = discovery_of(found, model, link.numbers, out)
             change = joining.joined(now, added, originals, sorting, discovery.classes)
             pending = Pending.of(1, images=n_left, fitted=fitted)
             change.replace(now, classes=classes, pending=pending)
-            store.amend(change, features=new.features, found=discovery)
-        if not (last and found):
-            log.info("%s to go.", counted(n_left, "image"))
-            return None
-        with folder.staging(out, wait=True) as stage, visible_to(readers):
-            write_results(found, discovery.model, stage, out, embedder.cache)
-            folder.put_in_place(stage, out)
-        with session.amending() as store:
-            store.amend(Change().replace(store.state, pending=Pending.of()))
+            store.amend(change, features=rows_new, found=discovery)
         return found
 
     def _fit(
         self,
+        source: Source,
         paths: list[str],
         features: Floats,
-        n_examples: int,
-        skipped: dict[str, str],
         embedder: Embedder,
-        last: bool,
-    ) -> tuple[Findings, Ints]:
-        """Find the classes with the rows in the list's order, as in an ordinary run."""
-        files = self.queue.target.files
-        places = {path: place for place, path in enumerate(files.paths)}
-        order = np.argsort([places[path] for path in paths], kind="stable")
-        files = files.take(places[paths[row]] for row in order)
-        options = self.options if last else for_a_sample(self.options, len(paths))
-        found = find_classes(
-            self.queue.source_of(n_examples),
-            Embedded(files, features[order], skipped),
-            embedder,
-            self.naming,
-            options,
-        )
-        return replace(
-            found, given=self.given, n_left_out=self.queue.target.n_left_out
-        ), order
+        is_last: bool,
+    ) -> tuple[Findings, Model, Predictions]:
+        """Find the classes. The findings have the rows in the order of an ordinary run."""
+        listed = self.queue.target
+        places = {path: place for place, path in enumerate(listed.files.paths)}
+        order = np.argsort([places[path] for path in paths])
+        files = listed.files.take(places[paths[row]] for row in order)
+        target = Embedded(files, features[order], self._skipped)
+        options = self.options if is_last else for_a_sample(self.options, len(paths))
+        found = find_classes(source, target, embedder, self.naming, options)
+        said = label_images(model := model_of(found, embedder), features)
+        fit = replace(found.fit, confidence=said.confidence[order])
+        found = replace(found, fit=fit, given=self.given, n_left_out=listed.n_left_out)
+        return found, model, said
 
-    @staticmethod
-    def _pending(state: State) -> Pending:
-        if not state.pending:
-            raise CrowError("another program has finished the project")
-        return state.pending
+    def _finish(self, found: Findings) -> None:
+        """Write the report and the model. Until then, a run that goes on does so again."""
+        out, model = self.session.folder, self.session.state.found.model
+        readers = readers_by_mode(out / folder.DATABASE)
+        with folder.staging(out, wait=True) as stage, visible_to(readers):
+            write_results(found, model, stage, out, self.embedder.cache)
+            folder.put_in_place(stage, out)
+        with self.session.amending() as store:
+            store.amend(Change().replace(store.state, pending=Pending.of()))

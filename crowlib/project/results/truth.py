@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pandas as pd
@@ -73,23 +73,20 @@ def _matches(
     """A file stands for the picture that it holds, and any other path for its own row."""
     images, files = state.images, stamp_files(root, paths)
     spellings, by_pixels = Spellings(images.rows, loose_path), defaultdict(list)
-    for row, pixels in enumerate(images.pixels):
-        by_pixels[pixels].append(row)
+    for number, pixels in enumerate(images.pixels):
+        by_pixels[pixels].append(number)
     for path, file in zip(paths, identify(files, None, state), strict=True):
         row = images.rows.get(spellings.find(path, "the truth") or "")
-        is_named = row is not None and (
-            not images.pixels[row]
-            or images.pixels[row] == file.pixels
-            or (is_list and file.stamp == MISSING)
-        )
-        if is_named and row is not None:
+        is_absent = is_list and file.stamp == MISSING
+        if row is not None and (is_absent or images.pixels[row] in ("", file.pixels)):
             yield [row]
         else:
             copies = by_pixels.get(file.pixels, []) if file.pixels else []
-            name = path.rpartition("/")[2]
-            yield [
-                r for r in copies if images.path[r].rpartition("/")[2] == name
-            ] or copies
+            name = PurePosixPath(path).name
+            namesakes = [
+                n for n in copies if PurePosixPath(images.path[n]).name == name
+            ]
+            yield namesakes or copies
 
 
 def _note(found: dict[int, str], state: Tables, row: int, label: str) -> None:
