@@ -131,6 +131,8 @@ def act(options: argparse.Namespace) -> None:
         say(f"Left out {counted(done.n_unlabelled, 'image')} of no class.")
     if done.n_unnamed:
         say(f"Left out {counted(done.n_unnamed, 'image')} whose class has no name yet.")
+    if done.n_tied:
+        say(f"Left out {counted(done.n_tied, 'image')} with a copy on another side.")
     if done.overwritten:
         say(
             f"Left out {counted(len(done.overwritten), 'image')} whose file now holds "

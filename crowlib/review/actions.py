@@ -201,6 +201,7 @@ def export() -> dict[str, Any]:
         "sides": done.sides,
         "confirmed": done.confirmed,
         "lacking": {side: len(names) for side, names in done.lacking.items()},
+        "tied": done.n_tied,
         "pending": done.n_pending,
         "set_aside": done.n_unlabelled,
         "missing": len(done.missing) + len(done.overwritten),

@@ -24,7 +24,9 @@ def counts() -> dict[str, Any]:
     for *key, label, images, estimate, low, high in shown.itertuples(index=False):
         figures = {"images": images, "estimate": estimate, "low": low, "high": high}
         row = {name: None if v != v else v for name, v in figures.items()}
-        title = printable(" · ".join(value or "(empty)" for value in key))
+        title = printable(
+            " · ".join(map("{}: {}".format, by, (v or "(empty)" for v in key)))
+        )
         rows = groups.setdefault(title, [])
         if images or estimate >= 0.5 or not by:
             rows.append({"label": label and printable(label), **row})

@@ -93,6 +93,22 @@ def test_arrivals_follow_what_was_taught_and_a_missed_class_is_found(home):
     assert (labels_of(project, "ant"), labels_of(project, "bee")) == ({"ant"}, {"bee"})
 
 
+def test_a_stray_in_a_named_class_does_not_hide_a_class_that_the_sample_missed(home):
+    for file in sorted(home.glob("new/fox-*")):
+        file.unlink()
+    sampled = next(path for path in labels(begin("trial")) if truth(path) == "dog")
+    paint(home / "gnus", {"gnu": 1})
+    (home / "gnus/gnu-0.png").replace(home / "new" / sampled)
+    project = begin(classes=5)
+    project.merge([labels(project)[sampled]], into="mine")
+    assert list(labels(project).values()).count("mine") > 3
+    paint(home / "new", {"gnu": 20}, start=1)
+    with (project := begin()).background():
+        finish(project)
+    (gnus,) = labels_of(project, "gnu")
+    assert gnus.startswith("novel_")
+
+
 def test_undo_and_redo_pass_over_arrivals():
     project = begin()
     project.label({path: "lynx" for path in labels(project) if truth(path) == "cat"})

@@ -169,6 +169,17 @@ def test_a_split_by_a_column_keeps_each_value_on_one_side(start):
     assert set(pd.read_csv("list.csv").query("camera == 'camera 3'").split) == {side}
 
 
+def test_copies_that_would_tie_all_groups_together_are_left_out(start):
+    """Every camera has the same blank frame."""
+    target = frame_of(KINDS[:4], 15).assign(camera=[*"abc"] * 20)
+    target["features"] = [*target.features[:57], *[CENTRES[-1]] * 3]
+    project = start(target)
+    for _ in range(2):
+        done = project.export("list.csv", "csv", split="60/20/20", split_by="camera")
+        assert (done.sides, done.n_tied) == ({"train": 20, "val": 19, "test": 19}, 2)
+        assert pd.read_csv("list.csv").groupby("camera").split.nunique().max() == 1
+
+
 def with_cell(column, cell):
     frame = frame_of(KINDS[:6], 4).assign(path=[f"{n}.jpg" for n in range(24)])
     frame[column] = [*frame.get(column, pd.Series([""] * 24))[:-1], cell]

@@ -47,7 +47,7 @@ def test_the_counts_follow_a_spot_check_and_can_be_downloaded(
     project.label({path: truth(path) for path in project.audit(40, seed=0)})
     expect(page.locator(".interval")).to_have_count(len(project.counts()))
     page.get_by_label("Column 1 to count by").select_option("By site")
-    expect(page.locator(".group-title")).to_have_text(["<i>north", "south"])
+    expect(page.locator(".group-title")).to_have_text(["site: <i>north", "site: south"])
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the table").click()
     saved, table = pd.read_csv(download.value.path()), project.counts("site")

@@ -25,7 +25,6 @@ from crowlib.project.discovery.outputs import discovery_of, model_of, write_resu
 from crowlib.project.inputs.names import Naming
 from crowlib.project.inputs.source import Source
 from crowlib.project.inputs.target import Listed, encode_new
-from crowlib.project.report import summary
 from crowlib.project.report.findings import Findings
 from crowlib.project.session import Session
 from crowlib.project.store import folder
@@ -123,7 +122,7 @@ class Arrivals:
             found = self._join(np.sort(rows), n_examples, len(left), is_last)
             if found and is_last:
                 self._finish(found)
-                return f"Every image is sorted. {summary.headline(found)}."
+                return f"All {counted(len(found.target.files), 'image')} are sorted."
             log.info("%s to go.", counted(len(left), "image"))
             progress.done = done + len(rows) + len(more)
             progress.advance()

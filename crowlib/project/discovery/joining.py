@@ -19,6 +19,8 @@ from crowlib.project.store.changes import Change
 from crowlib.project.store.state import State, Tables, tables_of
 from crowlib.project.store.tables import NONE, Assignments, Images
 
+MAIN_PART = 1 / 3  # Of a class.
+
 
 @dataclass(frozen=True)
 class Sorting:
@@ -86,9 +88,9 @@ def joined(
     decided = np.r_[_decided(state), np.zeros(len(new[0]), bool)]
     news = np.arange(len(images)) >= len(images) - len(said.labels)
     free, guesses, width = news & ~decided, numbers[groups], len(state.classes)
-    routes = groups[:n_old] * width + state.labels
+    routes = (groups[:n_old] * width + state.labels)[_witnesses(state, groups[:n_old])]
     taught = state.merged[sorting.taught.clip(NO_CLASS)]
-    follows = np.isin(groups * width + taught, routes[decided[:n_old]])
+    follows = np.isin(groups * width + taught, routes)
     follows &= free & (taught != NO_CLASS)
     follows &= taught != np.r_[state.merged, width : numbers.max() + 1][guesses]
     images.cluster[news], images.novelty[news] = guesses[news], said.novelty
@@ -101,6 +103,20 @@ def joined(
     images.original[:], copies = originals, free & decided[originals]
     now.label[copies] = now.label[originals[copies]]
     return spot_check.ended(state).replace(state, images=images, assignments=now)
+
+
+def _witnesses(state: Tables, groups: Ints) -> Bools:
+    """Mark the decided images that speak for their group.
+
+    A few strays in a class that was named as a whole do not: they may be a missed class.
+    """
+    now = state.assignments
+    classes = np.where(now.reviewed, now.label, NO_CLASS)
+    _, parts, sizes = np.unique(
+        np.c_[classes, groups], axis=0, return_inverse=True, return_counts=True
+    )
+    is_main = sizes[parts.ravel()] >= MAIN_PART * np.bincount(classes)[classes]
+    return state.confirmed | (now.label != now.guess) | (now.reviewed & is_main)
 
 
 def _decided(state: Tables) -> Bools:

@@ -63,6 +63,7 @@ class Exported:
     n_converted : images that were encoded anew, since a loader would misread their files
     unread : the paths of files that were left as they are, since crow cannot read them
     n_pending : images of the first batch that have yet to be encoded, and so are left out
+    n_tied : copies of images on other sides, which a split by a column left out
     """
 
     n_images: int
@@ -85,6 +86,7 @@ class Exported:
     n_converted: int
     unread: list[str]
     n_pending: int
+    n_tied: int
 
 
 def export(session: Session, out: Path, options: Options) -> Exported:
@@ -133,7 +135,8 @@ def export(session: Session, out: Path, options: Options) -> Exported:
             lasting = into_source.still_true(state, names, folders, record, rows)
         present = {row: files[row] for row in np.flatnonzero(there).tolist()}
         sides, draw = draw_sides(session, state, labels, present, options)
-        loaded = tqdm([] if options.keeps_originals else rows, "checking", delay=2)
+        labels = {row: labels[row] for row in labels if row in sides or not sides}
+        loaded = tqdm([] if options.keeps_originals else labels, "checking", delay=2)
         forms = {row: form_of(files[row], options.link) for row in loaded}
         layout = _lay_out(state, labels, folders, sides, present, forms, options)
         if single:
@@ -191,6 +194,7 @@ def export(session: Session, out: Path, options: Options) -> Exported:
         n_converted=sum(not form.plain for form in forms.values()),
         unread=[state.images.path[row] for row, form in forms.items() if not form.kind],
         n_pending=state.n_missing,
+        n_tied=len(rows) - len(labels),
     )
 
 

@@ -10,12 +10,12 @@ import numpy as np
 import xxhash
 from scipy.cluster.hierarchy import DisjointSet
 
-from crowlib.core.arrays import Floats
 from crowlib.core.checksums import checksum
 from crowlib.core.errors import CrowError
 from crowlib.core.wording import counted
 from crowlib.methods.learning.duplicates import find_originals
 from crowlib.project.export.crops import find_copies
+from crowlib.project.export.groups import share_groups, share_without_ties
 from crowlib.project.export.options import Options
 from crowlib.project.session import Session
 from crowlib.project.store.export_records import SIDES, Draw
@@ -33,7 +33,10 @@ def draw_sides(
     files: Mapping[int, Path],
     options: Options,
 ) -> tuple[dict[int, str], Draw]:
-    """Give each labelled row a side. Also return what the project must remember of it."""
+    """Give each labelled row a side. Also return what the project must remember of it.
+
+    In a split by a column, a copy of an image on another side may get none.
+    """
     if not options.shares:
         return {}, Draw()
     if session.read_only:
@@ -67,7 +70,15 @@ def draw_sides(
     sides = assign_sides(
         state.images, labels, options.shares, before, links, salt, groups
     )
-    if groups is not None:
+    if groups is not None and len(set(sides.values())) < np.count_nonzero(
+        options.shares
+    ):
+        linked = _linked(
+            [*zip(digests, digests[state.images.original], strict=True), *links]
+        )
+        families = np.array([linked[digest] for digest in digests], object)
+        held = {n: SIDES.index(before[d]) for n, d in enumerate(digests) if d in before}
+        sides = share_without_ties(groups, families, labels, options.shares, held)
         _require_all_sides(sides, len(set(groups[[*labels]])), bool(before), options)
     by_digest = {digests[row]: side for row, side in sides.items()}
     keys = state.images.features
@@ -80,7 +91,7 @@ def _require_all_sides(
 ) -> None:
     asked = [side for side, share in zip(SIDES, options.shares, strict=False) if share]
     if empty := [side for side in asked if side not in sides.values()]:
-        cause = "copies of one picture tie its values together"
+        cause = "it would hold only copies of images on other sides"
         if n_groups < len(asked):
             cause = f"that column has only {counted(n_groups, 'value')}"
         elif is_bound:
@@ -130,10 +141,7 @@ def assign_sides(
     if groups is not None:
         last = dict(zip(groups, digests, strict=True))
         pairs += zip(digests, map(last.__getitem__, groups), strict=True)
-    linked = DisjointSet(digest for pair in pairs for digest in pair)
-    for pair in pairs:
-        linked.merge(*pair)
-    families, fixed = defaultdict(list), dict[str, int]()
+    linked, families, fixed = _linked(pairs), defaultdict(list), dict[str, int]()
     for row in labels:
         families[linked[digests[row]]].append(row)
     for digest in before.keys() & set(linked):
@@ -147,7 +155,7 @@ def assign_sides(
 
     if groups is not None:
         ordered = {family: families[family] for family in sorted(families, key=turn)}
-        return _share_groups(ordered, labels, np.array(shares), fixed)
+        return share_groups(ordered, labels, shares, fixed)
     wanted, totals = np.array(shares), np.zeros(len(shares))
     counts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(shares)))
     left = Counter(labels[rows[0]] for rows in families.values())
@@ -172,27 +180,11 @@ def assign_sides(
     return result
 
 
-def _share_groups(
-    families: Mapping[str, list[int]],
-    labels: Mapping[int, str],
-    wanted: Floats,
-    fixed: Mapping[str, int],
-) -> dict[int, str]:
-    """Put each family of many classes, the largest first, where those are most lacking."""
-    totals, result = Counter(labels.values()), dict[int, str]()
-    lack = {label: wanted * total for label, total in totals.items()}
-    sizes = np.zeros(len(wanted))
-    for number, (family, rows) in enumerate(families.items()):
-        held = Counter(labels[row] for row in rows)
-        gain = sum(count * lack[label] / totals[label] for label, count in held.items())
-        empty = (sizes == 0) & (wanted > 0)
-        allowed = empty if len(families) - number <= empty.sum() else wanted > 0
-        side = fixed.get(family, int(np.where(allowed, gain, -np.inf).argmax()))
-        sizes[side] += len(rows)
-        for label, count in held.items():
-            lack[label][side] -= count
-        result |= dict.fromkeys(rows, SIDES[side])
-    return result
+def _linked(pairs: Sequence[tuple[str, str]]) -> DisjointSet:
+    linked = DisjointSet(digest for pair in pairs for digest in pair)
+    for pair in pairs:
+        linked.merge(*pair)
+    return linked
 
 
 def _digests(images: Images) -> Texts:

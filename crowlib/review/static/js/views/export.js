@@ -169,6 +169,7 @@ function report(done) {
       ([side, n]) => ` No image in ${side} for ${counted(n, "class")}.`,
     ),
     aside > 0 && ` Left out ${number(aside)} set aside.`,
+    done.tied > 0 && ` Left out ${number(done.tied)} with a copy on another side.`,
     done.pending > 0 && ` ${counted(done.pending, "image")} had yet to be encoded.`,
     missing > 0 && ` Could not find ${counted(missing, "file")}.`,
   ];
