@@ -8,18 +8,20 @@ shops, then labels them; ``same label`` is how often it says what it does in flo
 """
 
 import argparse
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import torch
 from backbones import rows_of
 from measurements import Table
 from onnxruntime.quantization import quantize_dynamic
-from onnxruntime.transformers.optimizer import optimize_model
 from problems import read_domain
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
@@ -63,12 +65,16 @@ def ways(folder: Path) -> Iterator[tuple[str, Way]]:
     yield "int8", lambda image: encoder.network(image).numpy()
     yield "a quarter merged after block 6", merging(49, 6)
     yield "half merged after block 4", merging(98, 4)
-    model, _ = traced(SPEC, ("pixels", "features"), 20)
-    fused = optimize_model(model, "vit", num_heads=12, hidden_size=768, opt_level=0)
-    print(
-        "fused:", {k: n for k, n in fused.get_fused_operator_statistics().items() if n}
-    )
-    fused.save_model_to_file(str(exact := folder / "float.onnx"))
+    onnx.save(traced(SPEC, ("pixels", "features"), 20)[0], folder / "plain.onnx")
+    # In a process of its own, since its modules have the same names as ours.
+    fuse = [
+        sys.executable,
+        "-m",
+        "onnxruntime.transformers.optimizer",
+        "--model_type=vit",
+    ]
+    files = ["--input=plain.onnx", f"--output={(exact := folder / 'fused.onnx')}"]
+    subprocess.run([*fuse, *files, "--opt_level=0"], cwd=folder, check=True)
     extras = {"DefaultTensorType": 1}
     quantize_dynamic(
         exact,

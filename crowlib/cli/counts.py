@@ -39,6 +39,12 @@ def act(options: argparse.Namespace) -> None:
         )
     else:
         sys.stdout.buffer.write(frame_bytes(table))
+    if unanswered := table.attrs["unanswered"]:
+        print(
+            f"{unanswered:,} of the spot check's images are unanswered. If those were the "
+            "hard ones, the estimates are too close to the labels.",
+            file=sys.stderr,
+        )
     if reason := table.attrs["uncorrected"]:
         review = f"crow review {shlex.quote(str(options.folder))}"
         print(

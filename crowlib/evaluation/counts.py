@@ -79,15 +79,18 @@ def _part(
     """
     overall = expected.sum(axis=0) / sizes.sum(axis=0).clip(1)
     pooled, _ = _posterior(overall, hits.sum(axis=1), seen.sum(axis=1), unit)
-    share, strength = _posterior(np.maximum(pooled, overall), hits, seen, unit)
+    estimate, _ = _posterior(expected := np.maximum(pooled, overall), hits, seen, unit)
+    # For the margins, no prior may weigh more than half of the sample that could refute it.
+    least = PRIOR / (seen[0].sum(axis=0) / unit / 2).clip(1)
+    share, strength = _posterior(np.maximum(expected, least), hits, seen, unit)
     # The images themselves vary too, beyond the doubt about their share.
     strength = ((sizes - 1) * strength / (sizes + strength)).clip(0.01)
     low, high = (
         betaincinv(share * strength, (1 - share) * strength, tail)
         for tail in (TAIL, 1 - TAIL)
     )
-    bounds = np.minimum(low, share), np.maximum(high, share)
-    return Interval(sizes * share, *(sizes * bound for bound in bounds))
+    bounds = np.minimum(low, estimate), np.maximum(high, estimate)
+    return Interval(sizes * estimate, *(sizes * bound for bound in bounds))
 
 
 def _posterior(

@@ -23,6 +23,7 @@ from crowlib.features.progress import Progress
 from crowlib.project.browse import notebook, proposals, search
 from crowlib.project.browse.snapshot import ImageIndex, Snapshot
 from crowlib.project.discovery.batch import Added, add_batch
+from crowlib.project.discovery.joining import follow_again
 from crowlib.project.export.options import parse_options
 from crowlib.project.export.run import Exported, export
 from crowlib.project.export.writing import WouldRemove
@@ -342,17 +343,18 @@ class Project:
         """
         _check_count(0 if step is None else step, "the step")
         with self._session.editing() as store:
-            if step is None or history.is_last(store.state, step):
+            before = store.state
+            if step is None or history.is_last(before, step):
                 step = store.undo(step)
             else:
                 store.add(reversal.reverse(store, int(step)))
-            return store.state.steps.summary[step]
+            return self._settle_arrivals(before, step)
 
     def redo(self) -> str:
         """Take again the step that was last undone, and say what it was."""
         with self._session.editing() as store:
-            step = store.redo()
-            return store.state.steps.summary[step]
+            before = store.state
+            return self._settle_arrivals(before, store.redo())
 
     def add(self, images: Any) -> Added:
         """Label a further target, as `crowlib.discover` takes it, and find new classes."""
@@ -405,10 +407,10 @@ class Project:
         """
         with self._session.background():
             self._jobs = jobs = Jobs()
-            if self._session.state.found.lacks_nouns:
-                jobs.submit("Reading names to suggest", self._read_nouns)
             if self._session.unfinished and self._session.state.pending:
                 jobs.submit("Encoding", self._session.unfinished)
+            if self._session.state.found.lacks_nouns:
+                jobs.submit("Reading names to suggest", self._read_nouns)
             try:
                 yield
             finally:
@@ -449,6 +451,13 @@ class Project:
 
         with self._session.checking(check):
             yield self.snapshot()
+
+    def _settle_arrivals(self, before: State, step: int) -> str:
+        """Have images that arrived after a step follow its undoing. Return its summary."""
+        store = self._session.store
+        if change := follow_again(before, store.state, int(step)):
+            store.amend(change)
+        return store.state.steps.summary[step]
 
     def _warn_if_unfinished(self) -> None:
         if not self._jobs and (missing := self._session.state.n_missing):

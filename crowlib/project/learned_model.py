@@ -7,7 +7,7 @@ import numpy as np
 
 from crowlib.artifacts.model import Model
 from crowlib.classifier import Classifier
-from crowlib.core.arrays import Floats, Ints, group_sums, unit_rows
+from crowlib.core.arrays import Bools, Floats, Ints, group_sums, unit_rows
 from crowlib.core.copies import first_copies
 from crowlib.methods.model import Predictions
 from crowlib.outliers import fit_outlier_detector
@@ -66,13 +66,15 @@ def present_model(state: State) -> tuple[Model, Learned | None]:
     return replace(state.found.model, classes=names.tolist()), None
 
 
-def learned_model(state: State) -> Learned:
+def learned_model(state: State, without: Bools | None = None) -> Learned:
     """Score a class by ridge regression, plus the cosine to its nearest labelled image.
 
     The features are only centred, as the discovery's space fits just the images it saw.
+    It learns nothing from the rows that ``without`` marks.
     """
     found, first = state.found, state.found.model
     usable = state.images.has_features & ((state.answers >= 0) | ~state.confirmed)
+    usable = usable if without is None else usable & ~without
     order = np.random.default_rng(0).permutation(np.flatnonzero(usable))
     rows = order[np.argsort(~state.confirmed[order], kind="stable")][:MAX_PROTOTYPES]
     features = np.vstack([found.examples, state.features[rows]])

@@ -37,7 +37,7 @@ def counts() -> dict[str, Any]:
             {"title": title or None, "rows": rows} for title, rows in groups.items()
         ],
         "n_groups": len(table) // n_classes,
-        "uncorrected": table.attrs["uncorrected"],
+        **table.attrs,
     }
 
 

@@ -131,6 +131,30 @@ def test_undo_and_redo_pass_over_arrivals():
     assert labels(crowlib.Project("found")) == labels(project)
 
 
+def test_undo_and_redo_reach_the_arrivals_that_followed_a_step():
+    project = begin()
+    (dogs,), (eels,) = labels_of(project, "dog"), labels_of(project, "eel")
+    project.label({path: "bee" for path in labels(project) if truth(path) == "ant"})
+    project.merge([eels], into=dogs)
+    project.swap(dogs, project.split(dogs))
+    with project.background():
+        finish(project)
+    states = []
+    for _ in range(5):
+        states.append([labels_of(project, kind) for kind in ("ant", "dog", "eel")])
+        if len(project.history()) > 1:
+            project.undo()
+    swapped, split, merged, answered, first = states
+    assert all(len(found) == 1 for state in states for found in state)
+    assert (
+        swapped[1:] == split[:0:-1] and split[1] != split[2] and merged[1] == merged[2]
+    )
+    assert (answered[0], first) == ({"bee"}, [{"ant"}, {dogs}, {eels}])
+    for state in states[-2::-1]:
+        project.redo()
+        assert [labels_of(project, kind) for kind in ("ant", "dog", "eel")] == state
+
+
 def test_a_stopped_run_says_what_is_missing_and_the_same_call_goes_on(caplog):
     project = begin()
     with project.background():
@@ -146,7 +170,9 @@ def test_a_stopped_run_says_what_is_missing_and_the_same_call_goes_on(caplog):
     )
     assert caplog.text.count(f"{missing} images still missing") == 2
     assert "finish that first" in fail("add", "found", "known", "--cache", "cache")
+    project.files()[project.ask(1)[0]].unlink()
     again = begin()
+    assert again.status.missing == missing
     with again.background():
         finish(again)
     assert len(again.table()) == TOTAL and len(confirmed(again)) == 1

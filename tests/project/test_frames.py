@@ -94,6 +94,17 @@ def test_columns_stay_text_through_edits_batches_reruns_and_exports(start, caplo
     assert set(exported.split) == {"train", "val"} and "given_split" in exported
 
 
+def test_numbers_read_as_they_were_typed(start):
+    gaps, small = [7, None] * 12, np.full(24, 0.1, np.float32)
+    target = frame_of(KINDS[:3], 8).assign(
+        a=gaps, b=small, c=pd.array(gaps, "Float32"), d=7.0
+    )
+    assert start(target).table().loc[:1, "a":].to_numpy().tolist() == [
+        ["7", "0.1", "7", "7.0"],
+        ["", "0.1", "", "7.0"],
+    ]
+
+
 def test_an_edit_to_a_given_column_is_kept_in_a_copy(start, caplog):
     project = start(frame_of(KINDS[:6], 10).assign(Site="north"))
     save_csv(project, open_csv(project).replace("north", "south"))
@@ -204,6 +215,7 @@ def with_cell(column, cell):
         (pd.DataFrame(np.eye(3)), {}, "needs a column 'path', or 'features'"),
         (frame_of([], 0), {}, "no rows"),
         (["gone.jpg"], {"backbone": "dinov2-small"}, "working directory"),
+        (np.array(3), {}, "a path or a pandas frame"),
         (3, {}, "a path or a pandas frame"),
         (np.eye(32), {"source": pd.DataFrame({"features": [[1]]})}, "column 'label'"),
         (np.eye(32), {"known_only": True, "classes": 3}, "cannot go with"),

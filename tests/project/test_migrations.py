@@ -214,7 +214,7 @@ def test_format_2_opens_whole(tmp_path):
     with closing(sqlite3.connect(folder / "project.db")) as sql:
         assert len(read_draw(sql, [0.5, 0.5]).sides) == 87
     assert project.counts("site").query("site == '007'").images.sum() == 15
-    assert project.counts().estimate.sum() == pytest.approx(87, abs=0.5)
+    assert "only 3 of" in project.counts().attrs["uncorrected"]
     assert project.redo() == 'label 1 image as "fox"'
     while len(project.history()) > 1:
         project.undo()

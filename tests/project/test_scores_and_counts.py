@@ -12,6 +12,7 @@ from projects import labels, labels_of, truth
 from crowlib import CrowError, Project, discover
 from crowlib.cli import main
 from crowlib.evaluation import sampling
+from crowlib.evaluation.counts import Checked, corrected_counts
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -191,6 +192,39 @@ def test_later_steps_keep_the_estimates_unless_they_change_what_is_counted(wild)
     wild.label(wild.table().set_index("path").given_label)
     exact = wild.counts().set_index("label")
     assert exact.low.equals(exact.high) and exact.low.to_dict() == true.to_dict()
+
+
+def test_a_check_without_errors_still_allows_for_some():
+    """No image of 150 is wrong, which happens about one time in four with 20 wrong."""
+    labelled, none = np.full((1, 8), 231), np.zeros(150, int)
+    labels, weights = np.arange(150) % 8, np.full(150, 1848 / 150)
+    found = corrected_counts(
+        labelled, labelled / 300, Checked(none, labels, labels, weights)
+    )
+    assert found.estimate == pytest.approx(labelled, abs=1)
+    assert (found.low <= 211).all() and (found.high >= 251).all()
+
+
+def test_withdrawn_and_missing_answers_are_not_taken_for_certain(wild):
+    aside = wild.table().query("given_label == 'deer'").path[:100]
+    wild.label(dict.fromkeys(aside))
+    sample, held = wild.audit(100, seed=0), wild.table().set_index("path").given_label
+    wild.label(held[sample[:3]])
+    assert "only 3 of" in wild.counts().attrs["uncorrected"]
+    wild.label(held[sample[3:90]])
+    wild.put_back(aside)
+    found = wild.counts().set_index("label")
+    assert (
+        found.low["deer"] <= 400 <= found.high["deer"]
+        and found.attrs["unanswered"] == 10
+    )
+
+
+def test_a_series_with_a_shuffled_index_is_not_taken_for_paths(wild):
+    held = wild.table().given_label
+    assert wild.evaluate(held).accuracy == (held == wild.table().label).mean()
+    with pytest.raises(CrowError, match="may not be paths"):
+        wild.evaluate(held.sample(frac=1, random_state=0))
 
 
 def test_the_command_writes_csv_into_a_pipe(wild, capsys):

@@ -34,7 +34,6 @@ from crowlib.project.store.tables import NONE
 
 SURE = 0.8  # An image with less confidence is shown as unsure.
 COVERS, EXAMPLES = 6, 12
-FEWEST_CHECKED = 20  # For an estimate worth showing, unless that is half of the images.
 
 Where = tuple[str, str]  # A column, and one of its values.
 
@@ -249,7 +248,9 @@ class Snapshot:
         if not (state := self._state).spot_check:
             return None
         given, check = spot_check.verdicts(state), state.spot_check
-        enough = min(FEWEST_CHECKED, (check.images[0] - check.confirmed[0]) / 2)
+        enough = min(
+            spot_check.FEWEST_CHECKED, (check.images[0] - check.confirmed[0]) / 2
+        )
         checked = int((given != NONE).sum())
         return SpotCheck(
             waiting=spot_check.waiting(state).tolist(),

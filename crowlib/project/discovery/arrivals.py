@@ -13,6 +13,7 @@ from crowlib.core.arrays import Floats, Ints
 from crowlib.core.errors import CrowError
 from crowlib.core.privacy import readers_by_mode, visible_to
 from crowlib.core.wording import counted
+from crowlib.data.files import stamp_files
 from crowlib.features.embedder import Embedded, Embedder
 from crowlib.features.progress import Progress
 from crowlib.methods.learning.duplicates import extend_originals
@@ -204,8 +205,9 @@ class Arrivals:
         """Find the classes. The findings have the rows in the order of an ordinary run."""
         listed = self.queue.target
         places = {path: place for place, path in enumerate(listed.files.paths)}
-        order = np.argsort([places[path] for path in paths])
-        files = listed.files.take(places[paths[row]] for row in order)
+        order = np.argsort([places.get(path, -1) for path in paths])
+        files = stamp_files(listed.files.root, [paths[row] for row in order])
+        files = replace(files, ignored=listed.files.ignored, others=listed.files.others)
         target = Embedded(files, features[order], self._skipped)
         options = self.options if is_last else for_a_sample(self.options, len(paths))
         found = find_classes(source, target, embedder, self.naming, options)

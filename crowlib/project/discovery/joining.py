@@ -5,6 +5,7 @@ always a class that a discovery made, which no undo takes away.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,12 @@ from crowlib.project.store.changes import Change
 from crowlib.project.store.state import State, Tables, tables_of
 from crowlib.project.store.tables import NONE, Assignments, Images
 
-MAIN_PART = 1 / 3  # Of a class.
+
+class Taught(NamedTuple):
+    """The learned model's class for each row that was asked about, and its confidence."""
+
+    labels: Ints
+    confidence: Floats
 
 
 @dataclass(frozen=True)
@@ -30,13 +36,11 @@ class Sorting:
     ----------
     groups : each row's code in the discovery's model
     said : that model's word on the last rows: the new ones, or after a new fit all
-    taught, taught_confidence : the project's class by the learned model, or `NONE`
     """
 
     groups: Ints
     said: Predictions
-    taught: Ints
-    taught_confidence: Floats
+    taught: Taught
 
 
 def sort(state: State, features: Floats, said: Predictions) -> Sorting:
@@ -47,12 +51,20 @@ def sort(state: State, features: Floats, said: Predictions) -> Sorting:
     groups = np.r_[code_of[state.images.cluster[:first]], said.labels]
     asked = np.isin(groups, groups[:n_old][_decided(state)])
     asked[:first] = False
-    taught, confidence = np.full(len(groups), NONE), np.zeros(len(groups))
+    taught = _taught(state, features, asked, state.assignments.followed != NONE)
+    return Sorting(groups, said, taught)
+
+
+def _taught(state: State, features: Floats, asked: Bools, without: Bools) -> Taught:
+    """Label the ``asked`` rows by a model of the project ``without`` its undecided some."""
+    taught = Taught(np.full(len(asked), NO_CLASS), np.zeros(len(asked)))
     if asked.any():
-        learned = learned_model(state)
-        codes, confidence[asked] = learned.model.classifier.label(features[asked])
-        taught[asked] = learned.classes[codes]
-    return Sorting(groups, said, taught, confidence)
+        learned = learned_model(state, without & ~_decided(state))
+        codes, taught.confidence[asked] = learned.model.classifier.label(
+            features[asked]
+        )
+        taught.labels[asked] = learned.classes[codes]
+    return taught
 
 
 def inherited(
@@ -78,48 +90,92 @@ def joined(
     sorting: Sorting,
     numbers: Ints,
 ) -> Change:
-    """Append rows, and give each that is undecided its group's class, or a taught one.
-
-    It takes the learned model's class if a person has put one of its group there. So names,
-    splits and corrections carry over, and a group that nobody has seen stays new.
-    """
-    n_old, said, groups = len(state.images), sorting.said, sorting.groups
+    """Append rows, and give each undecided one its group's class, or a taught one."""
+    said, groups = sorting.said, sorting.groups
     images, now = state.images.join(new[0]), state.assignments.join(new[1])
-    decided = np.r_[_decided(state), np.zeros(len(new[0]), bool)]
     news = np.arange(len(images)) >= len(images) - len(said.labels)
-    free, guesses, width = news & ~decided, numbers[groups], len(state.classes)
-    routes = (groups[:n_old] * width + state.labels)[_witnesses(state, groups[:n_old])]
-    taught = state.merged[sorting.taught.clip(NO_CLASS)]
-    follows = np.isin(groups * width + taught, routes)
-    follows &= free & (taught != NO_CLASS)
-    follows &= taught != np.r_[state.merged, width : numbers.max() + 1][guesses]
-    images.cluster[news], images.novelty[news] = guesses[news], said.novelty
-    stated = said.confidence.astype(float).round(DECIMALS)[free[news]]
-    now.label[free] = now.guess[free] = guesses[free]
-    now.confidence[free] = now.guess_confidence[free] = stated
-    now.proposed[free] = NONE
-    now.label[follows] = taught[follows]
-    now.confidence[follows] = sorting.taught_confidence[follows].round(DECIMALS)
-    images.original[:], copies = originals, free & decided[originals]
-    now.label[copies] = now.label[originals[copies]]
+    free = news & np.r_[~_decided(state), np.ones(len(new[0]), bool)]
+    images.original[:] = originals
+    images.cluster[news], images.novelty[news] = numbers[groups[news]], said.novelty
+    now.guess[free] = images.cluster[free]
+    now.guess_confidence[free] = said.confidence.astype(float).round(DECIMALS)[
+        free[news]
+    ]
+    _follow(state, now, free, groups, originals, sorting.taught)
     return spot_check.ended(state).replace(state, images=images, assignments=now)
+
+
+def follow_again(before: Tables, state: State, step: int) -> Change | None:
+    """After a step was undone or redone, label anew the images that arrived since it."""
+    images, steps, now = state.images, state.steps, state.assignments
+    n_then = steps.images[step if steps.undoes[step] == NONE else steps.undoes[step]]
+    later = (np.arange(len(images)) >= n_then) & (images.batch == 1)
+    if steps.kind[step] in ("discover", "add") or not later.any():
+        return None
+    differs = (before.labels != state.labels) | (_decided(before) != _decided(state))
+    # A class that is gone is in doubt wherever its followers are.
+    touched = (
+        np.isin(images.cluster, images.cluster[differs]) | differs[images.original]
+    )
+    touched |= ~state.classes.present[now.label]
+    unsettled = later | (now.followed != NONE)
+    free = touched & unsettled & ~_decided(state)
+    asked = free & np.isin(images.cluster, images.cluster[_decided(state)])
+    now = now.take(np.arange(len(now)))
+    taught = _taught(state, state.features, asked, unsettled)
+    _follow(state, now, free, images.cluster, images.original, taught)
+    return Change().replace(state, assignments=now)
+
+
+def _follow(
+    state: Tables,
+    now: Assignments,
+    free: Bools,
+    groups: Ints,
+    originals: Ints,
+    taught: Taught,
+) -> None:
+    """Write the labels of the ``free`` rows, which may be more than the state has yet.
+
+    A row takes the learned model's class if a person has put one of its group there. So
+    names, splits and corrections carry over, and a group that nobody has seen stays new.
+    """
+    n_old, width = len(state.images), len(state.classes)
+    routes = (groups[:n_old] * width + state.labels)[_witnesses(state, groups[:n_old])]
+    labels, merged = (
+        state.merged[taught.labels],
+        np.r_[state.merged, width : now.guess.max() + 1],
+    )
+    follows = free & np.isin(groups * width + labels, routes) & (labels != NO_CLASS)
+    follows &= labels != merged[now.guess]
+    now.label[free], now.confidence[free] = now.guess[free], now.guess_confidence[free]
+    now.label[follows] = labels[follows]
+    now.confidence[follows] = taught.confidence[follows].round(DECIMALS)
+    copies = free & np.isin(originals, np.flatnonzero(_decided(state)))
+    now.label[copies] = now.label[originals[copies]]
+    now.followed[free] = np.where(now.label != now.guess, now.label, NONE)[free]
+    now.proposed[free] = NONE
 
 
 def _witnesses(state: Tables, groups: Ints) -> Bools:
     """Mark the decided images that speak for their group.
 
-    A few strays in a class that was named as a whole do not: they may be a missed class.
+    The lesser parts of a class that was named as a whole do not. Each may be a new class.
     """
     now = state.assignments
     classes = np.where(now.reviewed, now.label, NO_CLASS)
     _, parts, sizes = np.unique(
         np.c_[classes, groups], axis=0, return_inverse=True, return_counts=True
     )
-    is_main = sizes[parts.ravel()] >= MAIN_PART * np.bincount(classes)[classes]
-    return state.confirmed | (now.label != now.guess) | (now.reviewed & is_main)
+    is_main = 2 * sizes[parts.ravel()] > np.bincount(classes)[classes]
+    return state.confirmed | _moved(state) | (now.reviewed & is_main)
 
 
 def _decided(state: Tables) -> Bools:
     """Mark the images whose class is a person's doing, if only through the learner."""
+    return state.confirmed | state.assignments.reviewed | _moved(state)
+
+
+def _moved(state: Tables) -> Bools:
     now = state.assignments
-    return state.confirmed | now.reviewed | (now.label != now.guess)
+    return (now.label != now.guess) & (now.label != now.followed)

@@ -35,6 +35,7 @@ from crowlib.project.store import folder, migrations
 from crowlib.project.store.changes import Step
 from crowlib.project.store.database import Database
 from crowlib.project.store.identity import Identity
+from crowlib.project.store.image_columns import updated
 from crowlib.project.store.locations import describe_folder, find_folders
 from crowlib.project.store.state import EMPTY, State
 from crowlib.project.store.tables import NONE, Pending
@@ -138,11 +139,10 @@ def run_discovery(
 
 
 def _is_begun(known: State | None, listed: Listed, out: Path) -> bool:
-    """Tell whether a project is the unfinished start of a run on these very images."""
+    """Tell whether a project is the unfinished start of a run on this folder."""
     if not (known and known.pending and listed.features is None):
         return False
-    is_there = find_folders(known, out) == {0: listed.files.root}
-    return is_there and set(known.images.file) <= set(listed.files.paths)
+    return find_folders(known, out) == {0: listed.files.root}
 
 
 def _open(out: Path, stage: Path, options: Options) -> Session:
@@ -256,9 +256,9 @@ def _restart(
     reserved = {*found.names, *found.empty_classes}
     link = continue_classes(past, earlier, fit.labels, found.names, reserved)
     said = label_images(model := model_of(found, embedder), target.features)
-    guesses, cells = link.numbers[said.labels], listed.cells(paths)
-    if not any(cells):  # A folder has no columns, so those of an earlier list stay.
-        cells = [past.images.given[row] if row != NONE else "" for row in earlier]
+    guesses = link.numbers[said.labels]
+    columns = (past.images.given[row] if row != NONE else "" for row in earlier)
+    cells = [*map(updated, columns, listed.cells(paths))]
     new = new_images(
         paths,
         identities,

@@ -46,7 +46,7 @@ def source_frame(given: Any) -> Source:
 
 def target_frame(given: Any) -> Listed:
     """Read a frame, a list of paths, or an array with a row of features for each image."""
-    if isinstance(given, list | tuple | np.ndarray | pd.Series):
+    if isinstance(given, list | tuple | np.ndarray | pd.Series) and _has_length(given):
         cells = [*given]
         are_paths = all(isinstance(cell, str | os.PathLike) for cell in cells)
         given = pd.DataFrame({"path" if are_paths else "features": cells})
@@ -68,7 +68,10 @@ def target_frame(given: Any) -> Listed:
 
 def label_texts(labels: Iterable[object]) -> list[str]:
     """Write labels as text. pandas makes 3 into 3.0 in a column with a gap."""
-    whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in labels)
+    whole = (
+        int(v) if isinstance(v, float | np.floating) and v.is_integer() else v
+        for v in labels
+    )
     return _texts(pd.Series([*whole], dtype=object, name="label"))
 
 
@@ -119,10 +122,10 @@ def _images(
 
 def _features(column: pd.Series, what: str) -> Floats:
     rows = [*column]
-    width = len(rows[0]) if hasattr(rows[0], "__len__") else 0
+    width = len(rows[0]) if _has_length(rows[0]) else 0
     check_size((len(rows), width), what)
     for number, row in enumerate(rows):
-        if isinstance(row, str | bytes) or not hasattr(row, "__len__"):
+        if isinstance(row, str | bytes) or not _has_length(row):
             raise CrowError(f"{what}: row {number} holds {row!r:.40}, and not a vector")
         if len(row) != width:
             raise CrowError(
@@ -134,6 +137,10 @@ def _features(column: pd.Series, what: str) -> Floats:
     except (TypeError, ValueError) as error:
         raise CrowError(f"{what} must be vectors of numbers: {error}") from error
     return checked_features(values, what)
+
+
+def _has_length(value: object) -> bool:
+    return hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
 
 
 def _texts(column: pd.Series) -> list[str]:
@@ -148,4 +155,10 @@ def _texts(column: pd.Series) -> list[str]:
             )
         return "" if pd.isna(cell) else str(cell)
 
+    if column.dtype.kind == "f":  # pandas would widen 0.1, and a gap makes 7 into 7.0.
+        values = column.to_numpy(
+            getattr(column.dtype, "numpy_dtype", None), na_value=np.nan
+        )
+        is_whole = column.hasnans and all(v.is_integer() for v in column.dropna())
+        return [text(v).removesuffix(".0" * is_whole) for v in values]
     return [*map(text, column)]

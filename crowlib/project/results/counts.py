@@ -25,14 +25,19 @@ def _why_uncorrected(state: Tables) -> str:
     check = state.spot_check
     if state.confirmed.all():
         return ""
-    if not (spot_check.verdicts(state) != NONE).any():
+    if not (n_checked := int((spot_check.verdicts(state) != NONE).sum())):
         return "no spot check has been answered yet"
+    if n_checked < min(spot_check.FEWEST_CHECKED, len(state.sample)):
+        return (
+            f"only {n_checked} of the spot check's {len(state.sample):,} are answered"
+        )
     if check.images[0] != len(state.images):
         return "images have been added since the last spot check"
+    undone = history.reversed_steps(state)
     since = [
         s
         for s, changes in history.steps_taken(state).items()
-        if changes[0] > check.change[0]
+        if changes[0] > check.change[0] and s not in undone
     ]
     if "split" in state.steps.kind[since]:  # Its answers meant the whole class.
         return "a class has been split since the last spot check"
@@ -66,7 +71,14 @@ def count_frame(state: Tables, drawn: Tables, by: Sequence[str]) -> pd.DataFrame
         COLUMNS[1:], [cells.count(state.labels), *figures], strict=True
     ):
         frame[name] = values.ravel()
-    frame.attrs |= {"uncorrected": reason, "missing": state.n_missing}
+    unanswered = (
+        0 if reason or state.confirmed.all() else len(spot_check.waiting(state))
+    )
+    frame.attrs |= {
+        "uncorrected": reason,
+        "unanswered": unanswered,
+        "missing": state.n_missing,
+    }
     return frame
 
 
@@ -93,9 +105,12 @@ def _corrected(state: Tables, drawn: Tables, then: Ints, cells: _Cells) -> list[
     rows, unchecked = answered.image, ~drawn.confirmed
     unchecked[rows] = False
     labels, truth = state.merged[answered.label], state.labels[rows]
-    known = cells.count(np.where(state.confirmed, state.labels, then), ~unchecked)
+    known = cells.count(state.labels, ~unchecked & state.confirmed)
+    # The check did not cover the images whose answers have since been withdrawn.
+    loose = cells.count(state.labels, ~unchecked & ~state.confirmed)
+    margins = loose, 0, loose.sum(axis=1, keepdims=True)
     if not unchecked.any():
-        return [known.clip(least, most)] * 3
+        return [(known + margin).clip(least, most) for margin in margins]
     doubt = sampling.doubts(drawn.assignments.confidence)
     errors = weights[labels != truth].sum() + PRIOR * weights.mean()
     doubt = (doubt * errors / (weights @ doubt[rows])).clip(max=MOST_DOUBT)
@@ -105,6 +120,9 @@ def _corrected(state: Tables, drawn: Tables, then: Ints, cells: _Cells) -> list[
     found = corrected_counts(
         cells.count(then, unchecked), cells.count(then, doubt * unchecked), sample
     )
-    estimate, low, high = ((known + part.clip(0)).clip(least, most) for part in found)
+    estimate, low, high = (
+        (known + margin + part.clip(0)).clip(least, most)
+        for margin, part in zip(margins, found, strict=True)
+    )
     low, high = low.round(), high.round()
     return [estimate.round(1).clip(low, high), low, high]

@@ -76,7 +76,7 @@ def _numbered(state: Tables, typed: list[str]) -> tuple[np.ndarray, Ints]:
         name: int(state.merged[number])
         for number in range(len(state.classes))
         for name in state.source_names(number)
-    } | state.numbers
+    } | {state.classes.name[number]: number for number in state.listed}
     # Two names that the truth tells apart stay apart, however alike they are.
     spellings = Spellings(numbers.keys() - set(typed), loose_label)
     names = [None, *state.classes.name[1:]]

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from numbers import Integral
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -29,6 +30,13 @@ def read_truth(state: Tables, truth: Any) -> tuple[dict[int, str], int]:
         if any([*truth].count(name) != 1 for name in ("path", "label")):
             raise CrowError("a frame of true labels needs the columns path and label")
         truth = truth.set_index("path")["label"]
+    is_numbered = isinstance(truth, pd.Series) and truth.index.dtype.kind in "iu"
+    if is_numbered and not truth.index.equals(pd.RangeIndex(len(truth))):
+        raise CrowError(
+            "the labels go by numbers, but not 0, 1, 2 and so on, so those may not be "
+            "paths. Give dict(zip(project.table().path, labels)) for labels in the "
+            "target's order, or else a dictionary from the numbers."
+        )
     if not isinstance(truth, Mapping | pd.Series):
         raise CrowError(
             "the truth must be class folders, a CSV file, a frame, or a dictionary from "
@@ -37,7 +45,7 @@ def read_truth(state: Tables, truth: Any) -> tuple[dict[int, str], int]:
     pairs, found = [*truth.items()], dict[int, str]()
     labels = label_texts(label for _, label in pairs)
     for (path, _), label in zip(pairs, labels, strict=True):
-        row = row_of(state, str(path) if isinstance(path, int) else path)
+        row = row_of(state, str(path) if isinstance(path, Integral) else path)
         if label.strip():
             _note(found, state, row, class_name(label.strip()))
     return found, 0

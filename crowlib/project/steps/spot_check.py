@@ -13,6 +13,8 @@ from crowlib.project.store.history import DRAW
 from crowlib.project.store.state import Tables
 from crowlib.project.store.tables import NONE, Sample, SpotChecks
 
+FEWEST_CHECKED = 20  # For an estimate worth showing, unless that is much of the whole.
+
 
 @dataclass(frozen=True)
 class Accuracy:

@@ -200,7 +200,10 @@ def _losses(saved: SavedRows, state: Tables, base: Comparison) -> Iterator[str]:
             "said neither true nor false, and changed nothing"
         )
     if base.misfits.any():
-        yield "it is from another copy of the project, so only its answers were taken in"
+        yield (
+            "it is from another copy of the project, or from before the last images "
+            "joined it, so only its answers were taken in"
+        )
     elif not by_stamp.all() and base.version is not state:
         yield "it is an old copy, so only its differences from that version were taken in"
     elif by_stamp.any() or base.version is state:

@@ -96,6 +96,7 @@ class Store:
             summary=step.summary,
             **{"time": now, "crow_version": __version__} | made,
             undoes=step.undoes,
+            images=len(old.images),
             answered=json.dumps(rows[answers != NONE][:SHOWN_ANSWERS].tolist()),
         )
         self._record(change, step.teaches or old.unlearned, step.features, row)
@@ -121,7 +122,7 @@ class Store:
         if found:
             blob = self._blobs.put_discovery(found)
             change.replace(old, discovery=Discoveries.of(1, blob=blob))
-        if history.can_redo_listing(old):  # That step's rows would be others now.
+        if change.lengths and history.can_redo_listing(old):  # Its rows are others now.
             change.set("head", 0, tip=old.head.change[0])
         if features is not None:
             self._blobs.put_features(features)
@@ -191,14 +192,6 @@ class Store:
         head = Head.of(1, change=change, tip=old.head.tip)
         tables = self._moved(old, int(old.head.change[0]), change)
         self._save(replace(tables, head=head))
-        # An image that arrived later may have followed an answer into a class that is gone.
-        now = tables.assignments
-        if len(rows := np.flatnonzero(~tables.classes.present[now.label])):
-            label, confidence = now.guess[rows], now.guess_confidence[rows]
-            self.extend(
-                Change().set("assignments", rows, label=label, confidence=confidence),
-                unlearned=self.state.unlearned,
-            )
         return step
 
     def _moved(self, tables: Tables, start: int, end: int) -> Tables:

@@ -140,6 +140,7 @@ class Assignments(Table):
     together : whether the answer was one of several that a step gave one class
     taught : its answer when the labels were last learned, or `UNSEEN`
     proposed : the class that the learner would move it to if a person agreed, or `NONE`
+    followed : the class other than its guess that it got as it joined a review, or `NONE`
     guess, guess_confidence : its class by discovery, or by a later merge, split or swap
     reviewed : whether a person has named, merged, split or swapped its class as a whole
     """
@@ -151,6 +152,7 @@ class Assignments(Table):
     together: Bools
     taught: Ints
     proposed: Ints
+    followed: Ints
     guess: Ints
     guess_confidence: Floats
     reviewed: Bools
@@ -269,6 +271,7 @@ class Steps(Table):
     ----------
     kind, summary : the call that made it, and a phrase for people
     undoes : the earlier step that it reverses, or `NONE`
+    images : how many the project had before it
     answered : a JSON list of the first few images that it gave an answer
     """
 
@@ -277,6 +280,7 @@ class Steps(Table):
     time: Texts
     crow_version: Texts
     undoes: Ints
+    images: Ints
     answered: Texts
 
 

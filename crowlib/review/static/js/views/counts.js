@@ -43,7 +43,7 @@ export async function countsView({ query, signal }) {
   );
 }
 
-function chart({ groups, n_groups: total, uncorrected }) {
+function chart({ groups, n_groups: total, uncorrected, unanswered }) {
   const rows = groups.flatMap((group) => group.rows);
   const most = Math.max(1, ...rows.map(({ images, high }) => Math.max(images, high ?? 0)));
   const reason = [h("strong", "These are only the labels, "), `since ${uncorrected}. `];
@@ -54,6 +54,11 @@ function chart({ groups, n_groups: total, uncorrected }) {
   );
   return [
     uncorrected ? note(h("p", reason), button("Do a spot check", "check")) : legend,
+    unanswered > 0 &&
+      note(
+        `${counted(unanswered, "image")} of the spot check went unanswered. `,
+        "If those were the hard ones, the estimates are too close to the labels.",
+      ),
     groups.map(({ title, rows: own }) => [
       title && h("h2.group-title", title),
       h(
