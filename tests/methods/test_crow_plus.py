@@ -9,7 +9,7 @@ from sklearn.datasets import load_digits
 from workflow import REPOSITORY
 
 from crowlib.core.arrays import left_out_cosines, unit_rows
-from crowlib.evaluation.metrics import discovery_accuracies, h_score
+from crowlib.evaluation.metrics import assign_clusters, discovery_accuracies, h_score
 from crowlib.methods.crow_plus.discovery import discover
 from crowlib.methods.crow_plus.groups import Groups
 from crowlib.methods.crow_plus.method import as_result
@@ -64,7 +64,7 @@ def test_alignment_lands_on_the_counterparts_and_not_on_the_novel_rows():
     # The source adds axis 3, which is also what the target's novel class lies on.
     means = 0.6 * AXES[:2] + 0.8 * AXES[3]
     stretch, shift = align(
-        means, AXES[[0, 0, 1, 1, 3, 3]], 1, 1, replace(RECIPE, least_evidence=0)
+        means, AXES[[0, 0, 1, 1, 3, 3]], 1, replace(RECIPE, least_evidence=0)
     )
     assert stretch == pytest.approx(1 / 0.6)
     np.testing.assert_allclose(stretch * means + shift, AXES[:2], atol=1e-6)
@@ -233,13 +233,15 @@ def test_row_order_matters_no_more_than_the_seed(office):
         in_order.append(score(fit(source, labels, target, 31, seed), truth, 16))
         a, b = map(np.random.default_rng(seed).permutation, (len(source), len(target)))
         shuffled.append(score(fit(source[a], labels[a], target[b], 31), truth[b], 16))
-    assert min(in_order + shuffled) > 85
+    assert min(in_order + shuffled) > 90
     assert abs(np.mean(in_order) - np.mean(shuffled)) <= max(np.ptp(in_order), 0.5)
 
 
 def test_errors_gather_among_the_less_confident_images(office):
     source, labels, target, truth = office
     result = fit(source, labels, target, 31)
-    wrong = np.minimum(result.labels, 16) != np.minimum(truth, 16)
+    named, new = result.labels.copy(), result.labels >= 16
+    named[new] = assign_clusters(truth[new], named[new])
+    wrong = (named != truth) | (new & (truth < 16))
     confident = result.confidence > np.median(result.confidence)
     assert wrong[confident].sum() < wrong[~confident].sum() / 2

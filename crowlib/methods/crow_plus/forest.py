@@ -16,24 +16,26 @@ def grow_forest(
 ) -> list[Tree]:
     """Grow trees that can be cut into ``n_classes``, with up to ``most_known`` anchors.
 
-    A trial tree comes first. If many of the examples' links end in the few rows that it
-    calls new, those are likely to be parts of known classes, and the others are told so.
+    A trial tree comes first, and its count sets how fine the fragments must be. If many
+    of the examples' links end in the few rows that it calls new, those are likely to be
+    parts of known classes, and the other trees are told so.
     """
     rng, n, n_seen = np.random.default_rng(seed), len(space.target), len(space.classes)
     coarse = find_fragments(space, recipe, rng, max(2 * n_seen, recipe.least_class))
     presence = find_presence(space, coarse, most_known, recipe)
-    least = max(recipe.least_fragments, 3 * n_seen, int(1.5 * (n_classes or 0)))
+    least = max(recipe.least_fragments, int(1.5 * (n_classes or 0)))
 
-    def grow(prior: float) -> Tree:
-        fragments = find_fragments(space, recipe, rng, least)
+    def grow(count: int, prior: float) -> Tree:
+        fragments = find_fragments(space, recipe, rng, max(least, 3 * count))
         return grow_tree(Groups(space, fragments, presence, prior, recipe), fragments)
 
-    trial = grow(0)
+    trial = grow(n_seen, 0)
     new = trial.cut(trial.best_count) >= n_seen
     landings = (random_walk(space.graph)[n:, :n] @ new)[presence.classes[space.labels]]
     density = landings.mean() / new.mean() if len(landings) and new.any() else 0
     prior = recipe.prior_weight * max(density - new.mean(), 0)
-    return [grow(prior) for _ in range(recipe.trees)]
+    count = max(n_seen, trial.best_count)
+    return [grow(count, prior) for _ in range(recipe.trees)]
 
 
 def find_fragments(

@@ -19,11 +19,10 @@ class Groups:
     Attributes
     ----------
     sizes : the number of target rows
-    weights : the same, with an anchor counted as nearly a class's worth
+    weights : the same, with an anchor counted as part of a class
     products : the dot products between the groups' sums
     links : the weight of the walks of three steps between the groups
     matches : the dot product with each class's source mean, over the usual cosine
-    landings : the share of each class's source rows' links that end in the group
     crowding : the log distance to the second nearest class, times the weight
     alive : whether the group is still one of its own, and its class not absent
     """
@@ -37,10 +36,8 @@ class Groups:
         recipe: Recipe,
     ) -> None:
         """``prior`` is added to the affinity of each known class to each other group."""
-        n, self.prior = len(fragments), prior
+        self.prior, self.class_size = prior, presence.size
         self.recipe, self.first = recipe, int(fragments.max()) + 1
-        # Among very few rows, even unlike ones are neighbours.
-        self.link_weight = recipe.link_weight * n / (n + recipe.least_class)
         members = one_hot(np.concatenate([fragments, self.first + space.labels]))
         sums = one_hot(fragments).T @ space.target
         sums = np.vstack([sums, recipe.source_weight * presence.size * space.classes])
@@ -53,8 +50,6 @@ class Groups:
         reached = random_walk(space.graph) @ members
         self.links = (reached.T @ (space.graph @ reached)).toarray()
         self.volumes = self.links.sum(axis=1) + 1e-6
-        landings = one_hot(space.labels).T @ reached[n:]
-        self.landings = landings.T.toarray() / np.bincount(space.labels)
         cosines = unit_rows(sums) @ space.classes.T
         second = np.sort(np.pad(cosines, ((0, 0), (2, 0))), axis=1)[:, -2]
         self.crowding = self.weights * np.log(1 + recipe.crowding_floor - second)
@@ -68,10 +63,9 @@ class Groups:
         flow = self.links[group] * (1 / self.volumes + 1 / self.volumes[group])
         total = weights + weights[group]
         scores = (
-            self.link_weight * np.log1p(flow / recipe.link_scale)
+            recipe.link_weight * np.log1p(flow / recipe.link_scale)
             + recipe.size_weight * np.log(1 / weights + 1 / weights[group])
             + recipe.crowding_weight * (self.crowding + self.crowding[group]) / total
-            - recipe.total_weight * np.log(total)
             - np.log(np.maximum(1 - cosines, 0) + recipe.least_distance)
         )
         own = self.matches[first:].diagonal() / self.lengths[first:]
@@ -93,8 +87,13 @@ class Groups:
             pairs[kept] += pairs[absorbed]
             pairs[kept, kept] += pairs[kept, absorbed]
             pairs[:, kept] = pairs[kept]
-        sums = self.sizes, self.weights, self.volumes, self.crowding
-        for each in (*sums, self.matches, self.landings):
+        for each in (
+            self.sizes,
+            self.weights,
+            self.volumes,
+            self.crowding,
+            self.matches,
+        ):
             each[kept] += each[absorbed]
         self.lengths[kept] = np.sqrt(max(self.products[kept, kept], 1e-12))
         self.sizes[absorbed], self.alive[absorbed] = 0, False

@@ -56,9 +56,8 @@ def find_presence(space: Space, fragments: Ints, most: int, recipe: Recipe) -> P
     present = (claims > needed) & (ranks < most)
     # A few classes that are present among many new ones do not share the whole target.
     matched = np.mean(best[fragments] > recipe.presence * usual)
-    rows_each = len(fragments) / np.sqrt(max(present.sum(), 1) * len(present))
-    size = rows_each * min(matched / recipe.matched_share, 1) + recipe.least_class
-    return Presence(present, usual, float(size))
+    rows_each = len(fragments) / len(present) * min(matched / recipe.matched_share, 1)
+    return Presence(present, usual, float(rows_each + recipe.least_class))
 
 
 def lone_class(space: Space, recipe: Recipe) -> Floats:

@@ -27,9 +27,8 @@ class Recipe:
     # The centre.
     close_share: float = 0.3  # Of all pairs of rows.
     close_floor: float = 0.05
-    large_move: float = 0.05  # Of the mean, squared, as a share of the variance.
     diffuse_weight: float = 0.15  # In the variety, of variance in no such direction.
-    variety: tuple[float, float] = (0.08, 0.12)  # That of one class, and of several.
+    least_variety: float = 0.13  # Of a target that shows several classes.
 
     # The projection.
     neighbour_weight: float = 0.4  # In the scatter, beside 1 for the source's classes.
@@ -47,39 +46,33 @@ class Recipe:
 
     # Presence. A match is a cosine over the usual one.
     least_usual: float = 0.35  # Above chance.
-    presence: float = 0.45  # The match that a class needs, if no claim is weak.
+    presence: float = 0.4  # The match that a class needs, if no claim is weak.
     weak_claim: float = 0.7
-    absence_weight: float = 0.4
+    absence_weight: float = 0.5
     matched_share: float = 0.25  # Of the target; with less, classes are smaller.
-    lone_margin: float = 0.15
+    lone_margin: float = 0.25
 
     # The trees.
     fragment_rows: int = 6
     least_fragments: int = 180
-    least_class: int = 12  # Rows that are added to the expected size of a class.
-    anchor_size: float = 0.85  # In classes.
-    source_weight: float = 0.3  # Of a source mean in its class's mean, in classes.
+    least_class: int = 10  # Rows that are added to the expected size of a class.
+    anchor_size: float = 0.5  # In classes.
+    source_weight: float = 0.5  # Of a source mean in its class's mean, in classes.
     link_weight: float = 0.4
     link_scale: float = 0.04
-    size_weight: float = 0.55
-    total_weight: float = 0.2
-    crowding_weight: float = 0.45
+    size_weight: float = 0.65
+    crowding_weight: float = 0.35
     crowding_floor: float = 0.05
     least_distance: float = 0.005
     match_weight: float = 1.8
-    match_needed: float = 0.86
+    match_needed: float = 0.84
     prior_weight: float = 4.0
 
     # The cut.
-    margin: float = 0.9
+    margin: float = 0.75
     confusion_weight: float = 14.0
     confusion_width: float = 0.3
-    recall_weight: float = 30.0
-    balance_weight: float = 2.2
-    balance_share: float = 0.08  # A smaller share of new rows counts in proportion.
-    most_imbalance: float = 1.5
-    persistence_weight: float = 3.0
-    usual_persistence: float = 1.5
+    unrest_weight: float = 60.0
     distinct_cosine: float = 0.5  # Of neighbouring classes, where no labels show it.
 
     # The labels.

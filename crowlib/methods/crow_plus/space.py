@@ -28,7 +28,7 @@ class Space:
         It links each row, the target's first, to its nearest target rows.
     smoothed : array of shape (m, k)
         The target after smoothing both domains over the graph.
-    several : from 0, if the target shows one class, to 1
+    several : whether the target shows more than one class
     """
 
     centre: Floats
@@ -41,7 +41,7 @@ class Space:
     classes: Floats
     graph: sparse.csr_array
     smoothed: Floats
-    several: float
+    several: bool
 
     def embed(self, features: Floats) -> Floats:
         return unit_rows((features - self.centre) @ self.projection)
@@ -55,14 +55,13 @@ def fit_space(source: Floats, labels: Ints, target: Floats, recipe: Recipe) -> S
     # The mean of a target that shows one class is that class, and not the domain's style.
     thinned = target[:: len(target) // recipe.weighed_rows + 1]
     weights = balance(thinned, recipe)
-    several = np.interp(
-        variety(source, labels, thinned, weights, recipe), recipe.variety, (0, 1)
-    ).item()
-    mean = target.mean(axis=0) + weights @ thinned - thinned.mean(axis=0)
-    centre = several * len(target) / (len(target) + 1) * mean
-    if len(source):
+    several = variety(source, labels, thinned, weights, recipe) > recipe.least_variety
+    if several:
+        mean = target.mean(axis=0) + weights @ thinned - thinned.mean(axis=0)
+        centre = len(target) / (len(target) + 1) * mean
+    else:
         means = group_means(source, labels)
-        centre += (1 - several) * (1 - 1 / len(means) ** 2) * means.mean(axis=0)
+        centre = (1 - 1 / len(means) ** 2) * means.mean(axis=0)
     source, target = unit_rows(source - centre), unit_rows(target - centre)
     # Neighbourhoods are to be smaller than classes, of which half may be new.
     most = max(len(target) / (4 * (labels.max(initial=0) + 1)), 2)
@@ -71,8 +70,8 @@ def fit_space(source: Floats, labels: Ints, target: Floats, recipe: Recipe) -> S
     projection = _projection(source, labels, target, k, several, recipe)
     source, target = unit_rows(source @ projection), unit_rows(target @ projection)
     stretch, shift, means = 1.0, 0 * target[0], group_means(source, labels)
-    if len(means):
-        stretch, shift = align(means, target, k, several, recipe)
+    if len(means) and several:
+        stretch, shift = align(means, target, k, recipe)
     source, classes = (unit_rows(stretch * rows + shift) for rows in (source, means))
     across = links(neighbours(target, k, source)) / 2
     within = mutual_graph(target, k, recipe.one_sided)
@@ -83,17 +82,14 @@ def fit_space(source: Floats, labels: Ints, target: Floats, recipe: Recipe) -> S
 
 
 def balance(rows: Floats, recipe: Recipe) -> Floats:
-    """Weigh each row less the more rows lie close to it, as far as that moves the mean.
+    """Weigh each row less the more rows lie close to it.
 
     The plain mean would lie inside a dominant class, and magnify its variations.
     """
     cosines = rows @ rows.T
     close = (cosines >= np.quantile(cosines, 1 - recipe.close_share)).mean(axis=1)
-    change = 1 / (close + recipe.close_floor)
-    change = change / change.sum() - 1 / len(rows)
-    move = ((change @ rows) ** 2).sum() / max(rows.var(axis=0).sum(), 1e-12)
-    weights = 1 / len(rows) + change * move**2 / (move**2 + recipe.large_move**2)
-    return weights.astype(np.float32)
+    weights = 1 / (close + recipe.close_floor)
+    return (weights / weights.sum()).astype(np.float32)
 
 
 def variety(
@@ -119,7 +115,7 @@ def variety(
 
 
 def _projection(
-    source: Floats, labels: Ints, target: Floats, k: int, several: float, recipe: Recipe
+    source: Floats, labels: Ints, target: Floats, k: int, several: bool, recipe: Recipe
 ) -> Floats:
     (n, width), means = target.shape, group_means(source, labels)
     # The target's own statistics count as far as its rows outnumber its dimensions.
@@ -161,7 +157,7 @@ def flattening(rows: Floats, power: float, noise: float) -> tuple[Floats, Floats
 
 
 def align(
-    means: Floats, target: Floats, k: int, several: float, recipe: Recipe
+    means: Floats, target: Floats, k: int, recipe: Recipe
 ) -> tuple[float, Floats]:
     """Replace what the known classes share by what their target counterparts share.
 
@@ -180,7 +176,7 @@ def align(
     room = np.maximum([1 - found @ found, 1 - shared @ shared], 1e-3)
     stretch = float(np.sqrt(room[0] / room[1]))
     # One class alone cannot show which part of it is the domain.
-    sure = several * min(2 * (1 - float(weights @ weights)), 1)
+    sure = min(2 * (1 - float(weights @ weights)), 1)
     return stretch**sure, sure * (found - stretch * shared)
 
 

@@ -8,7 +8,7 @@ from scipy.special import expit
 from crowlib.core.arrays import Floats, Ints
 from crowlib.methods.crow_plus.groups import Groups
 
-STEP = 0.1  # Cuts are scored at the multiples of this affinity.
+STEP = 0.1  # Thresholds are the multiples of this affinity.
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Tree:
     fragments : each target row's fragment
     merges : array of shape (n_merges, 2), of the absorbed group and the kept one
     counts : the number of groups that hold target rows, after 0, 1, ... merges
-    depths, scores : the merges before each candidate cut, and its score
+    depths, scores : the merges above each threshold, and its score
     """
 
     fragments: Ints
@@ -63,20 +63,23 @@ def grow_tree(groups: Groups, fragments: Ints) -> Tree:
         rescore(group)
     partners, best = pairs.argmax(axis=1), pairs.max(axis=1)
     merges: list[tuple[int, int]] = []
-    counts, cuts = [first], []
+    counts, heights, moved, cuts = [first], [np.inf], [], []
     level = STEP * np.ceil(max(best.max(), 2) / STEP)
     while True:
         group = int(best.argmax())
         if best[group] <= level:
             # This cut stands for every threshold down to the next merge's affinity.
             levels = level - STEP * np.arange(min(level - best[group], 10) // STEP + 1)
-            cuts.append((len(merges), score_cut(groups, between_known, levels).max()))
+            fits = known_class_fit(groups, between_known, levels)
+            cuts.append((np.full(len(levels), len(merges)), levels, fits))
             level = levels[-1] - STEP
         if np.isinf(best[group]):
             break
         absorbed, kept = sorted((group, int(partners[group])))
         merges.append((absorbed, kept))
         counts.append(counts[-1] - bool(groups.sizes[kept]))
+        heights.append(min(heights[-1], best[group]))
+        moved.append(groups.sizes[[absorbed, kept]].min() / len(fragments))
         groups.merge(absorbed, kept)
         rescore(kept)
         pairs[:, absorbed] = best[absorbed] = -np.inf
@@ -85,47 +88,32 @@ def grow_tree(groups: Groups, fragments: Ints) -> Tree:
         stale &= groups.alive
         partners[stale] = pairs[stale].argmax(axis=1)
         best[stale] = pairs[stale, partners[stale]]
-    depths, scores = map(np.array, zip(*cuts, strict=True))
+    depths, levels, scores = map(np.concatenate, zip(*cuts, strict=True))
+    # Classes are apart where a small change of the threshold would move few rows.
+    unrest = np.exp(-np.abs(levels[:, None] - heights[1:]) / STEP) @ moved
+    scores -= groups.recipe.unrest_weight * unrest
     order = np.array(merges, int).reshape(-1, 2)
     return Tree(fragments, total - first, order, np.array(counts), depths, scores)
 
 
-def score_cut(groups: Groups, between_known: Floats, levels: Floats) -> Floats:
-    """Score the groups as the classes, for each threshold that would leave them so.
+def known_class_fit(groups: Groups, between_known: Floats, levels: Floats) -> Floats:
+    """Score thresholds by how well they part the known classes, which stand for all.
 
-    The known classes stand for all: the threshold should lie a margin above their
-    affinities to each other, they should hold their own examples, and the new classes
-    should be about as large. A cut gains by standing for a wide range of thresholds.
+    A threshold should lie a margin above their affinities to each other. A class with few
+    rows may be absent, so its affinity is shrunk towards that of unrelated classes.
     """
-    recipe, first, sizes = groups.recipe, groups.first, groups.sizes
+    recipe, sizes = groups.recipe, groups.sizes
     closest = between_known.max(axis=1, initial=-np.inf)
-    usable = np.isfinite(closest)
-    closest, weights = closest[usable], np.sqrt(sizes[first:][usable] + 1)
-    if (
-        not usable.any()
-    ):  # Two typical groups stand in, as alike as neighbours tend to be.
-        size = np.exp(_log_size(sizes))
-        closeness = (2 / size) ** recipe.size_weight / (2 * size) ** recipe.total_weight
-        closest, weights = (
-            np.log([closeness / (1 - recipe.distinct_cosine)]),
-            np.ones(1),
+    if (paired := np.isfinite(closest)).any():
+        rows = sizes[groups.first :][paired]
+        unrelated = recipe.size_weight * np.log(2 / groups.class_size)
+        closest = (rows * closest[paired] + unrelated) / (rows + 1)
+    else:  # Two typical groups stand in, as alike as neighbouring classes tend to be.
+        size = np.exp(sizes @ np.log1p(sizes) / sizes.sum())
+        closest = np.log(
+            (2 / size) ** recipe.size_weight / (1 - recipe.distinct_cosine)
         )
-    gaps, weights = levels[:, None] - closest, weights / weights.sum()
-    scores = -((gaps @ weights - recipe.margin) ** 2)
-    scores -= recipe.confusion_weight * expit(-gaps / recipe.confusion_width) @ weights
-    lasting = np.ptp((gaps @ weights).clip(0)) - recipe.usual_persistence
-    scores += recipe.persistence_weight * max(lasting, 0)
-    if len(between_known):
-        scores += recipe.recall_weight * groups.landings[first:].diagonal().mean()
-    if sizes[:first].any() and sizes[first:].any():
-        imbalance = _log_size(sizes[:first]) - _log_size(sizes[first:])
-        enough = min(sizes[:first].sum() / sizes.sum() / recipe.balance_share, 1)
-        scores -= (
-            recipe.balance_weight * enough * min(abs(imbalance), recipe.most_imbalance)
-        )
-    return scores
-
-
-def _log_size(sizes: Floats) -> float:
-    """Average over rows the log size of the row's group."""
-    return float(sizes @ np.log1p(sizes) / sizes.sum())
+    gaps = levels[:, None] - closest
+    confusion = expit(-gaps / recipe.confusion_width).mean(axis=1)
+    missed = gaps.mean(axis=1) - recipe.margin
+    return np.asarray(-(missed**2) - recipe.confusion_weight * confusion)
