@@ -70,7 +70,7 @@ def lone_class(space: Space, recipe: Recipe) -> Floats:
     cosines = space.classes @ mean
     second, best = np.sort([0, 0, *cosines])[-2:]
     needed = max(recipe.lone_margin, chance(space.target, recipe))
-    needed += nearest_other(space.classes).clip(0).mean()
+    needed += nearest_other(space.classes).clip(0).mean() / 2
     is_known = 2 * best - second > needed * n / (n + 1)
     code = cosines.argmax() if is_known else len(cosines)
     return np.eye(len(cosines) + 1, dtype=np.float32)[np.full(n, code)]

@@ -50,7 +50,7 @@ class Recipe:
     weak_claim: float = 0.7
     absence_weight: float = 0.5
     matched_share: float = 0.25  # Of the target; with less, classes are smaller.
-    lone_margin: float = 0.25
+    lone_margin: float = 0.5
 
     # The trees.
     fragment_rows: int = 6
