@@ -40,14 +40,16 @@ Suite = Mapping[str, Sequence[Trial]]
 LIKELY = 0.8  # The confidence from which the app calls a label likely right.
 ABLATIONS: dict[str, dict[str, Any]] = {
     "nothing": {},
-    "dropping wrong examples": {"wrong_share": 0},
+    "balancing the centre": {"close_floor": 1e3},
     "whitening": {"ridge": 1e3},
     "flattening": {"flattening": 0},
     "presence": {"presence": -np.inf},
     "the graph's links": {"link_weight": 0},
     "the match": {"match_weight": 0},
     "the prior": {"prior_weight": 0},
-    "the examples' recall": {"recall_weight": 0},
+    "crowding": {"crowding_weight": 0},
+    "confusion": {"confusion_weight": 0},
+    "unrest": {"unrest_weight": 0},
     "the vote": {"trees": 1},
 }
 

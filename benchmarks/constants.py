@@ -17,14 +17,14 @@ from crowlib.methods.crow_plus.recipe import RECIPE, Recipe
 # A lower and a higher value for each constant that decides the merges and the cut.
 GRID: dict[str, tuple[Any, Any]] = {
     "link_weight": (0.25, 0.55),
-    "size_weight": (0.4, 0.7),
-    "total_weight": (0.1, 0.3),
-    "crowding_weight": (0.15, 0.75),
+    "size_weight": (0.5, 0.8),
+    "crowding_weight": (0.1, 0.6),
     "match_weight": (1.2, 2.4),
-    "match_needed": (0.8, 0.92),
+    "match_needed": (0.8, 0.88),
+    "anchor_size": (0.3, 0.8),
+    "margin": (0.5, 1.0),
     "confusion_weight": (7, 28),
-    "recall_weight": (15, 60),
-    "balance_weight": (1.1, 4.4),
+    "unrest_weight": (30, 120),
 }
 
 
