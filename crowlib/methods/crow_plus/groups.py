@@ -38,6 +38,9 @@ class Groups:
         """``prior`` is added to the affinity of each known class to each other group."""
         self.prior, self.class_size = prior, presence.size
         self.recipe, self.first = recipe, int(fragments.max()) + 1
+        # Among very few rows, even unlike ones are neighbours.
+        n = len(fragments)
+        self.link_weight = recipe.link_weight * n / (n + recipe.least_class)
         members = one_hot(np.concatenate([fragments, self.first + space.labels]))
         sums = one_hot(fragments).T @ space.target
         sums = np.vstack([sums, recipe.source_weight * presence.size * space.classes])
@@ -63,7 +66,7 @@ class Groups:
         flow = self.links[group] * (1 / self.volumes + 1 / self.volumes[group])
         total = weights + weights[group]
         scores = (
-            recipe.link_weight * np.log1p(flow / recipe.link_scale)
+            self.link_weight * np.log1p(flow / recipe.link_scale)
             + recipe.size_weight * np.log(1 / weights + 1 / weights[group])
             + recipe.crowding_weight * (self.crowding + self.crowding[group]) / total
             - np.log(np.maximum(1 - cosines, 0) + recipe.least_distance)
