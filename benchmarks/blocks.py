@@ -1,8 +1,9 @@
 """CROW's H-score at each fine-tuning depth on one pair, and as its blocks train.
 
-    python benchmarks/blocks.py office31/amazon/images office31/webcam/images --seen 16
-    python benchmarks/blocks.py SOURCE TARGET --seen 16 --set momentum=0.9 balance=batch
+    python benchmarks/blocks.py DATA office31/amazon/images office31/webcam/images --seen 16
+    python benchmarks/blocks.py DATA SOURCE TARGET --seen 16 --record --set momentum=0.9
 
+With --record, a run is one row of measured/blocks.csv, which grows as the blocks train.
 The last classes in sorted order are unseen. Unlike the workflow, this encodes each image
 once, to its tokens, and skips the source's unseen classes. That lets a CPU afford it.
 """
@@ -13,6 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from measurements import Table
 
 from crowlib.classifier import Classifier
 from crowlib.core.arrays import Floats, Ints
@@ -49,18 +51,26 @@ def encoded(files: ImageFiles, recipe: Recipe, cache: Path, device: str) -> Doma
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("source", type=Path, help="a folder of class folders")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("source", type=Path, help="a folder of class folders, in DATA")
     parser.add_argument("target", type=Path, help="another, with the same classes")
     parser.add_argument("--seen", type=int, required=True)
     parser.add_argument("--backbone", default="dinov2-small")
     parser.add_argument("--cache", type=Path, default=Path("results/store/blocks"))
     parser.add_argument("--every", type=int, default=100, help="steps between scores")
     parser.add_argument("--set", nargs="*", default=[], help="finetune's KEY=VALUE")
+    parser.add_argument("--record", action="store_true")
     given = parser.parse_args()
+    changes = dict(pair.split("=") for pair in given.set)
+    blocks = Finetune.model_validate({"train": "blocks", **changes})
+    table = Table("blocks", given.backbone, given.data, record=given.record)
+    row = f"{given.source} to {given.target}, {given.seen} seen"
+    row = ", ".join([row, *sorted(given.set)])
     device = resolve_device("auto")
     spec, precision = backbone_spec(given.backbone), resolve_precision("auto", device)
     recipe = Recipe(backbone=spec, precision=precision, output="tokens")
-    (sources, labels), (targets, truth) = labelled(given.source), labelled(given.target)
+    sources, labels = labelled(given.data / given.source)
+    targets, truth = labelled(given.data / given.target)
     seen = np.flatnonzero(labels < given.seen)
     task = Task(
         encoded(sources.take(seen), recipe, given.cache, device),
@@ -73,20 +83,22 @@ def main() -> None:
 
     def show(name: str, head: Classifier, features: Floats) -> None:
         found = discovery_accuracies(truth, head.predict(features), given.seen)
-        figures = f"seen {found.seen:.1f}, unseen {found.unseen:.1f}"
-        print(f"{name}: {figures}, H-score {h_score(*found):.1f}", flush=True)
+        figures = {**found._asdict(), "H": h_score(*found)}
+        table.add(row, {f"{name}: {key}": value for key, value in figures.items()})
 
     head = match_and_join(task)[0]
     show("none", head, task.target.features)
     show("head", finetune(head, task).head, task.target.features)
-    changes = dict(pair.split("=") for pair in given.set)
-    blocks = Finetune.model_validate({"train": "blocks", **changes})
-    task, started = replace(task, settings=Settings(finetune=blocks)), time.monotonic()
+    task, started = (
+        replace(task, settings=Settings(finetune=blocks)),
+        time.process_time(),
+    )
     for step, trainer in enumerate(train_blocks(head, task), 1):
         if step % given.every == 0 or step == blocks.steps:
             features = tail_features(trainer.tail, task.target)
-            show(f"blocks, step {step}", trainer.head(), features)
-    print(f"{(time.monotonic() - started) / blocks.steps:.1f} s a step")
+            show(f"step {step}", trainer.head(), features)
+    seconds = (time.process_time() - started) / blocks.steps
+    table.add(row, {"CPU seconds a step, with scoring": seconds})
 
 
 if __name__ == "__main__":

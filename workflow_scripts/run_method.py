@@ -1,5 +1,7 @@
 """Run a method other than CROW, from features to predictions."""
 
+from functools import cache
+
 from crowlib.experiment.job import Job
 from crowlib.experiment.loading import device_of, load_tasks
 from crowlib.experiment.saving import KINDS, save_results
@@ -13,8 +15,11 @@ def main(job: Job) -> None:
     if params.unseen_names is not None:
         from crowlib.features.text import text_encoder  # It imports torch.
 
-        encode = text_encoder(job.input.target, device_of(job))
-        names = Names(params.seen, params.unseen_names, encode)
+        # Every seed asks for the same texts.
+        encode = cache(text_encoder(job.input.target, device_of(job)))
+        names = Names(
+            params.seen, params.unseen_names, lambda t: encode(tuple(t)).copy()
+        )
     settings = Settings(**params.settings)
     done = job.done_seeds(*KINDS)
     seeds = [seed for seed in params.seeds if seed not in done]
