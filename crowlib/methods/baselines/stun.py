@@ -17,7 +17,11 @@ DRAWS = 10
 
 
 class StochasticHead(nn.Module):
-    """Binary classifiers whose weights are drawn anew in each training pass."""
+    """Binary classifiers whose weights are drawn anew in each training pass.
+
+    The biases are on the scale of the features, as `ovanet.OpenHead`'s are. Otherwise they
+    hardly move, and centred features have no mean that could act as one.
+    """
 
     def __init__(self, width: int, n_seen: int) -> None:
         super().__init__()
@@ -28,9 +32,9 @@ class StochasticHead(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         """Logits of shape (n, 2, S): from one draw, or from the mean in evaluation."""
-        return (
-            self.sample(features)[:, 0] if self.training else pairs(self.mean(features))
-        )
+        if self.training:
+            return self.sample(features)[:, 0]
+        return pairs(linear(features, self.mean.weight, FEATURE_SCALE * self.mean.bias))
 
     def sample(self, features: Tensor, draws: int = 1) -> Tensor:
         """Logits of shape (n, draws, 2, S)."""
@@ -40,7 +44,8 @@ class StochasticHead(nn.Module):
                 self.mean.parameters(), self.spread.parameters(), strict=True
             )
         )
-        return pairs(linear(features, weight, bias).unflatten(1, (draws, -1)))
+        logits = linear(features, weight, FEATURE_SCALE * bias)
+        return pairs(logits.unflatten(1, (draws, -1)))
 
 
 def confidence(draws: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from crowlib.core.arrays import Ints
 from crowlib.core.errors import CrowError
 from crowlib.methods.base import Method, Result, Task
+from crowlib.methods.baselines.training.centring import centred
 from crowlib.methods.baselines.training.extractor import Extractor
 from crowlib.methods.baselines.training.optimiser import Optimiser
 from crowlib.methods.baselines.training.options import Training
@@ -199,6 +200,10 @@ class Trained(Method[RecipeT]):
             raise CrowError(f"{name} needs at least two target images")
         if not self.options.steps and task.settings.finetune.train != "blocks":
             raise CrowError(f"{name}: steps can be 0 only if finetune.train is blocks")
+        if self.options.centre and task.settings.finetune.train == "head":
+            task = replace(
+                task, source=centred(task.source), target=centred(task.target)
+            )
         on_cpu = task.device == "cpu"
         with torch.random.fork_rng(devices=[] if on_cpu else None):
             torch.manual_seed(task.seed)
