@@ -89,7 +89,7 @@ def test_repeats_under_a_seed(name):
     assert np.array_equal(first.confidence, second.confidence)
     if brief(name):
         other = fit_briefly(name, replace(task, seed=1))
-        assert not np.array_equal(first.confidence, other.confidence)
+        assert first.losses == second.losses != other.losses
 
 
 def predictions_of_jobs(folder, target_labels):
@@ -241,3 +241,16 @@ def test_the_documented_method_joins_the_tables(tmp_path):
     workflow.run()
     scores = {row["method"]: float(row["h_score"]) for row in workflow.table()}
     assert scores == dict.fromkeys(config["methods"], 100)
+
+
+def test_centring_overcomes_a_gap_between_domains_that_exceeds_the_classes_spread():
+    task, truth = easy_task()
+    far = Domain(unit_rows(task.target.features + 2 * CENTRES[-4]))
+    task = replace(task, target=far)
+    with_it, without = (
+        metrics.discovery_accuracies(
+            truth, fit_briefly("gcd", task, centre=centre).labels, N_SEEN
+        ).seen
+        for centre in (True, False)
+    )
+    assert with_it >= 90 and without <= 50

@@ -3,6 +3,7 @@
 import math
 
 import torch
+from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
@@ -36,7 +37,8 @@ def separation_loss(logits: Tensor) -> Tensor:
 
 
 class DanceOptions(Training, Threshold):
-    pass
+    # A head that is trained further is sure of everything, and the fixed boundary fails.
+    head_lr: float = Field(default=0.0022, gt=0)
 
 
 class Dance(Trained[DanceOptions]):

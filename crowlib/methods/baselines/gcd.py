@@ -100,11 +100,16 @@ def semi_supervised_kmeans(
     return float(total), nearest, centres
 
 
-class GcdOptions(Training):
+class ContrastOptions(Training):
     steps: int = Field(default=300, ge=0)
     batch_size: int = Field(default=64, ge=2)
     head_lr: float = Field(default=0.1, gt=0)
     weight_decay: float = Field(default=5e-5, ge=0)
+
+
+class GcdOptions(ContrastOptions):
+    # As the authors' last block has. K-means reads nothing but what the adapter learned.
+    adapter_lr: float = Field(default=0.1, gt=0)
 
 
 class Gcd(Trained[GcdOptions]):

@@ -43,7 +43,8 @@ def pair_loss(first: Tensor, second: Tensor) -> Tensor:
 class OrcaOptions(Training):
     steps: int = Field(default=400, ge=0)
     batch_size: int = Field(default=128, ge=2)
-    head_lr: float = Field(default=0.4, gt=0)
+    head_lr: float = Field(default=1.2, gt=0)
+    adapter_lr: float = Field(default=0.006, gt=0)
 
 
 class Orca(Trained[OrcaOptions]):
@@ -52,7 +53,7 @@ class Orca(Trained[OrcaOptions]):
 
     def learn(self, run: Run) -> Result:
         outputs = run.n_seen + count_novel(run.task)
-        head = CosineHead(run.width, outputs, 1 / SCALE, scattered=True)
+        head = CosineHead(run.width, outputs, 1 / SCALE)
         n_source, n_target = len(run.task.source), len(run.task.target)
         for step in run.loop(head):
             if step.starts_round(ROUNDS):

@@ -8,7 +8,7 @@ from torch.nn.functional import cross_entropy
 from crowlib.methods.base import Result
 from crowlib.methods.baselines.gcd import (
     SUPERVISED_SHARE,
-    GcdOptions,
+    ContrastOptions,
     contrastive_loss,
     draw_views,
     projection_head,
@@ -38,7 +38,7 @@ def mean_entropy(logits: Tensor) -> Tensor:
     return torch.special.entr(logits.softmax(2).mean((0, 1))).sum()
 
 
-class SimgcdOptions(GcdOptions):
+class SimgcdOptions(ContrastOptions):
     entropy_weight: float = Field(default=1.0, ge=0)  # The authors' on ImageNet.
 
 

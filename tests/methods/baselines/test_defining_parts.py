@@ -75,10 +75,10 @@ def source_separation(run):
     return separation(torch.cat(rows), torch.cat([call[2] for call in run.calls]))
 
 
-def target_separation(run):
-    """In DANCE's memory of every target row."""
+def neighbours_close(run):
+    """The cosine of each row in DANCE's memory to its nearest other row."""
     _, _, memory, _ = run.calls[-1]
-    return separation(memory, torch.as_tensor(run.truth))
+    return 100 * float((memory @ memory.T).fill_diagonal_(-1).amax(1).mean())
 
 
 def distances_kept(run):
@@ -98,11 +98,11 @@ def views_agree(run):
 # half of the least gain at these three seeds.
 PARTS = {
     "simple": ("uncertain", never, h_score, 25),
-    "gcd": ("contrastive_loss", silenced, source_separation, 0.25),
+    "gcd": ("contrastive_loss", silenced, source_separation, 1.5),
     "simgcd": ("distillation_loss", silenced, h_score, 9),
     "orca": ("pair_loss", silenced, h_score, 5),
     "dcc": ("mutual_pairs", one_way, h_score, 35),
-    "dance": ("neighbourhood_loss", silenced, target_separation, 0.25),
+    "dance": ("neighbourhood_loss", silenced, neighbours_close, 0.07),
     "ovanet": ("one_vs_all", silenced, auroc, 17),
     "uniot": ("unbalanced_plan", every_row_in_full, h_score, 30),
     "ncdda": ("information_loss", silenced, seen, 4),
@@ -111,7 +111,7 @@ PARTS = {
     "stun": ("consistency_loss", silenced, views_agree, 1),
 }
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))]
-QUICKER = {
+OPTIONS = {  # Mostly for speed.
     "uniot": {"steps": 150},
     "dcc": {"steps": 100},
     "glc": {"rounds": 5},
@@ -121,6 +121,7 @@ QUICKER = {
     "simgcd": {"steps": 150},
     "gcd": {"steps": 150},
     "dance": {"steps": 500},
+    "stun": {"consistency_weight": 0.2},  # The largest of its authors' sweep.
 }
 
 
@@ -142,10 +143,10 @@ def fit(name, seed, *, whole):
     part, replace, *_ = PARTS[name]
     path = f"crowlib.methods.baselines.{name}.{part}"
     used = resolve_name(path) if whole else replace(resolve_name(path))
-    (task, truth), calls = hard_task(seed), deque(maxlen=30)
+    (task, truth), calls = hard_task(seed), deque(maxlen=100)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(path, lambda *given: calls.append(given) or used(*given))
-        result = method_class(name)(**QUICKER.get(name, {})).fit(task)
+        result = method_class(name)(**OPTIONS.get(name, {})).fit(task)
     return SimpleNamespace(result=result, truth=truth, calls=calls)
 
 
