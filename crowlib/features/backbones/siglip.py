@@ -7,6 +7,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from crowlib.features.backbones import vit
@@ -99,12 +100,13 @@ class AttentionPool(nn.Module):
         self.norm, self.mlp = source.norm(f"{name}.norm"), source.mlp(f"{name}.mlp")
 
     def forward(self, tokens: Tensor) -> Tensor:
-        query = self.query(self.latent).expand(len(tokens), -1, -1)
-        parts = query, *self.key_value(tokens).chunk(2, dim=-1)
-        heads = (
-            part.unflatten(-1, (self.n_heads, -1)).transpose(1, 2) for part in parts
-        )
-        pooled = self.out(vit.attend(*heads).flatten(1)).float()
+        """As in `vit.Block.class_token`, no token needs a key or a value."""
+        keys, values = self.key_value.weight.unflatten(0, (2, self.n_heads, -1))
+        query = self.query(self.latent).view(self.n_heads, -1)
+        probe = torch.einsum("hk,hkd->hd", query / query.shape[-1] ** 0.5, keys)
+        averaged = (probe @ tokens.mT).softmax(dim=-1) @ tokens
+        found = torch.einsum("nhd,hkd->nhk", averaged, values).flatten(1)
+        pooled = self.out(found + self.key_value.bias.chunk(2)[1]).float()
         return pooled + self.mlp(self.norm(pooled))
 
 
