@@ -26,7 +26,7 @@ ROWS_PER_QUERY = 900  # An older SQLite takes no more than 999 parameters.
 def feature_keys(features: Floats) -> list[str]:
     """Name each row's blob. A row of zeros stands for no features, and gets no name."""
     rows = np.ascontiguousarray(features, np.float32)
-    pairs = zip(rows, rows.any(axis=1).tolist(), strict=True)
+    pairs = zip(rows, np.ravel(rows.any(axis=1)), strict=True)
     return [checksum(row) if present else "" for row, present in pairs]
 
 

@@ -45,7 +45,7 @@ class View:
 
 def render(state: Tables, last: View | None = None) -> View:
     """Write the text. Rows that are as they were in the ``last`` view are taken from it."""
-    rows, n = last and _changed_rows(last, state), len(state.images)
+    rows, n = _changed_rows(last, state) if last else None, len(state.images)
     if last is None or rows is None:
         described, rows = [*state.images.described], np.arange(n)
         head = csv_bytes([dict.fromkeys([*OWN, *described])])
