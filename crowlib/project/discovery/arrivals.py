@@ -149,23 +149,21 @@ class Arrivals:
             return None
         paths, width = new.files.paths, state.features.shape[1]
         rows_new = new.features.reshape(-1, width).astype(np.float32)
-        features, fitted = (
-            np.vstack([state.features, rows_new]),
-            state.pending.fitted[0],
-        )
+        n_images, fitted = len(state.images) + len(paths), state.pending.fitted[0]
         embedder, found = replace(self.embedder, scales=new.scales), None
-        if is_last or 2 * fitted <= min(len(features), LARGEST_REFIT):
+        if is_last or 2 * fitted <= min(n_images, LARGEST_REFIT):
+            features, fitted = np.vstack([state.features, rows_new]), n_images
             everything = [*state.images.file, *paths]
             found, model, said = self._fit(
                 source, everything, features, embedder, is_last
             )
-            fitted = len(features)
         else:
             assert state.backbone
             backbone = replace(state.backbone, scales=new.scales)
             model = replace(state.found.model, backbone=backbone)
-            said = label_images(model, rows_new)
-        sorting = joining.sort(self.session.state, features, said)
+            said = label_images(model, features := rows_new)
+        first = n_images - len(features)
+        sorting = joining.sort(self.session.state, features, said, first)
         blank = np.zeros(len(paths))
         added = new_images(
             paths,

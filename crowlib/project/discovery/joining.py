@@ -43,26 +43,29 @@ class Sorting:
     taught: Taught
 
 
-def sort(state: State, features: Floats, said: Predictions) -> Sorting:
-    """Ask the learned model about the rows of groups in which something is decided."""
-    n_old, first = len(state.images), len(features) - len(said.labels)
+def sort(state: State, features: Floats, said: Predictions, first: int) -> Sorting:
+    """Ask the learned model about the rows of groups in which something is decided.
+
+    ``features`` and ``said`` begin at the row ``first``: the new ones, or 0 after a fit.
+    """
+    n_old = len(state.images)
     code_of = np.zeros(len(state.classes), np.int64)
     code_of[state.found.classes] = np.arange(len(state.found.classes))
     groups = np.r_[code_of[state.images.cluster[:first]], said.labels]
     asked = np.isin(groups, groups[:n_old][_decided(state)])
     asked[:first] = False
-    taught = _taught(state, features, asked, state.assignments.followed != NONE)
+    taught = _taught(
+        state, features[asked[first:]], asked, state.assignments.followed != NONE
+    )
     return Sorting(groups, said, taught)
 
 
 def _taught(state: State, features: Floats, asked: Bools, without: Bools) -> Taught:
-    """Label the ``asked`` rows by a model of the project ``without`` its undecided some."""
+    """Label the ``asked`` rows, given their features, by a model ``without`` some others."""
     taught = Taught(np.full(len(asked), NO_CLASS), np.zeros(len(asked)))
     if asked.any():
         learned = learned_model(state, without & ~_decided(state))
-        codes, taught.confidence[asked] = learned.model.classifier.label(
-            features[asked]
-        )
+        codes, taught.confidence[asked] = learned.model.classifier.label(features)
         taught.labels[asked] = learned.classes[codes]
     return taught
 
@@ -122,7 +125,7 @@ def follow_again(before: Tables, state: State, step: int) -> Change | None:
     free = touched & unsettled & ~_decided(state)
     asked = free & np.isin(images.cluster, images.cluster[_decided(state)])
     now = now.take(np.arange(len(now)))
-    taught = _taught(state, state.features, asked, unsettled)
+    taught = _taught(state, state.features[asked], asked, unsettled)
     _follow(state, now, free, images.cluster, images.original, taught)
     return Change().replace(state, assignments=now)
 
