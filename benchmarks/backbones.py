@@ -17,7 +17,7 @@ from itertools import permutations
 from pathlib import Path
 
 import numpy as np
-from measurements import show
+from measurements import Table, show
 from problems import Domain, Kind, Pair, Pairs, by_family, read_domain
 from trials import Trial, score
 
@@ -114,7 +114,7 @@ def rows_of(files: ImageFiles, folder: Path, name: str) -> list[int]:
 
 
 def accuracy(
-    data: Path, backbones: Sequence[Features], problems: Sequence[str]
+    data: Path, backbones: Sequence[Features], problems: Sequence[str], table: Table
 ) -> None:
     def h_score(kind: Kind) -> float:
         seeds = range(
@@ -123,9 +123,9 @@ def accuracy(
         trials = [Trial(p, seed) for seed in seeds for p in kind.problems(data, seed)]
         return score(trials, [trial.fit().labels for trial in trials])
 
-    show("", *(name[:11] for name in problems))
     for features in backbones:
-        show(features.backbone, *(h_score(features.problems()[n]) for n in problems))
+        kinds = features.problems()
+        table.add(features.backbone, {name: h_score(kinds[name]) for name in problems})
 
 
 def cost(data: Path, backbones: Sequence[Features]) -> None:
@@ -156,6 +156,7 @@ def main() -> None:
     add("--whole", action="store_true", help="use every image")
     add("--problems", nargs="+", choices=PROBLEMS, default=PROBLEMS, metavar="NAME")
     add("--cache", type=Path, help="default: that of the crow command")
+    add("--record", action="store_true", help="keep the scores in benchmarks/measured/")
     given = parser.parse_args()
     try:
         kept = cache_folder(given.cache)
@@ -163,7 +164,9 @@ def main() -> None:
         if given.part == "cost":
             cost(given.data, backbones)
         else:
-            accuracy(given.data, backbones, given.problems)
+            name = "backbones" + ", whole" * given.whole
+            table = Table("accuracy", name, given.data, record=given.record)
+            accuracy(given.data, backbones, given.problems, table)
     except CrowError as error:
         parser.error(str(error))
 

@@ -24,7 +24,7 @@ GRID: dict[str, tuple[Any, Any]] = {
     "anchor_size": (0.3, 0.8),
     "margin": (0.5, 1.0),
     "confusion_weight": (7, 28),
-    "unrest_weight": (30, 120),
+    "unrest_weight": (22, 90),
 }
 
 

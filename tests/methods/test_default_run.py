@@ -187,6 +187,14 @@ def test_a_floor_on_handwritten_digits(digits):
     assert (model.labels_ == truth)[likely].mean() > 0.8
 
 
+def test_a_dominant_known_digit_stays_whole(digits):
+    source, labels, target, truth = digits
+    rows = [np.flatnonzero(truth == d)[: None if d == 0 else 6] for d in range(10)]
+    target, truth = target[np.concatenate(rows)], truth[np.concatenate(rows)]
+    model, _ = fit(CROWPlus(), source[labels < 5], labels[labels < 5], target)
+    assert np.mean((model.labels_ == 0) == (truth == 0)) > 0.9
+
+
 def test_known_only_beats_logistic_regression_even_with_wrong_labels(digits):
     source, labels, target, truth = digits
     plain = LogisticRegression(C=100).fit(source, labels).score(target, truth)

@@ -72,8 +72,8 @@ class Recipe:
     margin: float = 0.75
     confusion_weight: float = 14.0
     confusion_width: float = 0.3
-    unrest_weight: float = 60.0
-    distinct_cosine: float = 0.5  # Of neighbouring classes, where no labels show it.
+    unrest_weight: float = 45.0
+    distinct_cosine: float = 0.55  # Of neighbouring classes, where no labels show it.
 
     # The labels.
     temperature: float = 0.05
