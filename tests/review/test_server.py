@@ -195,17 +195,20 @@ def test_bad_hosts_are_explained(project, monkeypatch):
 
 
 def test_pictures_go_by_number_and_are_never_a_files_own_bytes(client, tmp_path):
-    pictures = f"/secret/pictures/{status(client)['listings'][0]}"
+    now = status(client)
+    images = f"/secret/pictures/{now['listings'][0]}/image"
+    examples = f"/secret/pictures/{now['example_list']}/example"
     for path, size in {
-        "image/0/small": (320, 240),
-        "example/0/full": (400, 300),
+        f"{images}/0/small": (320, 240),
+        f"{examples}/0/full": (400, 300),
     }.items():
-        picture = Image.open(io.BytesIO(client.get(f"{pictures}/{path}").data))
+        picture = Image.open(io.BytesIO(client.get(path).data))
         assert (picture.format, picture.size) == ("JPEG", size)
     (tmp_path / "photos/ant-0.png").write_text("not a picture")
     (tmp_path / "photos/ant-1.png").unlink()
-    for path in "image/0 image/1 image/144 image/-1 example/15 image/ant-2.png".split():
-        assert client.get(f"{pictures}/{path}/small").status_code == 404
+    for row in "0 1 144 -1 ant-2.png".split():
+        assert client.get(f"{images}/{row}/small").status_code == 404
+    assert client.get(f"{examples}/15/small").status_code == 404
     assert client.get("/secret/pictures/older/image/2/small").status_code == 404
 
 

@@ -61,7 +61,7 @@ def sort(state: State, features: Floats, said: Predictions, first: int) -> Sorti
 
 
 def _taught(state: State, features: Floats, asked: Bools, without: Bools) -> Taught:
-    """Label the ``asked`` rows, given their features, by a model ``without`` some others."""
+    """Label the ``asked`` rows, given their features, by a model ``without`` others."""
     taught = Taught(np.full(len(asked), NO_CLASS), np.zeros(len(asked)))
     if asked.any():
         learned = learned_model(state, without & ~_decided(state))
