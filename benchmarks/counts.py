@@ -5,7 +5,8 @@
 DATA is the folder of features that `problems.py` reads. A simulated person names the new
 classes and answers a spot check of 150, before and after 100 questions. The width is a
 ratio to that of Wilson's intervals from 150 random answers alone. A rare class has at most
-2% of the images. The four sites each have images of their own kind.
+2% of the images. One that has no row counts as missed. The four sites each
+have images of their own kind.
 """
 
 import tempfile
@@ -22,7 +23,7 @@ from scipy.stats import binomtest
 
 from crowlib.project.api import Project
 
-SEEDS, CHECKS, SIZE, ANSWERS, SITES, RARE = (0, 1), 15, 150, 100, 4, 0.02
+SEEDS, CHECKS, SIZE, ANSWERS, SITES, RARE = (0, 1, 2), 10, 150, 100, 4, 0.02
 
 
 def sites(problem: Problem, rng: np.random.Generator) -> np.ndarray:
@@ -44,19 +45,22 @@ def check(project: Project, problem: Problem, seed: int) -> dict[str, list[float
     project.rename("0", "0")  # Undoing this also drops the sample.
     right = answer(project, problem, project.audit(SIZE, seed=seed))
     true, accuracy = truth.value_counts(), project.accuracy()
-    found = project.counts().set_index("label").reindex(true.index, fill_value=0)
+    listed = project.counts().set_index("label")
+    found = listed.reindex(true.index, fill_value=0)
     true_parts = truth.groupby(project.table().site).value_counts()
     parts = project.counts("site").set_index(["site", "label"])
     parts = parts.reindex(true_parts.index, fill_value=0)
     project.undo()
     project.undo()
+    rare = true.index[true <= RARE * len(truth)]
     covered = 100 * true.between(found.low, found.high)
     width = (found.high - found.low).mean() / plain_width(
         truth, np.random.default_rng(seed)
     )
     return {
         "covered": [*covered],
-        "rare classes covered": [*covered[true <= RARE * len(truth)]],
+        "rare classes covered": [*covered[rare]],
+        "rare classes with a row": [*(100 * rare.isin(listed.index))],
         "covered by site": [*(100 * true_parts.between(parts.low, parts.high))],
         "width": [100 * width],
         "error of the labels": [*labelled.sub(true, fill_value=0).abs()[true.index]],
