@@ -22,7 +22,7 @@ from workflow import REPOSITORY
 import crowlib
 from crowlib.artifacts.model import Backbone, write_discovery
 from crowlib.data.csvfiles import read_own_csv
-from crowlib.project.discovery import run as discover
+from crowlib.project.discovery import outputs
 from crowlib.project.store import folder as output
 
 KNOWN = {"007": "red", "=1+1": "green", "Novel_1": "blue"}
@@ -196,7 +196,7 @@ def test_a_second_writer_is_refused(home, out):
 def test_ctrl_c_leaves_earlier_results_whole(home, out, monkeypatch):
     before = contents(out)
     monkeypatch.setattr(
-        discover, "build_model", lambda *_, **__: signal.raise_signal(signal.SIGINT)
+        outputs, "build_model", lambda *_, **__: signal.raise_signal(signal.SIGINT)
     )
     assert "interrupted" in fail(*command(home, out, "--classes", 4))
     assert contents(out) == before
@@ -208,7 +208,7 @@ def test_a_full_disk_leaves_earlier_results_whole(home, out, monkeypatch):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     before = contents(out)
-    monkeypatch.setattr(discover, "write_discovery", overflow)
+    monkeypatch.setattr(outputs, "write_discovery", overflow)
     assert "the disk is full" in fail(*command(home, out, "--classes", 4))
     assert contents(out) == before
 

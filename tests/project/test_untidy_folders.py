@@ -15,7 +15,7 @@ from tiny_models import write_tiny_dinov2
 import crowlib
 from crowlib.data.csvfiles import read_own_csv
 from crowlib.features import encoder
-from crowlib.project.discovery import run as discover
+from crowlib.project.discovery import outputs
 
 NESTED = {"warm/red": "red", "cold/green": "green", "cold/blue": "blue"}
 
@@ -118,8 +118,8 @@ def test_a_full_disk_names_the_file_that_the_user_asked_for(command, monkeypatch
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         yield
 
-    write = discover.write_csv
-    monkeypatch.setattr(discover, "write_csv", lambda *a: write(*a[:2], overflow()))
+    write = outputs.write_csv
+    monkeypatch.setattr(outputs, "write_csv", lambda *a: write(*a[:2], overflow()))
     assert "while writing out/skipped.csv." in fail(*command)
 
 

@@ -71,7 +71,7 @@ export async function exportView({ signal }) {
         formats.map((value) => formatChoice(value, format)),
       ),
     ),
-    field("Folder or file, on the machine where crow runs", {
+    field("Folder, on the machine where crow runs", {
       name: "out",
       value: last.out,
       required: true,
