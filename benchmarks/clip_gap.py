@@ -119,7 +119,7 @@ class Pair:
         for cluster, code in np.argwhere(self.matches(clusters).matches):
             most = np.bincount(self.truth[clusters.assignments == cluster]).argmax()
             if most >= N_SEEN:
-                yield f"{self.order[code]} claims {self.order[most]}"
+                yield f"{self.order[code]} claims {self.order[int(most)]}"
 
 
 def changes(pair: Pair) -> Iterator[tuple[str, Accuracies]]:
@@ -133,6 +133,7 @@ def changes(pair: Pair) -> Iterator[tuple[str, Accuracies]]:
     clusters = pair.target.clusters["K-means"]
     yield "crow, true matches", pair.crow(clusters, pair.true_matches(clusters))
     yield "crow, leak", pair.crow(clusters, seen=pair.leaked())
+    assert OFFICE.unida_order
     other = Pair(pair.source, pair.target, OFFICE.unida_order, seed)
     for name, clusters in pair.target.clusters.items():
         alone = clustering_accuracies(other.truth, clusters.assignments, N_SEEN)
