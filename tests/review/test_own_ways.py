@@ -142,6 +142,7 @@ def test_a_step_says_what_else_it_changed(project, visit):
     tiles.nth(0).click()
     tiles.nth(2).click(modifiers=["Shift"])
     pick(page, "n", "moth")
+    told(page, "other labels changed")  # It also reads "Saved" before the step is sent.
     saved(page)
     others = {p for p, label in labels(project).items() if label != before[p]}
     others -= set(chosen)
