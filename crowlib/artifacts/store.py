@@ -78,11 +78,11 @@ class Held:
     """The arrays of some keys, in memory: those that a store had, and those added since."""
 
     def __init__(self, folder: Path, keys: Keys, others: Iterable[Path] = ()) -> None:
-        """``others`` are further stores to read from."""
+        """``others`` are further stores to read from. Each is read once."""
         self._folder, self._keys = folder, keys
         self._values: Floats = np.empty((0, 0), np.float32)
         self.found: Bools = np.zeros(len(keys), bool)
-        for store in folder, *others:
+        for store in dict.fromkeys([folder, *others]):
             self._read(store, np.flatnonzero(~self.found))
 
     def _read(self, folder: Path, wanted: Ints) -> None:

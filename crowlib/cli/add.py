@@ -5,6 +5,7 @@ import argparse
 from crowlib.cli.shared import (
     Commands,
     add_encoding_options,
+    add_project,
     encoding_options,
     path,
     say,
@@ -20,8 +21,8 @@ def register(commands: Commands) -> None:
         description="Label a further batch with the project's classes, and find the "
         "classes that are new in it. Earlier classes keep their names.",
     )
+    add_project(parser)
     add = parser.add_argument
-    add("folder", type=path, metavar="DIR", help="the results of crow discover")
     add(
         "images",
         type=path,

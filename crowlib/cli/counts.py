@@ -4,7 +4,7 @@ import argparse
 import shlex
 import sys
 
-from crowlib.cli.shared import Commands, path, say_table
+from crowlib.cli.shared import Commands, add_project, say_table
 
 
 def register(commands: Commands) -> None:
@@ -15,8 +15,8 @@ def register(commands: Commands) -> None:
         "many are estimated to truly be of that class. Into a file or a pipe, the table "
         "is written as CSV.",
     )
+    add_project(parser)
     add = parser.add_argument
-    add("folder", type=path, metavar="DIR", help="the results of crow discover")
     add(
         "--by",
         action="append",

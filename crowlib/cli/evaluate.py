@@ -2,7 +2,7 @@
 
 import argparse
 
-from crowlib.cli.shared import Commands, path, say, say_table
+from crowlib.cli.shared import Commands, add_project, path, say, say_table
 from crowlib.core.wording import counted
 
 CONFUSIONS = 10
@@ -15,8 +15,8 @@ def register(commands: Commands) -> None:
         description="Compare the project's labels with true ones, for any part of its "
         "images. The project learns nothing from them.",
     )
+    add_project(parser)
     add = parser.add_argument
-    add("folder", type=path, metavar="DIR", help="the results of crow discover")
     add(
         "truth",
         type=path,

@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 from unicodedata import normalize
 
-from crowlib.cli.shared import Commands, path, say
+from crowlib.cli.shared import Commands, add_project, path, say
 from crowlib.core.defaults import EXPORT_FORMATS, RESCUED_FOLDER
 from crowlib.core.errors import listing
 from crowlib.core.wording import counted, in_bytes
@@ -20,8 +20,8 @@ def register(commands: Commands) -> None:
         description="Write the images with their labels, as you have corrected them. A "
         "second export updates the files that crow put in OUT, and touches no others.",
     )
+    add_project(parser)
     add = parser.add_argument
-    add("folder", type=path, metavar="DIR", help="the results of crow discover")
     add(
         "out",
         type=path,

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from crowlib.cli.shared import (
     Commands,
     add_encoding_options,
+    add_project,
     add_server_options,
     encoding_options,
-    path,
     showing_progress,
 )
 from crowlib.core.errors import CrowError
@@ -33,8 +33,7 @@ def register(commands: Commands) -> None:
         description="Serve a project as a web app on this machine, and print its address. "
         "Each decision is stored as you make it. Stop with Ctrl-C.",
     )
-    add = parser.add_argument
-    add("folder", type=path, metavar="DIR", help="the results of crow discover")
+    add_project(parser)
     add_server_options(parser)
     add_encoding_options(parser)
     parser.set_defaults(action=act)

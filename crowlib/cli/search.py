@@ -5,8 +5,8 @@ import argparse
 from crowlib.cli.shared import (
     Commands,
     add_encoding_options,
+    add_project,
     encoding_options,
-    path,
     say,
 )
 from crowlib.core.defaults import SEARCH_RESULTS
@@ -19,8 +19,8 @@ def register(commands: Commands) -> None:
         description="Print the paths of the images that best match TEXT, the best first, "
         "one a line. The project's backbone must read text.",
     )
+    add_project(parser)
     add = parser.add_argument
-    add("folder", type=path, metavar="DIR", help="the results of crow discover")
     add(
         "text",
         nargs="+",

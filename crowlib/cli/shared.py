@@ -23,6 +23,12 @@ def path(text: str) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 (It keeps an unknown ~user.)
 
 
+def add_project(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder", type=path, metavar="DIR", help="the results of crow discover"
+    )
+
+
 def add_encoding_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--weights",

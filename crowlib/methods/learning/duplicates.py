@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from crowlib.core.arrays import Floats, Ints, best_cosines, row_blocks
+from crowlib.core.arrays import Floats, Ints, best_cosines, members_of, row_blocks
 from crowlib.core.copies import COPY_COSINE, first_copies
 
 # Cosines depend on the backbone, so a duplicate's distance is measured against the usual
@@ -133,9 +133,8 @@ def _buckets(rows: _Stacked, numbers: Ints) -> list[Ints]:
             scores[each, best] = -np.inf
         nearest[~block.any(axis=1)] = -1  # A row without features joins none.
         marks.append(nearest.ravel())
-    order = np.argsort(owners := np.concatenate(marks), kind="stable")
-    ends = np.bincount(owners + 1).cumsum()
-    return np.split(numbers[order // LANDMARKS_PER_ROW], ends)[1:-1]
+    buckets = members_of(np.concatenate(marks) + 1)[1:]
+    return [numbers[places // LANDMARKS_PER_ROW] for places in buckets]
 
 
 def _pairs(rows: _Stacked, members: Ints, least: float) -> Iterator[Ints]:

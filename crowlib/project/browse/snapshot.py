@@ -82,8 +82,6 @@ class Snapshot:
     revision : identifies the last step in effect
     version : identifies the whole state, and so changes when labels have been learned
     learning : whether the last step's labels are still to come
-    listings : identifies each step in effect that gave images their rows. A row means the
-        same image for as long as these are only added to.
     example_list : is new whenever a row may mean another example
     """
 
@@ -92,9 +90,16 @@ class Snapshot:
         self.revision, self.version = state.revision, state.checksum
         self.learning = state.unlearned
         self.doubts, self.example_list = state.found.doubts, state.discovery.checksum
-        self.listings = [
-            checksum(f"{step} at {state.steps.time[step]}".encode())
-            for step in history.listings(state)
+
+    @cached_property
+    def listings(self) -> list[str]:
+        """Identify each step in effect that gave images their rows.
+
+        A row means the same image for as long as these are only added to.
+        """
+        return [
+            checksum(f"{step} at {self._state.steps.time[step]}".encode())
+            for step in history.listings(self._state)
         ]
 
     @property

@@ -83,9 +83,10 @@ def run_discovery(
         embedder = _embedder(labelled, listed, before, options)
         known = _reusable(before, embedder, listed, out)
         naming = read_naming(labelled, options.vocabulary, embedder)
-        pending, queue = Pending.of(), Queue.of(labelled, listed, options.seed)
+        pending = Pending.of()
+        queue = Queue.of(labelled, listed, options.seed) if options.review else None
         if (
-            options.review
+            queue
             and embedder
             and (_is_begun(known, listed, out) if before else queue.is_long)
         ):
