@@ -3,13 +3,13 @@
     python benchmarks/recipes.py DATA [--methods gcd orca] [--record]
 
 The problem is cut from the 16 classes that amazon teaches at the split 16/15. Six of them
-are hidden, and each class is halved along its own main axis, which imitates a shift. A
-method that scores under 80 there has its rates divided or multiplied by 3, for as long
-as that gains 5 points.
+are hidden, and each class is halved along its own main axis, which imitates a shift.
+Every method gets the same steps and the same grid, so nothing depends on its defaults.
+The head's rate is chosen with the slowest adapter, and then the adapter's rate.
 """
 
 import argparse
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -18,13 +18,16 @@ from measurements import Table
 from problems import Problem, cut, read_domain
 from trials import Trial, score
 
+from crowlib.core.errors import CrowError
 from crowlib.methods.baselines.training.loop import Trained
 from crowlib.methods.fitting import fit_task
 from crowlib.methods.registry import METHODS, method_class
 
 BACKBONES = {"DINOv2-S": "office31-dinov2-small", "CLIP": "office31-clip-b16"}
 N_TAUGHT, N_KNOWN = 16, 10
-ENOUGH, LEAST_GAIN, FACTOR = 80, 5, 3.0
+STEPS = 500
+HEAD_RATES = 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0
+ADAPTER_RATES = 0.0001, 0.001, 0.01, 0.1
 TRAINED = [name for name in METHODS if issubclass(method_class(name), Trained)]
 
 
@@ -40,27 +43,30 @@ def source_problem(folder: Path) -> Problem:
     return cut(halves, classes, N_KNOWN, rng)
 
 
-def choose_rate(method: str, trials: Mapping[str, Trial], table: Table) -> float:
-    """Return the head's rate. The adapter's keeps its proportion to it."""
-    defaults = method_class(method).Options().model_dump()
+def steadiest(rates: Sequence[float], scores: Sequence[float]) -> float:
+    """Count a rate's neighbours half as much as itself, so that it is not at a cliff."""
+    smoothed = np.convolve(np.pad(scores, 1, mode="edge"), [1, 2, 1], mode="valid")
+    return rates[smoothed.argmax()]
+
+
+def choose_rates(method: str, trials: Mapping[str, Trial], table: Table) -> None:
+    def h_score(trial: Trial, options: Mapping[str, float]) -> float:
+        try:
+            labels = fit_task(method, trial.task(N_TAUGHT), options).labels
+        except CrowError:  # The training diverged.
+            return 0.0
+        return score([trial], [labels])
 
     @cache
-    def mean_score(power: int) -> float:
-        rates = {k: FACTOR**power * defaults[k] for k in ("head_lr", "adapter_lr")}
-        scores = {
-            name: score([trial], [fit_task(method, trial.task(N_TAUGHT), rates).labels])
-            for name, trial in trials.items()
-        }
-        table.add(f"{method}, head_lr {rates['head_lr']:.2g}", scores)
+    def mean_score(head: float, adapter: float) -> float:
+        options = {"steps": STEPS, "head_lr": head, "adapter_lr": adapter}
+        scores = {name: h_score(trial, options) for name, trial in trials.items()}
+        table.add(f"{method}, head {head}, adapter {adapter}", scores)
         return float(np.mean([*scores.values()]))
 
-    power = 0
-    while mean_score(power) < ENOUGH:
-        best = max(power - 1, power + 1, key=mean_score)
-        if mean_score(best) < mean_score(power) + LEAST_GAIN:
-            break
-        power = best
-    return FACTOR**power * defaults["head_lr"]
+    head = steadiest(HEAD_RATES, [mean_score(r, ADAPTER_RATES[0]) for r in HEAD_RATES])
+    adapter = steadiest(ADAPTER_RATES, [mean_score(head, r) for r in ADAPTER_RATES])
+    table.add(method, {"head_lr": str(head), "adapter_lr": str(adapter)})
 
 
 def main() -> None:
@@ -72,7 +78,7 @@ def main() -> None:
     table = Table("recipes", "source alone", given.data, record=given.record)
     trials = {k: Trial(source_problem(given.data / f)) for k, f in BACKBONES.items()}
     for method in given.methods:
-        table.add(method, {"chosen": f"{choose_rate(method, trials, table):.2g}"})
+        choose_rates(method, trials, table)
 
 
 if __name__ == "__main__":
