@@ -26,7 +26,7 @@ RATE_WIDTH = 384
 # The contrast is a mean over all pairs of views, few of which are alike. So it works over
 # the authors' 10,000 steps, long after the source's losses have settled, and a short run
 # must weigh it more. The projection, which it shapes, trains faster for the same reason.
-CONTRAST_GAIN = 10_000 / 300
+CONTRAST_GAIN = 10_000 / 500
 PROJECTION_RATE = 0.1
 
 
@@ -73,7 +73,7 @@ def soft_contrast(distances: Tensor, projections: Tensor, spread: float) -> Tens
 
 
 class SanOptions(Training):
-    steps: int = Field(default=300, ge=0)
+    steps: int = Field(default=500, ge=0)
     head_lr: float = Field(default=0.01, gt=0)
     adapter_lr: float = Field(default=0.004, gt=0)
     all_in_one_weight: float = Field(default=0.7, ge=0)
