@@ -1,10 +1,10 @@
 """``crow counts``."""
 
 import argparse
-import shlex
 import sys
 
 from crowlib.cli.shared import Commands, add_project, say_table
+from crowlib.core.wording import as_typed
 
 
 def register(commands: Commands) -> None:
@@ -46,7 +46,7 @@ def act(options: argparse.Namespace) -> None:
             file=sys.stderr,
         )
     if reason := table.attrs["uncorrected"]:
-        review = f"crow review {shlex.quote(str(options.folder))}"
+        review = f"crow review {as_typed(options.folder)}"
         print(
             f"These are only the labels, since {reason}. For estimates of the true "
             f"counts, do the Check in {review}.",

@@ -1,7 +1,6 @@
 """``crow demo``: ``crow discover`` and then ``crow review``, on images that crow draws."""
 
 import argparse
-import shlex
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -16,6 +15,8 @@ from crowlib.cli.shared import (
     say,
 )
 from crowlib.core.errors import CrowError
+from crowlib.core.extras import require_extra
+from crowlib.core.wording import as_typed
 
 QUICKEST_BACKBONE = "dinov2-small"
 
@@ -65,6 +66,7 @@ def _draw(labelled: Path, unsorted: Path) -> None:
     from crowlib.core.atomic import require_writable
     from crowlib.data.demo import draw_demo
 
+    require_extra("images", "the demo")
     folder = labelled.parent
     require_writable(folder, "Choose another --out.")
     if any(folder.glob("[!.]*")):
@@ -78,7 +80,7 @@ def _draw(labelled: Path, unsorted: Path) -> None:
 def _discover(*words: object) -> None:
     """Run ``crow discover``, and show how a user would."""
     arguments = ["discover", *map(str, words)]
-    say(f"$ crow {shlex.join(arguments)}")
+    say(f"$ crow {as_typed(*arguments)}")
     parser = argparse.ArgumentParser(prog="crow")
     discover.register(parser.add_subparsers())
     discover.act(parser.parse_args(arguments))

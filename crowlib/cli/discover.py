@@ -1,7 +1,6 @@
 """``crow discover``."""
 
 import argparse
-import shlex
 import sys
 import textwrap
 from contextlib import nullcontext, redirect_stdout
@@ -20,7 +19,7 @@ from crowlib.cli.shared import (
 from crowlib.core.defaults import DISCOVER_BACKBONE, METHOD, REUSABLE_METHODS
 from crowlib.core.devices import PrecisionChoice
 from crowlib.core.errors import CrowError
-from crowlib.core.wording import counted
+from crowlib.core.wording import as_typed, counted
 
 if TYPE_CHECKING:
     from crowlib.project.api import Project
@@ -176,7 +175,7 @@ def _report(done: "Discovered", options: argparse.Namespace) -> None:
     say(
         "",
         f"Look at   {out / REPORT}",
-        f"Correct   crow review {shlex.quote(str(out))}",
+        f"Correct   crow review {as_typed(out)}",
         f"  or edit {out / PREDICTIONS}",
-        f"Then run  crow export {shlex.quote(str(out))} NEW_FOLDER",
+        f"Then run  crow export {as_typed(out)} NEW_FOLDER",
     )

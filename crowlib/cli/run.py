@@ -2,12 +2,12 @@
 
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 from crowlib.cli.shared import Commands
 from crowlib.core.errors import CrowError, unknown
+from crowlib.core.extras import require_extra
 
 USAGE = """\
 usage: crow run [Snakemake arguments]
@@ -43,10 +43,11 @@ def start(arguments: list[str]) -> int:
         names = [*_packaged("configs"), *_packaged("profiles")]
         print(USAGE.format(packaged="\n".join(f"  {name}" for name in names)))
         return 0
+    if sys.platform == "win32":
+        raise CrowError("the workflow's jobs need bash, so on Windows run it under WSL")
+    require_extra("workflow", "crow run")
     command = snakemake_command(arguments)
     command[3:] = _with_strict_config(command[3:])
-    if os.name == "nt":
-        return subprocess.call(command)
     os.execv(sys.executable, command)  # Signals then go straight to Snakemake.
 
 

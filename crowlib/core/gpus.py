@@ -32,7 +32,7 @@ class Gpu:
     def fault(self) -> str | None:
         """Say why the installed torch cannot use this GPU, if it cannot."""
         if (build := torch_cuda()) is None:
-            return "the installed torch is built without CUDA"
+            return "no torch that is built for CUDA is installed"
         torch = f"the installed torch is built for CUDA {_text(build)}"
         if self.driver[0] < build[0]:  # Any driver of the same major version will do.
             return f"{torch}, but the driver stops at CUDA {_text(self.driver)}"

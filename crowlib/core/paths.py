@@ -38,4 +38,6 @@ def shareable_from(start: Path, folder: Path) -> str:
     shared = [
         above for above in (folder, *folder.parents) if start.is_relative_to(above)
     ]
-    return os.path.relpath(folder, start) if shared[1:] else folder.name
+    return (
+        Path(os.path.relpath(folder, start)).as_posix() if shared[1:] else folder.name
+    )

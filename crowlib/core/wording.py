@@ -1,5 +1,8 @@
 """Counts and names in sentences."""
 
+import shlex
+import subprocess
+import sys
 from collections.abc import Iterable
 
 from crowlib.core.errors import listing
@@ -20,6 +23,12 @@ def in_bytes(size: int) -> str:
 
 def quoted(names: Iterable[str]) -> str:
     return listing(f'"{name}"' for name in names)
+
+
+def as_typed(*words: object) -> str:
+    """Quote the words of a command as this system's terminal needs them."""
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join([*map(str, words)])
 
 
 def printable(text: str) -> str:

@@ -6,9 +6,10 @@ Twemoji (CC BY 4.0), OpenMoji (CC BY-SA 4.0) and Noto Emoji (SIL Open Font Licen
 
 import io
 import json
+from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
-from crowlib.data.packages import installed
+from crowlib.core.extras import missing_extra
 
 DOMAINS = ("openmoji", "outline", "twemoji")
 
@@ -59,7 +60,11 @@ def render(root: Path) -> None:
 
 
 def _installed(package: str, path: str) -> Path:
-    return installed(package, path, "The emoji set")
+    """Locate a file or folder of a package, without importing the package."""
+    try:
+        return Path(str(distribution(package).locate_file(path)))
+    except PackageNotFoundError:
+        raise missing_extra("images", "the emoji set") from None
 
 
 def _code(name: str) -> str:

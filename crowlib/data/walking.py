@@ -2,6 +2,8 @@
 
 import os
 import re
+import stat
+import sys
 from collections import deque
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -98,15 +100,13 @@ def walk(root: Path, leave_out: Collection[Path] = ()) -> Tree:
             path, place = f"{prefix}{entry.name}/", _real(entry)
             if place in barred or entry.name.startswith(OWN_FOLDERS):
                 continue
-            if entry.is_symlink() and (
-                place in above or Path(real).is_relative_to(place)
-            ):
+            if _is_link(entry) and (place in above or Path(real).is_relative_to(place)):
                 tree.ignored[path] = (
                     "a link to a folder above it, which is not followed"
                 )
             elif reason := _why_ignored(entry.name, in_library):
                 passed[path] = place, reason
-            elif entry.is_symlink():
+            elif _is_link(entry):
                 waiting.append((path, place))
             else:
                 waiting.appendleft((path, place))
@@ -142,13 +142,21 @@ def _files_under(folder: str, barred: set[str]) -> Iterator[Entry]:
                 yield entry
             elif (place := _real(entry)) not in seen:
                 seen.add(place)
-                if not (entry.is_symlink() and Path(real).is_relative_to(place)):
+                if not (_is_link(entry) and Path(real).is_relative_to(place)):
                     waiting.append(place)
 
 
 def _real(entry: Entry) -> str:
     """The real path of an entry of a folder that was listed by its real path."""
-    return os.path.realpath(entry.path) if entry.is_symlink() else entry.path
+    return os.path.realpath(entry.path) if _is_link(entry) else entry.path
+
+
+def _is_link(entry: Entry) -> bool:
+    """A junction of Windows leads elsewhere too, though it is no symbolic link."""
+    if sys.platform == "win32" and not entry.is_symlink():
+        tag = entry.stat(follow_symlinks=False).st_reparse_tag
+        return tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+    return entry.is_symlink()
 
 
 def _is_image(entry: Entry) -> bool:

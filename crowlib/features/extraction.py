@@ -17,6 +17,7 @@ from crowlib.core.arrays import Bools, Floats, Ints, row_blocks
 from crowlib.core.atomic import require_writable
 from crowlib.core.devices import Device, resolve_hardware
 from crowlib.core.errors import CrowError, unknown
+from crowlib.core.extras import require_extra
 from crowlib.core.privacy import readers_of, visible_to
 from crowlib.data.decoding.scales import Scales
 from crowlib.data.files import ImageFiles
@@ -144,6 +145,7 @@ def _add_missing(
     missing = _from_first_readable(files, np.flatnonzero(~found), skipped)
     n_encoded = 0
     if len(missing):
+        require_extra("images", "encoding images")
         require_writable(folder, "Encoded images are kept there.")
         batches = _encode(files, missing, recipe, device, batch_size, skipped)
         origin = recipe.model_dump(mode="json", exclude={"scales"})

@@ -15,6 +15,7 @@ from crowlib.artifacts.store import KEY, Held, Keys, look_up
 from crowlib.core.arrays import Floats, Ints
 from crowlib.core.atomic import require_writable
 from crowlib.core.devices import Device, resolve_device
+from crowlib.core.extras import has_extra, require_extra
 from crowlib.core.vocabulary import GENERIC, UnreadableText, Vocabulary, in_words
 from crowlib.features import nouns
 from crowlib.features.backbones.registry import BackboneSpec, text_spec
@@ -38,6 +39,7 @@ class NameEmbedder:
 
     @cached_property
     def encoder(self) -> "TextEncoder":
+        require_extra("images", "reading names")
         from crowlib.features.text import TextEncoder
 
         return TextEncoder(self.spec, resolve_device(self.device))
@@ -66,6 +68,8 @@ class NameEmbedder:
                 and own @ shipped.generic > SAME_MODEL
             ):
                 return shipped
+        if not has_extra("images"):
+            return None
         place = self._place(self._nouns_store(), nouns.english_names(), ENGLISH_VERSION)
         return self.english() if look_up(*place).found.all() else None
 
@@ -77,6 +81,7 @@ class NameEmbedder:
 
     def _nouns_store(self) -> Path:
         """Nouns depend on the model alone, so they lie beside the hub's weights."""
+        require_extra("images", "suggesting names")
         from huggingface_hub import constants
 
         if not self.spec.weights and os.access(constants.HF_HOME, os.W_OK):

@@ -9,6 +9,7 @@ from crowlib.artifacts.model import Backbone, Model
 from crowlib.classifier import Classifier
 from crowlib.core.arrays import Bools, Floats, Ints, row_blocks
 from crowlib.core.devices import Device, PrecisionChoice, resolve_hardware
+from crowlib.core.extras import require_extra
 from crowlib.core.novelty import NOVEL, NoveltyScorer
 from crowlib.data.decoding.scales import Scales
 from crowlib.data.files import ImageFiles
@@ -96,6 +97,7 @@ def finetuned_features(
     scales: Scales | None,
 ) -> Floats:
     """Encode images with a model's trained tail. ``frozen`` are their plain features."""
+    require_extra("images", "a model with trained blocks")
     from crowlib.features.tokens import recomputing_reader, tail_copier
     from crowlib.methods.crow.blocks import tuned_features
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from crowlib.core.errors import CrowError, unknown
+from crowlib.core.extras import require_extra
 from crowlib.methods.base import Method, Traits
 from crowlib.methods.baselines.benchmark_options import DCC, GLC, SAN, STUN, UNIOT
 
@@ -66,7 +67,11 @@ METHODS: dict[str, tuple[str, Traits]] = {
 def method_class(name: str) -> type[Method]:
     """Import a registered method, or a researcher's own, given as ``module:Class``."""
     if name in METHODS:
-        return resolve_name(f"crowlib.methods.{METHODS[name][0]}")
+        try:
+            return resolve_name(f"crowlib.methods.{METHODS[name][0]}")
+        except ModuleNotFoundError:
+            require_extra("images", f"the method {name}, which trains with torch,")
+            raise
     if ":" not in name:
         raise unknown("method", name, METHODS)
     if (here := str(Path.cwd())) not in sys.path:

@@ -15,6 +15,7 @@ from crowlib.core.arrays import Floats
 from crowlib.core.defaults import SEARCH_RESULTS
 from crowlib.core.devices import Device, resolve_device
 from crowlib.core.errors import CrowError, unknown
+from crowlib.core.extras import require_extra
 from crowlib.core.paths import Place, as_path
 from crowlib.core.wording import counted
 from crowlib.features.embedder import Embedder, cache_folder
@@ -475,6 +476,7 @@ class Project:
 
     def _text_encoder(self, state: State) -> "TextEncoder":
         """Load the model once, under a lock of its own so that no other call waits."""
+        require_extra("images", "search by text")
         from crowlib.features.text import TextEncoder
 
         spec = saved_spec(state.backbone, self._weights)

@@ -108,7 +108,7 @@ def test_a_listed_gpu_without_a_driver_is_none(monkeypatch):
         ((7, 0), {}, "CUDA 13.0, without code for compute capability 7.0"),
         ((8, 0), {"driver": 12040}, "CUDA 13.0, but the driver stops at CUDA 12.4"),
         ((12, 0), {"build": (12, 6)}, "without code for compute capability 12.0"),
-        ((8, 0), {"build": None}, "built without CUDA"),
+        ((8, 0), {"build": None}, "no torch that is built for CUDA"),
     ],
 )
 def test_a_gpu_that_torch_cannot_use(machine, monkeypatch, capability, changes, cause):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from crowlib.core.errors import CrowError, unknown
+from crowlib.core.extras import require_extra
 from crowlib.core.validation import StrictModel
 from crowlib.data.files import stamp_files
 from crowlib.data.walking import is_hidden
@@ -186,6 +187,7 @@ def _from_folder(folder: Path, fields: dict[str, Any]) -> dict[str, Any]:
 
 def _siglip_tokens(folder: Path) -> list[int]:
     """Read the number of patches and their width, which only the checkpoint has."""
+    require_extra("images", "reading a backbone's weights")
     from safetensors import SafetensorError, safe_open
 
     try:

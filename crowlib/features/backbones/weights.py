@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from crowlib.core.errors import CrowError, listing
+from crowlib.core.extras import require_extra
 from crowlib.features.backbones.registry import (
     OPEN_CLIP_CHECKPOINT,
     OPEN_CLIP_CONFIG,
@@ -18,9 +19,8 @@ SIGLIP_FILES = OPEN_CLIP_CONFIG, TOKENIZER, OPEN_CLIP_CHECKPOINT
 
 def fetch(spec: BackboneSpec) -> Path:
     """Download whatever is missing, and return the checkpoint."""
-    if (
-        spec.family == "dinov2"
-    ):  # The default backbones' downloads spare themselves torch.
+    require_extra("images", f"the backbone {spec.name}")
+    if spec.family == "dinov2":  # These two families' downloads import no torch.
         return dinov2_files(spec)[1]
     if spec.family == "siglip":
         return [siglip_file(spec, name) for name in SIGLIP_FILES][-1]

@@ -1,6 +1,5 @@
 """Fill the report's template. The page has no script, and loads nothing."""
 
-import shlex
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -11,7 +10,7 @@ from markupsafe import Markup
 from crowlib import __version__
 from crowlib.core.atomic import write_file
 from crowlib.core.paths import shareable
-from crowlib.core.wording import counted, printable
+from crowlib.core.wording import as_typed, counted, printable
 from crowlib.project.report import scatter, summary
 from crowlib.project.report.confusion import confused_pairs
 from crowlib.project.report.curve import make_curve
@@ -50,7 +49,7 @@ def write_report(path: Path, found: Findings, out: Path, cache: Path) -> None:
         map_height=scatter.HEIGHT,
         curve=make_curve(found.fit.estimate) if found.fit.estimate else None,
         skipped=list(islice(found.skipped.items(), MAX_SKIPPED)),
-        out=shlex.quote(str(out.name if out.is_absolute() else out)),
+        out=as_typed(out.name if out.is_absolute() else out),
         version=__version__,
     )
     write_file(path, page.encode())

@@ -12,6 +12,7 @@ from onnx import TensorProto, helper
 from crowlib import __version__
 from crowlib.core.atomic import require_writable
 from crowlib.core.errors import CrowError
+from crowlib.core.extras import require_extra
 from crowlib.core.own_files import OwnFiles
 from crowlib.core.privacy import readers_by_mode, visible_to
 from crowlib.core.wording import printable
@@ -65,6 +66,7 @@ def export_model(
         answers = learned.features[rows], codes[learned.codes[rows]]
     graph, opsets = onnx_graph.Graph(), [helper.make_opsetid("", onnx_graph.OPSET)]
     if state.backbone:
+        require_extra("images", "exporting a backbone")
         from crowlib.features.backbones.tracing import traced
 
         spec = saved_spec(state.backbone, weights)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -104,7 +105,9 @@ class Database:
         self._memory = memory
 
     def _connect(self) -> sqlite3.Connection:
-        address = f"{self.path.absolute().as_uri()}?mode=rw"  # Or read-only, if it is.
+        # SQLite wants the server of a Windows share in the path, and not as a host.
+        place = re.sub("^file://(?!/)", "file:////", self.path.absolute().as_uri())
+        address = f"{place}?mode=rw"  # Or read-only, if it is.
         return sqlite3.connect(address, WAIT_SECONDS, uri=True, isolation_level=None)
 
 

@@ -18,7 +18,7 @@ def describe_folder(root: Path, project: Path) -> list[str]:
     """Name a folder of images absolutely, and as seen from the project."""
     start = project.resolve()
     relative = os.path.relpath(root, start) if root.drive == start.drive else root
-    return [str(root), str(relative)]
+    return [str(root), Path(relative).as_posix()]  # So that any system can follow it.
 
 
 def places(project: Path, described: Sequence[str]) -> list[Path]:
