@@ -15,7 +15,6 @@ paper      crow with the paper's estimate of the count
 DATA holds a folder of features for each data set; docs/crow-plus.md lists them.
 """
 
-import argparse
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,7 +23,7 @@ from typing import Any
 import numpy as np
 from constants import choose_constants
 from lopsided import CASES, share_right
-from measurements import Table
+from measurements import Table, recording_parser
 from problems import PROBLEMS
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -163,18 +162,13 @@ def main() -> None:
         for p in (default, given, known, steady, lopsided, ablation, paper)
     }
     parts["constants"] = choose_constants
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = recording_parser(__doc__)
     add = parser.add_argument
     add("part", choices=parts)
     add("data", type=Path)
     add("--problems", nargs="+", choices=PROBLEMS, default=PROBLEMS, metavar="NAME")
     add("--seeds", type=int, default=3, help="how many, from 0")
     add("--limit", type=int, help="draw at most this many runs of each problem")
-    add(
-        "--record", action="store_true", help="keep the figures in benchmarks/measured/"
-    )
     asked = parser.parse_args()
     try:
         suite = {

@@ -7,12 +7,11 @@ The batch is the rest of that domain, or another domain, with all the classes. F
 comparison, a first run is given the project's images with their true labels, and the batch.
 """
 
-import argparse
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from measurements import Table
+from measurements import Table, recording_parser
 from problems import Problem, read_domain
 from review import answer, start_project
 from sklearn.metrics import normalized_mutual_info_score
@@ -65,11 +64,8 @@ def measure(data: Path, name: str, folder: Path, table: Table) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = recording_parser(__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument(
-        "--record", action="store_true", help="keep the figures in benchmarks/measured/"
-    )
     asked = parser.parse_args()
     table = Table("accuracy", "batches", asked.data, record=asked.record)
     for name in SETS:

@@ -8,13 +8,12 @@ The last classes in sorted order are unseen. Unlike the workflow, this encodes e
 once, to its tokens, and skips the source's unseen classes. That lets a CPU afford it.
 """
 
-import argparse
 import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from measurements import Table
+from measurements import Table, recording_parser
 
 from crowlib.classifier import Classifier
 from crowlib.core.arrays import Floats, Ints
@@ -50,7 +49,7 @@ def encoded(files: ImageFiles, recipe: Recipe, cache: Path, device: str) -> Doma
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = recording_parser(__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("source", type=Path, help="a folder of class folders, in DATA")
     parser.add_argument("target", type=Path, help="another, with the same classes")
@@ -59,7 +58,6 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path("results/store/blocks"))
     parser.add_argument("--every", type=int, default=100, help="steps between scores")
     parser.add_argument("--set", nargs="*", default=[], help="finetune's KEY=VALUE")
-    parser.add_argument("--record", action="store_true")
     given = parser.parse_args()
     changes = dict(pair.split("=") for pair in given.set)
     blocks = Finetune.model_validate({"train": "blocks", **changes})

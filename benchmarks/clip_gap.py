@@ -6,7 +6,6 @@ Each row changes one thing, on Office-31's six pairs at 16/15. DATA holds the na
 with a file of features for each domain. Some rows read target labels, to locate a loss.
 """
 
-import argparse
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from itertools import permutations
 from pathlib import Path
 
 import numpy as np
-from measurements import Table
+from measurements import Table, recording_parser
 from numpy.typing import NDArray
 from problems import read_domain
 
@@ -142,11 +141,10 @@ def changes(pair: Pair) -> Iterator[tuple[str, Accuracies]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = recording_parser(__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("features", help="a folder in DATA")
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--record", action="store_true")
     given = parser.parse_args()
     rows, claims = defaultdict(list), Counter[str]()
     for seed in range(given.seeds):

@@ -1,13 +1,12 @@
 """Our K-means against scikit-learn's and faiss's, at equal quality.
 
-Quality is the mean squared distance to the cluster's mean. Each peer runs with its
-defaults, then with twice the restarts until it is as good as ours or has taken twice
-as long. faiss is compared if ``faiss-cpu`` is installed.
+Times are CPU seconds. Quality is the mean squared distance to the cluster's mean.
+Each peer runs with its defaults, then with twice the restarts until it is as good as ours
+or has taken twice as long. faiss is compared if ``faiss-cpu`` is installed.
 
     python benchmarks/clustering.py [--rows N --width D --classes K]
 """
 
-import argparse
 import time
 from collections.abc import Callable
 from functools import partial
@@ -15,6 +14,7 @@ from importlib.util import find_spec
 
 import numpy as np
 from generated import generate_domain
+from measurements import Table, recording_parser
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
@@ -43,24 +43,26 @@ def cost(features: Floats, clusters: Ints) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = recording_parser(__doc__)
     parser.add_argument("--rows", type=int, default=50_000)
     parser.add_argument("--width", type=int, default=768)
     parser.add_argument("--classes", type=int, default=345)
     args = parser.parse_args()
-    k = args.classes
+    k, table = args.classes, Table("speed", "k-means", record=args.record)
     features, labels = generate_domain(args.rows, args.width, k, domain=0)
 
     def measure(name: str, fit: Callable[[], Ints]) -> tuple[float, float]:
-        start = time.perf_counter()
+        start = time.process_time()
         clusters = fit()
-        seconds, value = time.perf_counter() - start, cost(features, clusters)
+        seconds, value = time.process_time() - start, cost(features, clusters)
         ari = adjusted_rand_score(labels, clusters)
-        print(f"{name:28}{seconds:7.1f} s  cost {value:.4f}  ARI {ari:.3f}", flush=True)
+        table.add(
+            name, {"seconds": seconds, "cost": f"{value:.4f}", "ARI": f"{ari:.3f}"}
+        )
         return seconds, value
 
     our_time, our_cost = measure(
-        "crow, 10 restarts", lambda: kmeans(features, k, seed=0)
+        "crow, best of 10", lambda: kmeans(features, k, seed=0)
     )
     for name, peer in ("scikit-learn", with_sklearn), ("faiss", with_faiss):
         if name == "faiss" and not find_spec("faiss"):
@@ -68,11 +70,9 @@ def main() -> None:
             continue
         for restarts in 2 ** np.arange(8):
             fit = partial(peer, features, k, int(restarts))
-            seconds, value = measure(f"{name}, {restarts} restarts", fit)
+            seconds, value = measure(f"{name}, best of {restarts}", fit)
             if value <= our_cost * EQUAL or seconds > 2 * our_time:
                 break
-        bound = "" if value <= our_cost * EQUAL else "more than "
-        print(f"speed-up over {name} at equal cost: {bound}{seconds / our_time:.1f}")
 
 
 if __name__ == "__main__":

@@ -7,23 +7,24 @@ A size is ROWSxWIDTHxCLASSES. Both domains are generated with that many rows, an
 source keeps half of the classes. Peak memory is the process's so far, with its inputs.
 """
 
-import argparse
 import resource
 import time
 
 from generated import generate_domain
+from measurements import Table, recording_parser
 
 from crowlib import CROWPlus
 from crowlib.evaluation.metrics import discovery_accuracies, h_score
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = recording_parser(__doc__)
     parser.add_argument(
         "--sizes", nargs="+", default=["20000x384x500", "200000x384x500"]
     )
-    first = None
-    for size in parser.parse_args().sizes:
+    given = parser.parse_args()
+    table = Table("speed", "default fit", record=given.record)
+    for size in given.sizes:
         n_rows, width, n_classes = map(int, size.split("x"))
         source, labels = generate_domain(n_rows, width, n_classes, domain=0)
         target, truth = generate_domain(n_rows, width, n_classes, domain=1)
@@ -34,14 +35,10 @@ def main() -> None:
         start = time.process_time()
         model = CROWPlus().fit(source, labels, target)
         seconds = time.process_time() - start
-        first = first or seconds
         score = h_score(*discovery_accuracies(truth, model.labels_, n_classes // 2))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        print(
-            f"{size}: {seconds:.1f} CPU s, x{seconds / first:.1f} the first; "
-            f"{peak:.2f} GiB; {model.n_classes_} classes, H-score {score:.1f}",
-            flush=True,
-        )
+        figures = {"CPU seconds": seconds, "H-score": score}
+        table.add(size, {**figures, "peak GiB": f"{peak:.2f}"})
 
 
 if __name__ == "__main__":

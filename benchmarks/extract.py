@@ -7,7 +7,6 @@ batches of different sizes. It needs the extra `peers`. Loading is not timed:
 extract_workflow.py times a whole command.
 """
 
-import argparse
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from measurements import Table
+from measurements import Table, recording_parser
 from peers import Peer, peers
 from photographs import write_photographs
 
@@ -89,16 +88,14 @@ def compare(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = recording_parser(__doc__)
     parser.add_argument("--images", type=Path, help="JPEG files; default: generated")
     parser.add_argument("--count", type=int, default=64)
     parser.add_argument("--backbones", nargs="+", default=["dinov2-small"])
     parser.add_argument("--precision", default="auto", help="crow's, beside int8")
-    parser.add_argument(
-        "--record", action="store_true", help="keep the figures in measured/"
-    )
     given = parser.parse_args()
-    table = Table("precision", "extraction", given.images, record=given.record)
+    data = given.images and given.images.parents[1]
+    table = Table("precision", "extraction", data, record=given.record)
     torch.set_num_threads(count_threads())
     precisions = [*dict.fromkeys([resolve_precision(given.precision, "cpu"), "int8"])]
     with tempfile.TemporaryDirectory() as name:

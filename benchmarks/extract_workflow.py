@@ -5,7 +5,6 @@ Both encode the same JPEG files with DINOv2-S on the CPU, on the same cores.
     python benchmarks/extract_workflow.py [--images office31/dslr] [--precision float32]
 """
 
-import argparse
 import json
 import shutil
 import sys
@@ -15,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from commands import REPOSITORY, time_python, time_workflow
+from measurements import Table, recording_parser
 from photographs import write_photographs
 
 from crowlib.artifacts.features import read_features
@@ -61,7 +61,7 @@ def peak(precision: str) -> float:
     return 2 * 2048**3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=6))
 
 
-def compare(folder: Path, precision: str) -> None:
+def compare(folder: Path, precision: str, table: Table) -> None:
     photos = folder / "images/photos"
     plain = time_python(
         REPOSITORY / "benchmarks/plain.py", photos, folder / "plain.npy"
@@ -78,22 +78,21 @@ def compare(folder: Path, precision: str) -> None:
         ("plain script", plain, PLAIN_WORK, "float32"),
         ("snakemake", ours, OUR_WORK, made["precision"]),
     ):
-        best = peak(used)
-        print(
-            f"{name}: {seconds:.1f} s in {used}, {n * work / seconds / best:.0%} of "
-            f"the matrix-multiply peak ({best / 1e9:.0f} GFLOP/s), start-up included"
-        )
-    print(f"10 more images: {update:.1f} s, {made['n_encoded']} encoded")
-    print(f"cosine to the script: mean {cosines.mean():.4f}, least {cosines.min():.4f}")
-    print(f"speed-up: {plain / ours:.2f}")
+        figures = {"precision": used, "seconds": f"{seconds:.1f}"}
+        figures["speed-up"] = f"{plain / seconds:.2f}"
+        figures["share of peak"] = f"{100 * n * work / seconds / peak(used):.0f}"
+        table.add(name, figures)
+    table.add("snakemake", {"cosine": f"{cosines.mean():.4f}", "ten more": update})
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = recording_parser(__doc__)
     parser.add_argument("--images", type=Path, help="JPEG files; default: generated")
     parser.add_argument("--count", type=int, default=498)
     parser.add_argument("--precision", default="auto")
     arguments = parser.parse_args()
+    data = arguments.images and arguments.images.parents[1]
+    table = Table("speed", "whole command", data, record=arguments.record)
     fetch(backbone_spec("dinov2-small"))  # Neither side is charged for the download.
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -104,7 +103,7 @@ def main() -> None:
             )
         else:
             write_photographs(folder / "images/photos", arguments.count)
-        compare(folder, arguments.precision)
+        compare(folder, arguments.precision, table)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ The plain step gets its images already decoded; ours reads its tokens from the d
     python benchmarks/finetune.py [--steps N] [--precision float32]
 """
 
-import argparse
 import tempfile
 import time
 from collections.abc import Callable
@@ -17,6 +16,7 @@ from statistics import median
 import numpy as np
 import plain
 import torch
+from measurements import Table, recording_parser
 from photographs import write_photographs
 
 from crowlib.classifier import Classifier
@@ -81,7 +81,7 @@ def timed(step: Callable[[np.ndarray], float], rows: np.ndarray) -> tuple[float,
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = recording_parser(__doc__)
     parser.add_argument("--steps", type=int, default=8)
     parser.add_argument("--count", type=int, default=256, help="images in the cache")
     parser.add_argument("--precision", default="auto", choices=["auto", "float32"])
@@ -100,14 +100,12 @@ def main() -> None:
         ours, theirs = compare_steps(source, "cpu", arguments.steps)
 
     print(f"{precision}, {count_threads()} threads, median of {arguments.steps} steps")
+    table = Table("speed", "fine-tuning", record=arguments.record)
     for side, steps in ("re-encoding", theirs), ("cached", ours):
-        print(f"{side}: {steps.seconds:.3f} s a step, last loss {steps.losses[-1]:.3f}")
-    print(
-        f"building the cache, once: {1000 * per_image:.0f} s and "
-        f"{token_bytes(spec) / 1e3:.0f} MB per 1,000 images, the time of "
-        f"{1000 * per_image / theirs.seconds:.0f} re-encoding steps"
-    )
-    print(f"speed-up: {theirs.seconds / ours.seconds:.2f}")
+        figures = {"seconds": steps.seconds, "speed-up": theirs.seconds / steps.seconds}
+        table.add(side, {name: f"{value:.2f}" for name, value in figures.items()})
+    cost = {"seconds": 1000 * per_image, "MB": token_bytes(spec) / 1e3}
+    table.add("cache", {name: f"{value:.0f}" for name, value in cost.items()})
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ runs as a command. The rest runs in one new process, as it would for a person wh
 to the project. Times are CPU seconds, and the disk needs 7 kB for each image.
 """
 
-import argparse
 import multiprocessing
 import os
 import re
@@ -20,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 from generated import generate_domain
-from measurements import Table
+from measurements import Table, recording_parser
 
 from crowlib.project.api import Project
 
@@ -94,14 +93,11 @@ def review(folder: Path, answers: list[int]) -> dict[str, str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = recording_parser(__doc__)
     parser.add_argument("images", type=int)
     parser.add_argument("--answers", type=int, nargs="*", default=[500, 4500])
-    parser.add_argument(
-        "--record", action="store_true", help="keep the figures in measured/"
-    )
     options = parser.parse_args()
-    table = Table("speed", "large project", Path("DATA"), record=options.record)
+    table = Table("speed", "large project", record=options.record)
     row, spawn = f"{options.images} images", multiprocessing.get_context("spawn")
     with (
         tempfile.TemporaryDirectory() as name,

@@ -1,6 +1,12 @@
-"""Print measured figures, and keep each with its command and commit in a CSV file."""
+"""Print measured figures, and keep each in a CSV file with how it was measured.
 
+The results pages under docs/results/ are written from those files, by `make pages`.
+"""
+
+import argparse
 import csv
+import platform
+import re
 import shlex
 import subprocess
 import sys
@@ -8,20 +14,40 @@ from collections.abc import Mapping
 from pathlib import Path
 
 FOLDER = Path(__file__).parent / "measured"
-COLUMNS = "table", "row", "measure", "value", "command", "commit"
+COLUMNS = "table", "row", "measure", "value", "command", "commit", "processor"
 
 
-def show(name: str, *cells: float | str) -> None:
-    texts = (cell if isinstance(cell, str) else f"{cell:.1f}" for cell in cells)
-    print(f"{name:20}", *(f"{text:>11}" for text in texts), flush=True)
+def recording_parser(about: str | None) -> argparse.ArgumentParser:
+    """Make a parser that has ``--record``."""
+    parser = argparse.ArgumentParser(
+        description=about, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "--record", action="store_true", help="keep the figures in benchmarks/measured/"
+    )
+    return parser
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    named = info.exists() and re.search(r"model name\s*: (.*)", info.read_text())
+    return named[1] if named else platform.processor()
 
 
 class Table:
-    """With ``record``, a figure replaces its earlier value in ``measured/FILE.csv``."""
+    """With ``record``, a figure replaces its earlier value in ``measured/FILE.csv``.
 
-    def __init__(self, file: str, name: str, data: Path, *, record: bool) -> None:
+    The stored command has the word DATA in place of the folder ``data``.
+    """
+
+    def __init__(
+        self, file: str, name: str, data: Path | None = None, *, record: bool
+    ) -> None:
         self._path, self._name, self._record = FOLDER / f"{file}.csv", name, record
-        given = ["DATA" if Path(word) == data else word for word in sys.argv[1:]]
+        given = sys.argv[1:]
+        if data:
+            folder = re.compile(rf"^{re.escape(str(data))}(?=/|$)")
+            given = [folder.sub("DATA", word) for word in given]
         self._command = shlex.join(
             ["python", f"benchmarks/{Path(sys.argv[0]).name}", *given]
         )
@@ -36,7 +62,8 @@ class Table:
         lines = self._path.read_text().splitlines()[1:] if self._path.exists() else []
         kept = {tuple(cells[:3]): cells[3:] for cells in csv.reader(lines)}
         for measure, text in texts.items():
-            kept[self._name, row, measure] = [text, self._command, self._commit]
+            how = self._command, self._commit, processor()
+            kept[self._name, row, measure] = [text, *how]
         FOLDER.mkdir(exist_ok=True)
         with self._path.open("w", newline="") as file:
             rows = [[*key, *cells] for key, cells in kept.items()]

@@ -6,14 +6,13 @@ DATA holds the features that accuracy.py reads, and their images in office31/, g
 and emoji/. Each problem is run if all its features are among those chosen.
 """
 
-import argparse
 import shutil
 import tempfile
 from pathlib import Path
 
 import numpy as np
 from backbones import rows_of
-from measurements import Table
+from measurements import Table, recording_parser
 from problems import PROBLEMS, Kind, read_domain
 from trials import Trial, score
 
@@ -63,15 +62,12 @@ def h_scores(kind: Kind, data: Path, seeds: int) -> list[float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = recording_parser(__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument(
         "--features", nargs="+", choices=BACKBONE_OF, default=BACKBONE_OF
     )
     parser.add_argument("--seeds", type=int, default=3, help="how many, from 0")
-    parser.add_argument(
-        "--record", action="store_true", help="keep the figures in measured/"
-    )
     given = parser.parse_args()
     table = Table("precision", "int8", given.data, record=given.record)
     with tempfile.TemporaryDirectory() as temporary:

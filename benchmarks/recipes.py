@@ -8,13 +8,12 @@ Every method gets the same steps and the same grid, so nothing depends on its de
 The head's rate is chosen with the slowest adapter, and then the adapter's rate.
 """
 
-import argparse
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-from measurements import Table
+from measurements import Table, recording_parser
 from problems import Problem, cut, read_domain
 from trials import Trial, score
 
@@ -70,10 +69,9 @@ def choose_rates(method: str, trials: Mapping[str, Trial], table: Table) -> None
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = recording_parser(__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--methods", nargs="+", choices=TRAINED, default=TRAINED)
-    parser.add_argument("--record", action="store_true")
     given = parser.parse_args()
     table = Table("recipes", "source alone", given.data, record=given.record)
     trials = {k: Trial(source_problem(given.data / f)) for k, f in BACKBONES.items()}

@@ -4,11 +4,11 @@ The features are generated, and the labels are given rather than fitted. Every p
 is noise that fills a thumbnail's byte allowance, which is the worst case.
 """
 
-import argparse
 import time
 from pathlib import Path
 
 import numpy as np
+from measurements import Table, recording_parser
 from PIL import Image
 
 from crowlib.classifier import Classifier
@@ -58,17 +58,16 @@ def generate(folder: Path, n_images: int, n_classes: int) -> Findings:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = recording_parser(__doc__)
     parser.add_argument("out", type=Path)
-    out = parser.parse_args().out
+    given = parser.parse_args()
+    out, table = given.out, Table("speed", "report", given.out, record=given.record)
     for n_classes in (30, 345, 2000):
         found, page = generate(out, 100_000, n_classes), out / f"{n_classes}.html"
         start = time.process_time()
         write_report(page, found, out, out / "cache")
-        print(
-            f"100,000 images, {n_classes} classes: {page.stat().st_size / 1e6:.1f} MB, "
-            f"{time.process_time() - start:.1f} CPU seconds"
-        )
+        figures = {"MB": page.stat().st_size / 1e6}
+        table.add(str(n_classes), {**figures, "seconds": time.process_time() - start})
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measurements import Table
+from measurements import Table, recording_parser
 from problems import PROBLEMS, Problem
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
@@ -30,12 +30,9 @@ SHORTFALL = 0.03
 
 
 def arguments(about: str, problems: list[str]) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=about)
+    parser = recording_parser(about)
     parser.add_argument("data", type=Path)
     parser.add_argument("problems", nargs="*", default=problems)
-    parser.add_argument(
-        "--record", action="store_true", help="keep the figures in measured/"
-    )
     return parser
 
 

@@ -8,7 +8,6 @@ until crow has learned from the action before, and the others do not. CPU time i
 every thread of the server and the browser meanwhile.
 """
 
-import argparse
 import io
 import shutil
 import subprocess
@@ -21,6 +20,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 from generated import generate_domain
+from measurements import Table, recording_parser
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
@@ -115,8 +115,8 @@ def cpu() -> float:
     return total
 
 
-def time_actions(page: Page, numbers: range, *, patient: bool) -> None:
-    """Take each kind of action on each of some classes, and print the medians."""
+def time_actions(page: Page, numbers: range, table: Table, *, patient: bool) -> None:
+    """Take each kind of action on each of some classes, and record the medians."""
     times = defaultdict(list)
 
     def go(path: str, selector: str) -> None:
@@ -149,41 +149,44 @@ def time_actions(page: Page, numbers: range, *, patient: bool) -> None:
     for _ in numbers:
         page.wait_for_selector(".question")
         timed("answer a question", "1")
-    print("With nothing left to learn:" if patient else "While crow is still learning:")
     for action, pairs in times.items():
-        (median, used), (slowest, _) = np.median(pairs, axis=0), max(pairs)
-        print(f"  {action}: {median:.2f} s, slowest {slowest:.2f} s; {used:.2f} CPU s")
+        seconds, used = (f"{median:.2f}" for median in np.median(pairs, axis=0))
+        idle = {"seconds": seconds, "CPU seconds": used}
+        table.add(action, idle if patient else {"while learning": seconds})
 
 
-def measure(page: Page, server: psutil.Popen, n_classes: int) -> None:
+def measure(page: Page, server: psutil.Popen, n_classes: int, table: Table) -> None:
     address = server.stdout.readline().strip()
     seconds, used = time.time() - server.create_time(), sum(server.cpu_times()[:2])
-    print(f"Start: {seconds:.1f} s; {used:.1f} CPU s")
+    table.add("start", {"seconds": seconds, "CPU seconds": used})
     page.add_init_script(WATCH)
     page.set_default_timeout(120_000)
     used = cpu()
     page.goto(address, wait_until="commit")
     for what, script in (
-        ("First screen", FIRST_SCREEN),
-        ("Its pictures", PICTURES_SHOWN),
+        ("first screen", FIRST_SCREEN),
+        ("its pictures", PICTURES_SHOWN),
     ):
         seconds = page.wait_for_function(script).json_value() / 1000
-        print(f"{what}: {seconds:.2f} s; {cpu() - used:.2f} CPU s")
+        table.add(
+            what, {"seconds": f"{seconds:.2f}", "CPU seconds": f"{cpu() - used:.2f}"}
+        )
     numbers = range(n_classes, 0, -2)
-    time_actions(page, numbers[:ROUNDS], patient=True)
-    time_actions(page, numbers[ROUNDS : 2 * ROUNDS], patient=False)
+    time_actions(page, numbers[:ROUNDS], table, patient=True)
+    time_actions(page, numbers[ROUNDS : 2 * ROUNDS], table, patient=False)
     start = time.perf_counter()
     page.wait_for_selector(SAVED)
-    print(f"The last labels and predictions.csv: {time.perf_counter() - start:.1f} s")
-    print(f"The server's memory: {server.memory_info().rss / 2**30:.2f} GiB")
+    table.add("catching up", {"seconds": time.perf_counter() - start})
+    table.add("server", {"GiB": server.memory_info().rss / 2**30})
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = recording_parser(__doc__)
     parser.add_argument("home", type=Path, help="a new folder to work in")
     parser.add_argument("images", type=int, nargs="?", default=100_000)
     parser.add_argument("classes", type=int, nargs="?", default=1000)
     options = parser.parse_args()
+    table = Table("speed", "app", options.home, record=options.record)
     folder = make_project(options.home, options.images, options.classes)
     command = [sys.executable, "-m", "crowlib", "review", folder, "--no-browser"]
     command += ["--cache", options.home / "cache"]
@@ -195,7 +198,7 @@ def main() -> None:
         page = browser.new_page(viewport={"width": 1360, "height": 860})
         with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
-                measure(page, server, options.classes)
+                measure(page, server, options.classes, table)
             finally:
                 server.terminate()
 

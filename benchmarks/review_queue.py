@@ -7,14 +7,14 @@ untick the images of a group that differ from its first, and give the rest their
 The list of classes that may be one is scored too, before any answer.
 """
 
-import argparse
 import tempfile
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from measurements import Table
 from problems import PROBLEMS, Problem
-from review import SEEDS, start_project
+from review import SEEDS, arguments, start_project
 
 from crowlib.project.api import Project
 
@@ -56,18 +56,16 @@ def review(problem: Problem, goal: float) -> Counter[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("problems", nargs="*", default=["shops"])
+    parser = arguments(__doc__, ["shops"])
     parser.add_argument("--goal", type=float, default=0.95)
     options = parser.parse_args()
+    table = Table("review", "queue", options.data, record=options.record)
     for name in options.problems:
         for seed in SEEDS:
             counts = review(
                 PROBLEMS[name].problems(options.data, seed)[0], options.goal
             )
-            found = ", ".join(f"{count} {what}" for what, count in counts.items())
-            print(f"{name}, seed {seed}: {found}")
+            table.add(f"{name}, seed {seed}", {k: str(n) for k, n in counts.items()})
 
 
 if __name__ == "__main__":

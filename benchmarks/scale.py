@@ -6,7 +6,6 @@ The workflow runs one job at a time, so each figure is one stage's own, start-up
     python benchmarks/scale.py domainnet files
 """
 
-import argparse
 import json
 import re
 import subprocess
@@ -18,16 +17,18 @@ from pathlib import Path
 import numpy as np
 from commands import REPOSITORY, time_workflow
 from generated import generate_domain
+from measurements import Table, recording_parser
 
-from crowlib.data.csvfiles import read_own_csv
 from crowlib.data.labelled import list_domain
 from crowlib.methods.registry import METHODS
 
 CROW_RULES = ("cluster", "seen_prototypes", "match", "finetune", "predict")
 
 
-def run_size(folder: Path, n_rows: int, width: int, n_classes: int) -> dict[str, float]:
-    """Print each stage's cost on two domains of this size; return each method's time."""
+def run_size(
+    folder: Path, table: Table, n_rows: int, width: int, n_classes: int
+) -> None:
+    """Measure each stage on two domains of this size."""
     folder.mkdir()
     for number, name in enumerate("ab"):
         features, labels = generate_domain(n_rows, width, n_classes, domain=number)
@@ -40,7 +41,6 @@ def run_size(folder: Path, n_rows: int, width: int, n_classes: int) -> dict[str,
     one_at_a_time = ["--default-resources", "turn=1", "--resources", "turn=1"]
     time_workflow(folder, "results/tables.csv", "--configfile", config, *one_at_a_time)
 
-    print(f"\n{n_rows:,} x {width}, {n_classes} classes")
     seconds: dict[str, float] = defaultdict(float)
     memory: dict[str, float] = defaultdict(float)
     for log in sorted(folder.glob("logs/*/**/*.log"), key=lambda p: p.stat().st_mtime):
@@ -50,40 +50,30 @@ def run_size(folder: Path, n_rows: int, width: int, n_classes: int) -> dict[str,
         )
         seconds[rule] += float(cost[0][0])
         memory[rule] = max(memory[rule], float(cost[0][1]))
+    seconds["crow"] = sum(seconds[rule] for rule in CROW_RULES)
+    memory["crow"] = max(memory[rule] for rule in CROW_RULES)
     for rule in seconds:
-        print(f"  {rule:18}{seconds[rule]:8.1f} s{memory[rule]:7.2f} GiB")
-    totals = {}
-    for row in read_own_csv(folder / "results/tables.csv"):
-        rules = CROW_RULES if row["method"] == "crow" else ("run_method",)
-        totals[row["method"]] = total = sum(seconds[rule] for rule in rules)
-        peak = max(memory[rule] for rule in rules)
-        print(
-            f"  {row['method']}: {total:.1f} s, {peak:.2f} GiB, H-score {row['h_score']}"
-        )
-    return totals
+        figures = {"seconds": f"{seconds[rule]:.1f}", "GiB": f"{memory[rule]:.2f}"}
+        table.add(f"{n_rows} {rule}", figures)
 
 
-def domainnet(folder: Path) -> None:
-    small = run_size(folder / "small", 17_500, 768, 345)
-    large = run_size(folder / "large", 175_000, 768, 345)
-    print(f"ten times the rows, crow's time: x{large['crow'] / small['crow']:.1f}")
-    print(f"crow-plus against crow: x{large['crow-plus'] / large['crow']:.2f}")
+def domainnet(folder: Path, table: Table) -> None:
+    run_size(folder / "small", table, 17_500, 768, 345)
+    run_size(folder / "large", table, 175_000, 768, 345)
 
 
-def million(folder: Path) -> None:
-    run_size(folder / "million", 1_000_000, 384, 100)
+def million(folder: Path, table: Table) -> None:
+    run_size(folder / "million", table, 1_000_000, 384, 100)
 
 
-def planning(folder: Path) -> None:
+def planning(folder: Path, table: Table) -> None:
     config = ["--configfile", REPOSITORY / "configs/paper.yaml", "--config"]
     config += [f"methods=[{','.join(METHODS)}]", "seeds=[0,1,2]"]
     seconds = time_workflow(folder, "--dry-run", *config)
-    print(
-        f"planning the paper with {len(METHODS)} methods and 3 seeds: {seconds:.1f} s"
-    )
+    table.add("planning", {"seconds": seconds})
 
 
-def files(folder: Path) -> None:
+def files(folder: Path, table: Table) -> None:
     for label in range(200):
         (folder / str(label)).mkdir()
         for number in range(1000):
@@ -93,21 +83,20 @@ def files(folder: Path) -> None:
     middle = time.perf_counter()
     list_domain(folder.parent, folder.name, None).digest()
     seconds = time.perf_counter() - middle
-    print(
-        f"checking 200,000 files: {seconds:.1f} s, x{seconds / (middle - start):.1f} find"
-    )
+    table.add("files", {"seconds": seconds, "over find": seconds / (middle - start)})
 
 
 def main() -> None:
     parts = {part.__name__: part for part in (domainnet, million, planning, files)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = recording_parser(__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}")
-    names = parser.parse_args().parts or parts
+    given = parser.parse_args()
+    names, table = given.parts or parts, Table("speed", "scale", record=given.record)
     if strangers := set(names) - set(parts):
         parser.error(f"unknown part {strangers.pop()}")
     for name in names:
         with tempfile.TemporaryDirectory() as folder:
-            parts[name](Path(folder))
+            parts[name](Path(folder), table)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ photographs on one thread. A logistic regression, fitted to the float features o
 shops, then labels them; ``same label`` is how often it says what it does in float32.
 """
 
-import argparse
 import subprocess
 import sys
 import tempfile
@@ -20,7 +19,7 @@ import onnx
 import onnxruntime
 import torch
 from backbones import rows_of
-from measurements import Table
+from measurements import Table, recording_parser
 from onnxruntime.quantization import quantize_dynamic
 from problems import read_domain
 from sklearn.linear_model import LogisticRegression
@@ -93,12 +92,9 @@ def ways(folder: Path) -> Iterator[tuple[str, Way]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = recording_parser(__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--count", type=int, default=200)
-    parser.add_argument(
-        "--record", action="store_true", help="keep the figures in measured/"
-    )
     given = parser.parse_args()
     table = Table("precision", "shortcuts", given.data, record=given.record)
     torch.set_num_threads(1)

@@ -11,7 +11,6 @@ search       the time of a query on 100,000 images
 DATA is the folder of features that accuracy.py reads.
 """
 
-import argparse
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +19,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from measurements import show
+from measurements import Table, recording_parser
 from problems import OFFICE_CLIP, PROBLEMS, Pairs, Problem, cut
 from trials import Trial, score
 
@@ -133,7 +132,7 @@ def by_zero_shot(case: Case, rejected: float) -> Ints:
     return labels
 
 
-def suggestions(data: Path) -> None:
+def suggestions(data: Path, table: Table) -> None:
     def verdicts(case: Case) -> Iterator[tuple[bool, bool, bool]]:
         p, labels = case.problem, by_images(case)
         used, groups = np.unique(labels, return_inverse=True)
@@ -145,15 +144,16 @@ def suggestions(data: Path) -> None:
                 right = case.classes[np.bincount(p.truth[labels == code]).argmax()]
                 yield names[:1] == (right,), right in names, not names
 
-    show("", "classes", "first, %", "any, %", "none, %")
     for name in ("shops", "clip-office"):
         found = [verdict for case in cases(data, name) for verdict in verdicts(case)]
-        show(name, str(len(found)), *100 * np.mean(found, axis=0))
+        shares = zip(
+            ("first", "any", "none"), 100 * np.mean(found, axis=0), strict=True
+        )
+        table.add(name, {"classes": str(len(found)), **dict(shares)})
 
 
-def names(data: Path) -> None:
+def names(data: Path, table: Table) -> None:
     """The baseline gets the threshold that is best by the target's labels."""
-    show("", "names", "zero-shot")
     whole = {
         name: cases(data, name) for name in ("shops", "shops-coarse", "clip-office")
     }
@@ -163,11 +163,12 @@ def names(data: Path) -> None:
             score([c.trial for c in chosen], [by_zero_shot(c, share) for c in chosen])
             for share in THRESHOLDS
         )
-        show(name, h_score(chosen, by_names), max(baselines))
+        table.add(
+            name, {"names": h_score(chosen, by_names), "zero-shot": max(baselines)}
+        )
 
 
-def beside(data: Path) -> None:
-    show("", "images", "and names", "codes used")
+def beside(data: Path, table: Table) -> None:
     catalogue = cases(data, "catalogue")
     for name, chosen in {
         "catalogue": catalogue,
@@ -176,10 +177,14 @@ def beside(data: Path) -> None:
     }.items():
         codes = [f"item {number:03}" for number in range(len(chosen[0].classes))]
         used = sum(with_names(replace(c, classes=codes)).found.sum() for c in chosen)
-        show(name, h_score(chosen, by_images), h_score(chosen, by_both), str(used))
+        scores = {
+            "images": h_score(chosen, by_images),
+            "both": h_score(chosen, by_both),
+        }
+        table.add(name, {**scores, "codes used": str(used)})
 
 
-def search(data: Path) -> None:
+def search(data: Path, table: Table) -> None:
     """The project is of the grocery features, repeated with noise."""
     rows, rng = cases(data, "shops")[0].problem.target, np.random.default_rng(0)
     rows = rows[rng.integers(len(rows), size=SEARCHED_IMAGES)]
@@ -189,24 +194,23 @@ def search(data: Path) -> None:
         options = "--backbone", "siglip-base", "--classes", "4", "--no-suggestions"
         crow(["discover", target, "--out", f"{folder}/found", *options])
         project = Project(f"{folder}/found")
-        show("", "seconds", "CPU seconds")
-        for query in ("(loading)", "red carton", "a pile of green apples", "milk"):
-            start = np.array([time.perf_counter(), time.process_time()])
+        times = []
+        for query in ("a box", "red carton", "a pile of green apples", "milk"):
+            start = time.process_time()
             project.search(query)
-            took = np.array([time.perf_counter(), time.process_time()]) - start
-            show(query[:20], *(f"{seconds:.2f}" for seconds in took))
+            times.append(time.process_time() - start)
+        table.add("query", {"first": times[0], "later": f"{np.median(times[1:]):.2f}"})
 
 
 def main() -> None:
     parts = {part.__name__: part for part in (suggestions, names, beside, search)}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = recording_parser(__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("data", type=Path)
     given = parser.parse_args()
     try:
-        parts[given.part](given.data)
+        table = Table("text", given.part, given.data, record=given.record)
+        parts[given.part](given.data, table)
     except CrowError as error:
         parser.error(str(error))
 
