@@ -114,7 +114,10 @@ class _Discoverer(BaseEstimator):
         return self._classifier.predict(rows)
 
     def predict_proba(self, features: ArrayLike) -> Floats:
-        """Each row's probabilities, of shape (n, len(label_names_))."""
+        """Each row's probabilities, with a column for each of ``label_names_``.
+
+        For `CROWPlus` the largest is the label's confidence. Otherwise they only rank.
+        """
         rows = self._checked(features)
         return self._classifier.probabilities(rows)
 
@@ -157,8 +160,11 @@ class CROW(_Discoverer):
     threshold : float
         The paper's tau, in (0, 1]: the share from which a class matches a cluster.
     clustering : "kmeans" or "leiden"
+        How the target is clustered.
     finetune : "head" or "none"
+        Whether the prototypes are trained further after matching.
     random_state : int, RandomState or None
+        None gives a different result each time.
 
     Attributes
     ----------
@@ -173,6 +179,7 @@ class CROW(_Discoverer):
     suspects_ : array of integers
         The source's rows whose labels look wrong. `CROWPlus` does not learn from them.
     n_features_in_ : int
+        The number of features in a row.
     feature_names_in_ : array of strings
         The columns' names, after fitting data frames that have them.
     """
@@ -221,8 +228,10 @@ class CROWPlus(_Discoverer):
     n_classes : int, optional
         How many classes the target holds, known and new together. None estimates it.
     random_state : int, RandomState or None
+        None gives a different result each time.
     known_only : bool
         Find no new classes, and give every row one of the source's.
+        Not with ``n_classes``.
     """
 
     _method = "crow-plus"

@@ -53,7 +53,7 @@ def embed_folder(
 
     Parameters
     ----------
-    backbone : a name from docs/sorting/backbones.md; by default "siglip-base"
+    backbone : the name of the model that makes the features; by default "siglip-base"
     weights : a folder to load the backbone from, instead of the model hub. It needs
         ``backbone``.
     device : "auto", "cpu" or "cuda"

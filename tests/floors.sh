@@ -12,8 +12,9 @@ import sys, tomllib
 
 with open("pyproject.toml", "rb") as file:
     project = tomllib.load(file)["project"]
-extras = [line for name in sys.argv[1:] for line in project["optional-dependencies"][name]]
-print("\n".join(extras or project["dependencies"]).replace(">=", "=="))
+groups = {"base": project["dependencies"], **project["optional-dependencies"]}
+lines = [line for name in sys.argv[1:] for line in groups[name] if "crowlib" not in line]
+print("\n".join(lines).replace(">=", "=="))
 END
 }
 
@@ -22,10 +23,11 @@ END
 export VIRTUAL_ENV=$home
 uv="$home/bin/uv"
 
-# The extras need newer versions of some of these, so they are only resolved.
-at_floor gpu slurm | "$uv" pip compile --quiet pyproject.toml - >/dev/null
-"$uv" pip compile --quiet pyproject.toml --extra gpu --constraint constraints.txt >/dev/null
+# These extras need newer versions of some of these, so they are only resolved.
+at_floor gpu slurm | "$uv" pip compile --quiet pyproject.toml --extra images --extra workflow - >/dev/null
+"$uv" pip compile --quiet pyproject.toml --extra all --extra gpu --constraint constraints.txt >/dev/null
 
-at_floor |
-  "$uv" pip install --quiet --requirement - --editable . pytest hypothesis build hatchling
+at_floor base images workflow |
+  "$uv" pip install --quiet --requirement - --editable . \
+    pytest hypothesis playwright psutil build hatchling ipykernel nbclient
 "$home/bin/python" -m pytest "$@"

@@ -35,12 +35,18 @@ def register(commands: Commands) -> None:
         type=path,
         default="crow-demo",
         metavar="DIR",
-        help="(default: crow-demo)",
+        help="the folder for the images and the project (default: crow-demo)",
     )
     add(
         "--backbone",
         metavar="B",
-        help=f"siglip-base also suggests names (default: {QUICKEST_BACKBONE})",
+        help="the model that turns images into features; siglip-base is slower, but also "
+        f"suggests names and searches by text (default: {QUICKEST_BACKBONE})",
+    )
+    add(
+        "--draw-only",
+        action="store_true",
+        help="stop after writing DIR/labelled, DIR/unsorted and DIR/truth.csv",
     )
     add_server_options(parser)
     add_encoding_options(parser)
@@ -56,6 +62,8 @@ def act(options: argparse.Namespace) -> None:
     with redirect_stdout(sys.stderr):  # Standard output is for the page's address.
         if not (labelled.is_dir() and unsorted.is_dir()):
             _draw(labelled, unsorted)
+        if options.draw_only:
+            return say(f"The images are in {labelled} and {unsorted}.")
         if options.backbone or not has_model(found):
             backbone = f"--backbone={options.backbone or QUICKEST_BACKBONE}"
             _discover(labelled, unsorted, "--out", found, backbone, *encoding)

@@ -55,7 +55,13 @@ def register(commands: Commands) -> None:
     )
     # With nargs="?", an option between SOURCE and TARGET would be an error.
     target.required = False
-    add("--out", type=path, metavar="DIR", required=True, help="the results' folder")
+    add(
+        "--out",
+        type=path,
+        metavar="DIR",
+        required=True,
+        help="the folder for the project",
+    )
     add(
         "--classes",
         type=int,
@@ -65,7 +71,8 @@ def register(commands: Commands) -> None:
     add(
         "--known-only",
         action="store_true",
-        help="find no new classes: every image gets one of SOURCE's",
+        help="find no new classes, and give every image one of SOURCE's; it cannot go "
+        "with --classes or --method crow",
     )
     add(
         "--class-level",
@@ -77,14 +84,15 @@ def register(commands: Commands) -> None:
         "--method",
         default=METHOD,
         metavar="M",
-        help=f"{' or '.join(REUSABLE_METHODS)} (default: {METHOD})",
+        help=f"the discovery method: {' or '.join(REUSABLE_METHODS)} (default: {METHOD})",
     )
     add(
         "--backbone",
         metavar="B",
-        help="the model that turns images into features (default: DIR's so far, or else "
-        f"{DISCOVER_BACKBONE}; dinov2-small is quicker, but reads no text). It "
-        "must be named with --weights, and for features beside images or class names.",
+        help="the model that turns images into features. dinov2-small is quicker than the "
+        "default, but reads no text. A new project needs this option with --weights, and "
+        "when it mixes given features with images or class names (default: the "
+        f"project's earlier backbone, or else {DISCOVER_BACKBONE})",
     )
     suggestions = parser.add_mutually_exclusive_group()
     suggestions.add_argument(
@@ -94,15 +102,25 @@ def register(commands: Commands) -> None:
         help="names to suggest for the new classes, one a line (default: general English)",
     )
     suggestions.add_argument(
-        "--no-suggestions", action="store_true", help="suggest no names"
+        "--no-suggestions",
+        action="store_true",
+        help="suggest no names for the new classes",
     )
     add(
         "--precision",
         choices=get_args(PrecisionChoice),
-        help="the backbone's arithmetic; auto is the fastest floating-point one (default: "
-        "DIR's so far; or else int8 for siglip-base on a CPU without bfloat16, or auto)",
+        help="the number format that the backbone computes in. auto chooses a "
+        "floating-point one for the hardware (default: the project's earlier precision; "
+        "int8 for siglip-base on a CPU without bfloat16; otherwise auto)",
     )
-    add("--seed", type=int, default=0, metavar="N", help="random seed (default: 0)")
+    add(
+        "--seed",
+        type=int,
+        default=0,
+        metavar="N",
+        help="the random seed; the same input, options and seed give the same result on "
+        "one machine (default: 0)",
+    )
     add_encoding_options(parser)
     add(
         "--review",

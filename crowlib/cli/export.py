@@ -32,10 +32,19 @@ def register(commands: Commands) -> None:
         "--format",
         default=EXPORT_FORMATS[0],
         metavar="F",
-        help=f"{', '.join(EXPORT_FORMATS)} (default: {EXPORT_FORMATS[0]})",
+        help=f"one of {', '.join(EXPORT_FORMATS)} (default: {EXPORT_FORMATS[0]})",
     )
-    add("--confirmed", action="store_true", help="only the labels that you confirmed")
-    add("--split", metavar="80/10/10", help="percentages for train, val and test")
+    add(
+        "--confirmed",
+        action="store_true",
+        help="export only the images whose labels you confirmed",
+    )
+    add(
+        "--split",
+        metavar="80/10/10",
+        help="split the images by these percentages into train, val and, "
+        "with a third number, test",
+    )
     add(
         "--split-by",
         metavar="COLUMN",

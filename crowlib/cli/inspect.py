@@ -11,7 +11,9 @@ def register(commands: Commands) -> None:
         help="explain one of crow's HDF5 files",
         description="Show what one of crow's HDF5 files holds and what made it.",
     )
-    parser.add_argument("file", type=path, metavar="FILE.h5")
+    parser.add_argument(
+        "file", type=path, metavar="FILE.h5", help="the file to verify and describe"
+    )
     parser.set_defaults(action=act)
 
 

@@ -18,7 +18,7 @@ def register(commands: Commands) -> None:
         "model",
         type=path,
         metavar="MODEL",
-        help="the results of crow discover, or a file of the workflow's results/models/",
+        help="a project, or a file of the workflow's results/models/",
     )
     add(
         "images",
@@ -31,7 +31,7 @@ def register(commands: Commands) -> None:
         "--seed",
         type=int,
         metavar="N",
-        help="the seed of the workflow's model (default: its first)",
+        help="the seed of the workflow's model (default: its lowest)",
     )
     add_encoding_options(parser)
     parser.set_defaults(action=act)

@@ -15,7 +15,7 @@ usage: crow run [Snakemake arguments]
 Run the benchmark workflow, with results/ in the current folder. It uses all cores
 unless --cores, --jobs or a profile sets them.
 
-  crow run                                        the demo, on the emoji set
+  crow run                                        the default run, on the emoji set
   crow run --configfile my.yaml                   your own data and settings
   crow run --configfile configs/paper.yaml -n     list the jobs of a packaged set-up
   crow run --profile profiles/slurm               on a cluster

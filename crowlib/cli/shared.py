@@ -25,7 +25,10 @@ def path(text: str) -> Path:
 
 def add_project(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "folder", type=path, metavar="DIR", help="the results of crow discover"
+        "folder",
+        type=path,
+        metavar="DIR",
+        help="the project: the folder that crow discover wrote",
     )
 
 
@@ -55,20 +58,32 @@ def add_cache_option(parser: argparse.ArgumentParser) -> None:
         "--cache",
         type=path,
         metavar="FOLDER",
-        help="where features are kept between runs (default: ~/.cache/crow on Linux)",
+        help="where features and thumbnails are kept between runs (default: your "
+        "user's cache folder, which is ~/.cache/crow on Linux)",
     )
 
 
 def add_server_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--port", type=_port, default=0, metavar="N", help="(default: any free port)")
-    add("--no-browser", action="store_true", help="only print the address")
+    add(
+        "--port",
+        type=_port,
+        default=0,
+        metavar="N",
+        help="the port to listen on (default: any free one)",
+    )
+    add(
+        "--no-browser",
+        action="store_true",
+        help="print the address, and do not open a browser",
+    )
     add(
         "--host",
         type=_address,
         default=LOOPBACK,
         metavar="ADDRESS",
-        help="where to listen; 0.0.0.0 in a container (default: this machine alone)",
+        help="the address to listen on; use 0.0.0.0 in a container (default: 127.0.0.1, "
+        "which only this machine can reach)",
     )
     add(
         "--allow-host",
@@ -76,7 +91,8 @@ def add_server_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="also answer to this name in the browser's address, such as a proxy's",
+        help="a further host name that the browser may use, such as a proxy's, with its "
+        ":PORT if the address bar shows one; it can be repeated",
     )
 
 

@@ -28,7 +28,7 @@ def load_predictions(
     among the rows by ``dataset``, ``backbone``, ``method``, ``variant``, ``protocol``,
     ``split``, ``source``, ``target`` and ``seed``, which are also the first columns.
 
-    The others are ``path``, ``truth``, ``unseen``, ``cluster``, ``matched_to``,
+    The other columns are ``path``, ``truth``, ``unseen``, ``cluster``, ``matched_to``,
     ``prediction``, ``scored_as``, ``confidence``, ``novelty`` and ``right``.
     """
     folder = find_experiment(str(experiment)).absolute()

@@ -170,7 +170,7 @@ class Project:
         return self.outcome(max(history.steps_taken(self._session.current())))
 
     def outcome(self, step: int) -> Outcome:
-        """Say the same of any step, by its number in `history`."""
+        """Describe any step as `last_step` does, by its number in `history`."""
         _check_count(step, "the step")
         with self._session.lock, self._session.store.transaction():
             return read_outcome(self._session.store, int(step))
@@ -277,8 +277,9 @@ class Project:
         Answers for the images of an `audit` count towards it, if the call has no others.
         Pass ``audit=False`` for images that were picked out, such as for being wrong.
 
-        Whoever moves several images to one class is taken to have left the rest of their
-        old class in place on purpose, unless crow ``asked`` about just those images.
+        If you move several images to one class, crow assumes that you left the rest of
+        their old class in place on purpose. Pass ``asked=True`` if crow chose the group, as
+        in `move_proposals`, so that it makes no such assumption.
         """
         if not hasattr(answers, "items"):
             raise CrowError("label takes a dictionary from paths to class names")
@@ -294,7 +295,7 @@ class Project:
             store.add(decisions.put_back(store.state, paths))
 
     def rename(self, old: str, new: str) -> None:
-        """Give a class a name that no other has."""
+        """Rename a class. To give it a name that is in use, `merge` the two instead."""
         with self._session.editing() as store:
             store.add(decisions.rename(store.state, old, new))
 
@@ -308,7 +309,11 @@ class Project:
             store.add(decisions.merge(store.state, names, into))
 
     def split(self, name: str) -> str:
-        """Part a class's unconfirmed images in two, and return the new class's name."""
+        """Split a class in two, and return the new class's name.
+
+        Confirmed images stay. The old name stays with the half that has more of them, or
+        else with the half that is more like the source's examples.
+        """
         self._session.with_features()
         with self._session.editing() as store:
             self._session.learn_now()
@@ -317,18 +322,25 @@ class Project:
             return store.state.classes.name[-1]
 
     def swap(self, first: str, second: str) -> None:
-        """Exchange two classes' unconfirmed images, as a split may call for."""
+        """Exchange two classes' unconfirmed images, to reverse a split's naming."""
         with self._session.editing() as store:
             self._session.learn_now()
             store.add(decisions.swap(store.state, first, second))
 
     def keep_apart(self, first: str, second: str) -> None:
-        """Note that two classes differ, so that `merge_proposals` leaves the pair out."""
+        """Note that two classes differ.
+
+        `merge_proposals` then leaves the pair out, and crow moves no image between them.
+        """
         with self._session.editing() as store:
             store.add(decisions.keep_apart(store.state, first, second))
 
     def audit(self, n: int = 50, *, seed: int | None = None) -> list[str]:
-        """Draw unconfirmed images, the doubtful more often. Answer all with `label`."""
+        """Draw a random sample for a spot check, and return its paths.
+
+        Doubtful images are drawn more often. Answer all of them with `label`, and then
+        call `accuracy` or `counts`.
+        """
         _check_count(n)
         _check_count(0 if seed is None else seed, "the seed")
         with self._session.editing() as store:
@@ -400,11 +412,11 @@ class Project:
 
     @contextmanager
     def background(self) -> Iterator[None]:
-        """Within the block, a call returns once its decision is stored.
+        """Within this block, a step returns as soon as its decision is stored.
 
         Its learned labels and ``predictions.csv`` follow on another thread, which also
         watches for the work of other programs. Reading waits for nothing. A third thread
-        encodes whatever the project was begun without, until the block ends.
+        encodes the images that ``discover(..., review=True)`` left for later.
         """
         with self._session.background():
             self._jobs = jobs = Jobs()
@@ -428,6 +440,7 @@ class Project:
 
     @property
     def status(self) -> Status:
+        """Whether background work is still going on, and any problem that stops it."""
         session, work = self._session, self._jobs.work if self._jobs else None
         missing = session.state.n_missing
         return Status(session.busy, session.problem, session.notice, missing, work)

@@ -52,19 +52,22 @@ def discover(
 ) -> Project:
     """Label the target with the source's classes, find the others, and return the project.
 
-    The keywords are the options of ``crow discover``, which calls this.
+    This is what ``crow discover`` calls, and each of that command's options is a keyword
+    here, as in ``classes=12`` or ``known_only=True``.
 
     Parameters
     ----------
     source : the labelled images, or None to only group the target
-        Any path that the command takes; a frame with ``label``, and ``path`` or
+        It is any path that the command takes; a frame with ``label``, and ``path`` or
         ``features`` or both; a dictionary from paths to labels; or a list of class names.
     target : the images to label. A lone argument is the target.
-        A path; a frame with ``path`` or ``features`` or both, whose other columns are
-        kept; a list of paths; or an array with a row of features for each image.
-    out : the project's folder. One that is a project already keeps its decisions.
-    review : sort only a sample of many images. The rest join in `Project.background`.
-    report : is given the findings. By default, doubts and notes become warnings.
+        It is a path; a frame with ``path`` or ``features`` or both, whose other columns
+        are kept; a list of paths; or an array with a row of features for each image.
+    out : the project's folder. If it is a project already, its decisions are kept.
+    review : whether to return once a sample is sorted
+        The other images are then encoded inside `Project.background`.
+    report : a function that is given the findings
+        The default one turns what the command prints as "Unsure" and "Note" into warnings.
 
     Examples
     --------

@@ -9,6 +9,7 @@ from tiny_models import write_tiny_dinov2
 from workflow import REPOSITORY
 
 import crowlib
+from crowlib.data.csvfiles import read_own_csv
 
 
 def quietly(folder, script):
@@ -66,6 +67,14 @@ def test_the_demo_discovers_the_emoji_and_serves_them(tmp_path):
     project = crowlib.Project(tmp_path / "crow-demo/found")
     assert len(project.table()) == 500
     assert (~project.classes().novel).sum() == 8
+
+
+def test_the_demo_can_stop_after_drawing(tmp_path):
+    succeed("demo", "--draw-only", "--out", tmp_path)
+    truth = {row["path"]: row["label"] for row in read_own_csv(tmp_path / "truth.csv")}
+    assert {tmp_path / path for path in truth} == set(tmp_path.glob("unsorted/*"))
+    assert truth["unsorted/1f34e.png"] == "fruit"
+    assert not (tmp_path / "found").exists()
 
 
 def test_the_demo_leaves_other_folders_alone(tmp_path):
