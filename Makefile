@@ -7,14 +7,17 @@ LOADERS = .loaders/.installed
 JS_TOOLS = node_modules/.installed
 PACKAGES = 'import sysconfig; print(sysconfig.get_path("purelib"))'
 QUIETLY = bash scripts/quietly.sh
+# cog fills the generated parts of the pages, with the scripts in scripts/pages/.
+COG = $(RUN) cogapp -P -I scripts/pages --verbosity=1
+PAGES = README.md $(wildcard docs/*.md docs/*/*.md)
 
-.PHONY: results test test-slow lint test-slurm test-conda test-floors install constraints
+.PHONY: results test test-slow lint pages docs test-slurm test-conda test-floors install constraints
 
 results: $(INSTALLED)
 	@$(QUIETLY) logs/snakemake.log $(RUN) snakemake results/tables.csv --cores $(CORES)
 
 # Each worker gets one thread: two pools that spin on the same cores slow each other badly.
-test: lint
+test: lint docs
 	OMP_NUM_THREADS=1 $(RUN) pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-slow: $(INSTALLED) $(LOADERS)
@@ -28,6 +31,15 @@ lint: $(INSTALLED) $(JS_TOOLS)
 	$(RUN) mypy
 	.venv/bin/lint-imports
 	npm run --silent lint
+	@$(COG) --check --diff $(PAGES) || { echo "Run make pages."; exit 1; }
+
+pages: $(INSTALLED)
+	@$(COG) -r $(PAGES)
+
+# Any warning, such as a broken link, fails the build.
+docs: $(INSTALLED)
+	$(RUN) sphinx --fail-on-warning --fresh-env --quiet --doctree-dir site/.doctrees docs site
+	@echo "Open site/index.html"
 
 # Needs root on Debian: it installs Slurm and runs a one-node cluster on loopback.
 test-slurm: $(INSTALLED)
@@ -48,7 +60,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@echo "Installing into .venv, which takes a few minutes..."
 	@$(PYTHON) -m venv .venv
 	@$(QUIETLY) logs/install.log sh -c \
-	  '$(RUN) pip install --constraint constraints.txt --editable ".[dev,slurm]" >&2'
+	  '$(RUN) pip install --constraint constraints.txt --editable ".[dev]" >&2'
 	@touch $@
 
 # The tools that exports are for. They see .venv's packages, but change none of them.

@@ -12,7 +12,7 @@ ablation   the default run without each of its steps
 constants  each constant at a lower and a higher value, chosen with a data set left out
 paper      crow with the paper's estimate of the count
 
-DATA holds a folder of features for each data set; docs/crow-plus.md lists them.
+DATA holds a folder of features for each data set; docs/results/crow-plus.md lists them.
 """
 
 from collections.abc import Mapping, Sequence

@@ -1,5 +1,5 @@
 # The ablations that a CPU can afford, on Office-31's 16/15 split.
-# docs/benchmarking/results.md has their results.
+# docs/results/paper.md has their results.
 #   snakemake --cores 8 --configfile configs/ablations-office31.yaml --config root=FOLDER
 datasets:
   - {name: office31, splits: [16/15]}

@@ -1,5 +1,5 @@
 # CROW as its authors' released code (mlbio-epfl/crow) runs it, where that differs from
-# the paper. docs/method.md sets the two side by side. It wants a GPU.
+# the paper. docs/methods/crow.md sets the two side by side. It wants a GPU.
 #   snakemake --configfile configs/authors-code.yaml --cores 8
 #
 # That code also trains its seen prototypes with the unseen classes' source labels. This

@@ -1,5 +1,5 @@
 # The paper's Office-31 row as nearly as a CPU can run it: CLIP ViT-L/14 at 224 px, frozen,
-# on six pairs, three splits and three seeds. docs/benchmarking/clip.md has the results.
+# on six pairs, three splits and three seeds. docs/results/paper.md has the results.
 #   snakemake results/tables.csv --cores 2 --configfile configs/office31-vit-l.yaml --config root=FOLDER
 datasets:
   - name: office31

@@ -21,7 +21,7 @@ from crowlib.features.extraction import Encoded, encode_files
 from crowlib.features.recipe import Recipe, check_precision, file_keys
 from crowlib.features.settings import Extract
 
-# docs/contributing/speed.md has the measurement that a backbone needs to be here.
+# docs/results/speed.md has the measurement that a backbone needs to be here.
 INT8_BY_DEFAULT = ("siglip-base",)
 
 

@@ -232,11 +232,13 @@ def test_configs_are_valid(file):
 
 
 def test_the_documented_method_joins_the_tables(tmp_path):
-    page = (REPOSITORY / "docs/benchmarking/adding-a-method.md").read_text()
+    page = (REPOSITORY / "docs/tutorials/research.md").read_text()
     blocks = re.findall(r"```\w+\n# (\S+)\n(.*?)```", page, re.DOTALL)
     files = dict(blocks)
     (tmp_path / "mine.py").write_text(files["mine.py"])
-    config = toy_config(tmp_path) | yaml.safe_load(files["mine.yaml"])
+    documented = yaml.safe_load(files["mine.yaml"])
+    Config(**documented)
+    config = toy_config(tmp_path) | {k: documented[k] for k in ("methods", "options")}
     workflow = Workflow(tmp_path, config | {"seeds": [0]})
     workflow.run()
     scores = {row["method"]: float(row["h_score"]) for row in workflow.table()}

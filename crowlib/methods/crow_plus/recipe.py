@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Recipe:
-    """docs/crow-plus.md has the equations that these appear in."""
+    """docs/methods/crow-plus.md has the equations that these appear in."""
 
     # Budgets. More would cost time, and change little.
     target_rows: int = 4096

@@ -1,6 +1,7 @@
 """A user's known classes: class folders, a list of images, features, or names."""
 
 import os
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -167,7 +168,9 @@ def on_disk(root: Path, row: Row, speller: Speller) -> str:
         raise CrowError(f"{row.place}: the label {row.value!r} has no path")
     tidy = row.key.strip().replace("\\", "/")
     # os.path, because pathlib raises for an unknown ~user.
-    spellings = (row.key, tidy, os.path.expanduser(tidy))  # noqa: PTH111
+    spellings = [tidy, os.path.expanduser(tidy)]  # noqa: PTH111
+    if sys.platform != "win32":  # There a path exists even with spaces after it.
+        spellings.insert(0, row.key)
     found = filter(
         None, (speller.find(root, name) for name in dict.fromkeys(spellings))
     )
