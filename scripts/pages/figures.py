@@ -37,10 +37,10 @@ class Figures:
 
     def with_interval(self, row: str) -> str:
         """Give a workflow's H-score, with its 95% interval if it had several seeds."""
-        score = self.get(row, "h_score")
+        score = self.mean([row])
         if not self.has(row, "h_score_low"):
             return score
-        low, high = self.get(row, "h_score_low"), self.get(row, "h_score_high")
+        low, high = self.mean([row], "h_score_low"), self.mean([row], "h_score_high")
         return f"{score} [{low}, {high}]"
 
     def table(
