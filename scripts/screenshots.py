@@ -70,7 +70,9 @@ def main() -> None:
     ):
         try:
             assert server.stdout
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            browser = playwright.chromium.launch(
+                executable_path=shutil.which("chromium")
+            )
             page = browser.new_page(viewport={"width": 1100, "height": 640})
             page.set_default_timeout(120_000)
             page.goto(server.stdout.readline().strip())

@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 import zipfile
 import zlib
 from pathlib import Path
@@ -37,7 +38,7 @@ def list_npz(path: Path) -> Labelled:
     """Read the labels, with the ``paths`` or else row numbers as the image names."""
     labels = [class_name(label) for label in _texts(path, "labels")]
     limits.CLASSES.check(len(set(labels)), path)
-    paths = _texts(path, "paths", default=np.arange(len(labels)))
+    paths = _paths(path, len(labels))
     if len(paths) != len(labels):
         raise CrowError(f"{path} has {len(labels)} labels but {len(paths)} paths")
     file = stamp_files(path.parent, [path.name])
@@ -56,12 +57,18 @@ def read_npz_features(path: Path) -> Floats:
 def read_unlabelled_npz(path: Path) -> tuple[list[str], Floats]:
     """Read the ``paths``, or else row numbers, and the features as unit rows."""
     features = checked_features(_array(path, "features"), f"features in {path}")
-    paths = _texts(path, "paths", default=np.arange(len(features)))
+    paths = _paths(path, len(features))
     if len(paths) != len(features):
         raise CrowError(
             f"{path} has {len(features)} feature rows but {len(paths)} paths"
         )
     return paths, features
+
+
+def _paths(path: Path, n_rows: int) -> list[str]:
+    """Give forward slashes to the paths, which on Windows have backslashes."""
+    texts = _texts(path, "paths", default=np.arange(n_rows))
+    return [text.replace(os.sep, "/") for text in texts]
 
 
 def _texts(path: Path, name: str, default: np.ndarray | None = None) -> list[str]:

@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import resource
 import runpy
 import shlex
 import sys
@@ -148,6 +147,8 @@ def _limit_threads() -> int:
 
 
 def _peak_gib() -> float:
+    import resource  # Windows lacks it, and reads results through this package.
+
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**30
 

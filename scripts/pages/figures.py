@@ -44,7 +44,12 @@ class Figures:
         return f"{score} [{low}, {high}]"
 
     def table(
-        self, first: str, columns: Names, rows: Names | None = None, *, gaps: bool = False
+        self,
+        first: str,
+        columns: Names,
+        rows: Names | None = None,
+        *,
+        gaps: bool = False,
     ) -> None:
         """Print measures as columns, and then their sources.
 

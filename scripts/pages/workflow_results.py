@@ -33,7 +33,9 @@ def by_data_set(first: str, rows: Mapping[str, str], *, cite: bool = True) -> No
     def mean(data_set: str, run: str) -> str:
         return stored.mean(f"{data_set} {run} default {s}" for s in SPLITS[data_set])
 
-    lines = ([label, *(mean(name, run) for name in SPLITS)] for run, label in rows.items())
+    lines = (
+        [label, *(mean(name, run) for name in SPLITS)] for run, label in rows.items()
+    )
     markup.table([first, "Emoji", "Office-31"], lines)
     if cite:
         sources(stored)

@@ -1,1 +1,1 @@
-"""The steps of crow-plus, as functions of arrays; docs/methods/crow-plus.md explains them."""
+"""The steps of crow-plus, which docs/methods/crow-plus.md explains."""

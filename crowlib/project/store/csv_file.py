@@ -78,7 +78,10 @@ class CsvFile:
         except OSError as error:  # As on Windows, while a spreadsheet has it open.
             if not committed:
                 raise
-            raise NotReplaced(f"{self.path} is out of date: {error}") from error
+            raise NotReplaced(
+                f"{self.path} is out of date: {error.strerror}. If a "
+                "spreadsheet has it open, close it there."
+            ) from error
         self._without_edits = wanted
 
 
