@@ -63,9 +63,14 @@ def choose_rates(method: str, trials: Mapping[str, Trial], table: Table) -> None
         table.add(f"{method}, head {head}, adapter {adapter}", scores)
         return float(np.mean([*scores.values()]))
 
-    head = steadiest(HEAD_RATES, [mean_score(r, ADAPTER_RATES[0]) for r in HEAD_RATES])
-    adapter = steadiest(ADAPTER_RATES, [mean_score(head, r) for r in ADAPTER_RATES])
-    table.add(method, {"head_lr": str(head), "adapter_lr": str(adapter)})
+    scores = [mean_score(rate, ADAPTER_RATES[0]) for rate in HEAD_RATES]
+    # GCD's heads label nothing, so their rates tie. They take the adapter's, as its
+    # authors' do.
+    head = steadiest(HEAD_RATES, scores) if len(set(scores)) > 1 else None
+    adapter = steadiest(
+        ADAPTER_RATES, [mean_score(head or r, r) for r in ADAPTER_RATES]
+    )
+    table.add(method, {"head_lr": str(head or adapter), "adapter_lr": str(adapter)})
 
 
 def main() -> None:

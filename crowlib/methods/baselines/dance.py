@@ -37,8 +37,8 @@ def separation_loss(logits: Tensor) -> Tensor:
 
 
 class DanceOptions(Training, Threshold):
-    # A head that is trained further is sure of everything, and the fixed boundary fails.
-    head_lr: float = Field(default=0.0022, gt=0)
+    head_lr: float = Field(default=0.001, gt=0)
+    adapter_lr: float = Field(default=0.1, gt=0)
 
 
 class Dance(Trained[DanceOptions]):

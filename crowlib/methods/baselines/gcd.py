@@ -101,14 +101,12 @@ def semi_supervised_kmeans(
 
 
 class ContrastOptions(Training):
-    steps: int = Field(default=300, ge=0)
     batch_size: int = Field(default=64, ge=2)
-    head_lr: float = Field(default=0.1, gt=0)
     weight_decay: float = Field(default=5e-5, ge=0)
 
 
 class GcdOptions(ContrastOptions):
-    # As the authors' last block has. K-means reads nothing but what the adapter learned.
+    head_lr: float = Field(default=0.001, gt=0)
     adapter_lr: float = Field(default=0.1, gt=0)
 
 

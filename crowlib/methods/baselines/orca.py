@@ -41,10 +41,9 @@ def pair_loss(first: Tensor, second: Tensor) -> Tensor:
 
 
 class OrcaOptions(Training):
-    steps: int = Field(default=400, ge=0)
     batch_size: int = Field(default=128, ge=2)
-    head_lr: float = Field(default=1.2, gt=0)
-    adapter_lr: float = Field(default=0.006, gt=0)
+    head_lr: float = Field(default=1.0, gt=0)
+    adapter_lr: float = Field(default=0.1, gt=0)
 
 
 class Orca(Trained[OrcaOptions]):

@@ -1,6 +1,7 @@
 """OVANet: One-vs-All Network for Universal Domain Adaptation (Saito & Saenko, 2021)."""
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
@@ -36,7 +37,8 @@ def outlier_probability(closed: Tensor, opened: Tensor) -> Tensor:
 
 
 class OvanetOptions(Training, Threshold):
-    pass
+    head_lr: float = Field(default=0.01, gt=0)
+    adapter_lr: float = Field(default=0.001, gt=0)
 
 
 class Ovanet(Trained[OvanetOptions]):

@@ -73,9 +73,8 @@ def soft_contrast(distances: Tensor, projections: Tensor, spread: float) -> Tens
 
 
 class SanOptions(Training):
-    steps: int = Field(default=500, ge=0)
-    head_lr: float = Field(default=0.01, gt=0)
-    adapter_lr: float = Field(default=0.004, gt=0)
+    head_lr: float = Field(default=0.001, gt=0)
+    adapter_lr: float = Field(default=0.001, gt=0)
     all_in_one_weight: float = Field(default=0.7, ge=0)
     contrast_weight: float = Field(default=0.6, ge=0)
     entropy_weight: float = Field(default=0.4, ge=0)

@@ -89,8 +89,8 @@ def discriminator(width: int) -> nn.Module:
 
 
 class StunOptions(Training, Threshold):
-    steps: int = Field(default=500, ge=0)
-    head_lr: float = Field(default=0.01, gt=0)
+    head_lr: float = Field(default=0.003, gt=0)
+    adapter_lr: float = Field(default=0.001, gt=0)
     entropy_weight: float = Field(default=0.5, ge=0)
     adversarial_weight: float = Field(default=0.1, ge=0)
     consistency_weight: float = Field(default=0.05, ge=0)

@@ -80,8 +80,8 @@ def detection_loss(logits: Tensor, plan: Tensor) -> Tensor:
 
 
 class UniotOptions(Training, Threshold):
-    steps: int = Field(default=500, ge=0)
-    head_lr: float = Field(default=0.05, gt=0)
+    head_lr: float = Field(default=0.03, gt=0)
+    adapter_lr: float = Field(default=0.01, gt=0)
     prototypes: int | None = Field(default=None, ge=1)
     queue: int = Field(default=2000, ge=1)
     marginal_momentum: float = Field(default=0.7, gt=0, le=1)

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 import torch
 from pytest import approx
+from workflow import REPOSITORY
 
 from crowlib.core.errors import CrowError
+from crowlib.data.csvfiles import read_own_csv
 from crowlib.methods import Domain, Task
 from crowlib.methods.baselines.glc import Glc
 from crowlib.methods.baselines.ovanet import Ovanet
@@ -17,6 +19,7 @@ from crowlib.methods.baselines.training.loop import Run
 from crowlib.methods.baselines.training.optimiser import Optimiser
 from crowlib.methods.baselines.training.options import Training
 from crowlib.methods.baselines.training.rejection import count_novel, discover
+from crowlib.methods.registry import METHODS, method_class
 from crowlib.methods.settings import Finetune, Settings
 
 ROWS = np.eye(10, dtype=np.float32)
@@ -85,11 +88,11 @@ def test_blocks_follow_with_the_papers_recipe():
         (run.encode.live, run.batch_size, [rate for _, rate in step.optimiser.groups])
         for step in run.loop(CosineHead(10, 2))
     ]
-    assert steps == [(False, 5, [0.002, 0.02])] * 3 + [(True, 7, [1e-4, 1e-3])] * 2
+    assert steps == [(False, 5, [0.001, 0.03])] * 3 + [(True, 7, [1e-4, 1e-3])] * 2
 
 
 def test_only_the_default_run_grows_with_the_classes():
-    assert [Training().count_steps(n) for n in (2, 25, 250)] == [1000, 1000, 10000]
+    assert [Training().count_steps(n) for n in (2, 25, 250)] == [500, 500, 5000]
     assert Training(steps=1000).count_steps(250) == 1000
 
 
@@ -114,3 +117,16 @@ def test_glc_spares_its_classifier_in_the_second_stage():
 def test_useless_training_is_refused(options, message):
     with pytest.raises(CrowError, match=message):
         Ovanet(**options).fit(TASK)
+
+
+def test_the_default_rates_are_those_that_were_chosen():
+    chosen = read_own_csv(REPOSITORY / "benchmarks/measured/recipes.csv")
+    chosen = {
+        (r["row"], r["measure"]): r["value"] for r in chosen if r["row"] in METHODS
+    }
+    assert chosen == {
+        (name, option): str(value)
+        for name in METHODS
+        for option, value in method_class(name).Options()
+        if option.endswith("_lr")
+    }

@@ -11,13 +11,14 @@ DEFAULT_CLASSES = 25
 class Training(StrictModel):
     """The recipe on cached features. Blocks are trained by ``finetune``'s recipe.
 
-    With ``centre``, the adapter is given each domain without its mean.
+    With ``centre``, the adapter is given each domain without its mean. Each method's two
+    rates are those that ``benchmarks/recipes.py`` chooses.
     """
 
-    steps: int = Field(default=1000, ge=0)
+    steps: int = Field(default=500, ge=0)
     batch_size: int = Field(default=32, ge=2)
-    head_lr: float = Field(default=0.02, gt=0)
-    adapter_lr: float = Field(default=0.002, gt=0)
+    head_lr: float = Field(default=0.03, gt=0)
+    adapter_lr: float = Field(default=0.001, gt=0)
     weight_decay: float = Field(default=5e-4, ge=0)
     centre: bool = True
 
