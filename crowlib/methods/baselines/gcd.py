@@ -106,8 +106,8 @@ class ContrastOptions(Training):
 
 
 class GcdOptions(ContrastOptions):
-    head_lr: float = Field(default=0.001, gt=0)
-    adapter_lr: float = Field(default=0.1, gt=0)
+    head_lr: float = Field(default=0.01, gt=0)
+    adapter_lr: float = Field(default=0.01, gt=0)
 
 
 class Gcd(Trained[GcdOptions]):
