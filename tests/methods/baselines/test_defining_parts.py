@@ -116,7 +116,7 @@ OPTIONS = {  # Mostly for speed.
     "ncdda": {"steps": 400},
     "orca": {"steps": 150},
     "simgcd": {"steps": 150},
-    "gcd": {"steps": 150},
+    "gcd": {"steps": 150, "head_lr": 0.1, "adapter_lr": 0.1},  # Its authors' rate.
     "stun": {"consistency_weight": 0.2},  # The largest of its authors' sweep.
 }
 
