@@ -1,6 +1,6 @@
 """Follow the sorting tutorial in Chromium, and save the pictures that the manual shows.
 
-    python scripts/screenshots.py crow-demo/found
+    python scripts/screenshots.py tutorial/found
 
 The project must be fresh from the tutorial's `crow discover`. The script changes it.
 """

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from crowlib.core.extras import require_extra
 from crowlib.experiment.job import Job
 from crowlib.experiment.loading import device_of, load_tasks
 from crowlib.experiment.saving import KINDS, save_results
@@ -13,6 +14,7 @@ from crowlib.methods.settings import Settings
 def main(job: Job) -> None:
     params, names = job.params, None
     if params.unseen_names is not None:
+        require_extra("images", "reading class names")
         from crowlib.features.text import text_encoder  # It imports torch.
 
         # Every seed asks for the same texts.

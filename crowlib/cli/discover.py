@@ -110,8 +110,9 @@ def register(commands: Commands) -> None:
         "--precision",
         choices=get_args(PrecisionChoice),
         help="the number format that the backbone computes in. auto chooses a "
-        "floating-point one for the hardware (default: the project's earlier precision; "
-        "int8 for siglip-base on a CPU without bfloat16; otherwise auto)",
+        "floating-point one for the hardware, unless the project has one already "
+        "(default: auto, but int8 for a new project with siglip-base on a CPU without "
+        "bfloat16)",
     )
     add(
         "--seed",

@@ -27,7 +27,7 @@ def choose_backend(backend: str, device: Device) -> str:
     if backend == "cuml":
         raise CrowError(
             "clustering.backend 'cuml' needs a CUDA GPU, a device other than 'cpu' and "
-            "the gpu extra (pip install '.[gpu]')"
+            'the gpu extra (pip install "crowlib[gpu]")'
         )
     return "sklearn"
 

@@ -7,11 +7,18 @@ from crowlib.core.errors import CrowError
 
 Extra = Literal["images", "workflow"]
 
-# The modules that each extra of pyproject.toml adds, as far as crow imports them.
+# The modules that each extra of pyproject.toml adds, as far as crow needs them.
 MODULES: dict[Extra, tuple[str, ...]] = {
     "images": (
         *("torch", "torchvision", "timm", "open_clip", "huggingface_hub"),
-        *("safetensors", "tokenizers", "regex", "onnxruntime", "resvg_py"),
+        *(
+            "safetensors",
+            "tokenizers",
+            "regex",
+            "onnxruntime",
+            "onnxscript",
+            "resvg_py",
+        ),
     ),
     "workflow": ("snakemake", "matplotlib", "requests"),
 }

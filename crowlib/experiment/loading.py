@@ -19,6 +19,7 @@ from crowlib.artifacts.stages import read_stage
 from crowlib.core.arrays import Floats, Ints
 from crowlib.core.devices import resolve_device
 from crowlib.core.errors import CrowError, listing
+from crowlib.core.extras import require_extra
 from crowlib.experiment.job import Job
 from crowlib.methods.base import Domain, Task
 
@@ -133,6 +134,7 @@ def _load_side(job: Job, side: str, rows: Ints) -> Domain:
 
 
 def _token_reader(job: Job, path: Path, rows: Ints) -> Callable[[Ints], Any]:
+    require_extra("images", "training blocks")
     from crowlib.features.tokens import open_tokens
 
     read = open_tokens(path, device_of(job))
@@ -142,6 +144,7 @@ def _token_reader(job: Job, path: Path, rows: Ints) -> Callable[[Ints], Any]:
 def _tail_factory(job: Job) -> Callable[[], Any] | None:
     if not (files := getattr(job.input, "target_tokens", None)):
         return None
+    require_extra("images", "training blocks")
     from crowlib.features.tokens import tail_factory
 
     return tail_factory(files[0], device_of(job))

@@ -31,7 +31,7 @@ def _warn(done: Discovered) -> None:
 
 
 def discover(
-    source: Any,
+    source: Any = None,
     target: Any = None,
     out: Place | None = None,
     *,
@@ -75,6 +75,8 @@ def discover(
     """
     if target is None:
         source, target = None, source
+    if target is None:
+        raise CrowError("give the images to label, as the argument target")
     if out is None:
         raise CrowError('give the folder for the project, as in out="found"')
     words, folder, kept = (

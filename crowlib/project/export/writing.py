@@ -291,7 +291,9 @@ class Destination:
 def _mark(file: Path) -> str:
     """Identify a link by its target and a file by its content; empty if there is none."""
     if file.is_symlink():
-        return f"link:{file.readlink()}"
+        return "link:" + str(file.readlink()).removeprefix(
+            "\\\\?\\"
+        )  # Windows adds it.
     if file.is_dir():
         return "folder"
     return _digest(file)

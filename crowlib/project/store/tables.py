@@ -160,7 +160,9 @@ class Assignments(Table):
 
 @dataclass(frozen=True, eq=False)
 class Classes(Table):
-    """Row 0 stands for no class. Rows are never removed, so no number is used twice.
+    """Every class that the project has had. Row 0 stands for no class.
+
+    Rows are never removed, so no number is used twice.
 
     Attributes
     ----------
