@@ -291,9 +291,8 @@ class Destination:
 def _mark(file: Path) -> str:
     """Identify a link by its target and a file by its content; empty if there is none."""
     if file.is_symlink():
-        return "link:" + str(file.readlink()).removeprefix(
-            "\\\\?\\"
-        )  # Windows adds it.
+        # Windows puts a prefix for long paths before what was linked to.
+        return "link:" + str(file.readlink()).removeprefix("\\\\?\\")
     if file.is_dir():
         return "folder"
     return _digest(file)

@@ -79,7 +79,7 @@ function afterSplit(kept, fresh, step) {
   return heading(
     "Split in two",
     "crow parted the class by its looks. Confirmed images have stayed.",
-    button("Name the new class", `class/${fresh}`, { glyph: "name", kind: "primary" }),
+    button("Open the new class", `class/${fresh}`, { glyph: "name", kind: "primary" }),
     button("Swap", () => store.saving || swap(kept, fresh), { glyph: "swap", title }),
     button("Put them back", rejoin, { glyph: "undo" }),
   );
