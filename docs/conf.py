@@ -16,7 +16,6 @@ myst_heading_anchors = 3
 smartquotes = False  # They would turn the dashes of an option into one.
 
 autodoc_member_order = "bysource"
-autodoc_preserve_defaults = True
 autodoc_typehints = "none"
 toc_object_entries_show_parents = "hide"
 

@@ -130,8 +130,8 @@ def difference_table(name: str, comparisons: Sequence[Comparison]) -> Table:
     against = references.pop() if len(references) == 1 else "the line that has none"
     caption = (
         "Seen and unseen accuracy and H-score (%), with its 95% interval over seeds. The "
-        f"difference is in H-score from {against}, paired by seed and domain pair, with "
-        "a 95% bootstrap interval over the pairs."
+        f"difference is the H-score minus that of {against}, paired by seed and domain "
+        "pair, with a 95% bootstrap interval over the pairs."
     ) + count_caption(c.entry.scores for c in comparisons)
     headings = ["Data set", "Split", *comparisons[0].entry.labels]
     return Table(name, caption, headings, COLUMNS, [*map(_line, comparisons)])

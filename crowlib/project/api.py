@@ -133,7 +133,8 @@ class Project:
     def classes(self) -> "DataFrame":
         """List the source's classes, and the others that have images, with their counts.
 
-        ``suggested`` is a tuple of up to three names for a new class that has none yet.
+        The columns are ``name``, ``novel``, ``images``, ``confirmed`` and ``suggested``.
+        The last is a tuple of up to three names for a new class that has none yet.
         """
         from crowlib.project.browse.frames import class_frame
 
@@ -141,7 +142,7 @@ class Project:
         return class_frame(state, self._indexed(state).suggester(state))
 
     def features(self) -> Floats:
-        """Return a row of length 1 for each image, in the order of `table`."""
+        """Return each image's features as a unit vector, in the order of `table`."""
         return self._session.with_features().features.copy()
 
     def show(self, name: str, n: int = 48) -> notebook.Gallery:
@@ -159,7 +160,11 @@ class Project:
         return {path: file for path, file in files if file}
 
     def history(self) -> "DataFrame":
-        """List the steps that led here, the first discovery first, by their numbers."""
+        """List the steps so far, from the first discovery on.
+
+        The columns are the number of the ``step``, its ``kind``, ``summary`` and ``time``,
+        how many other labels it ``changed``, and whether a later step has ``undone`` it.
+        """
         from crowlib.project.browse.frames import history_frame
 
         return history_frame(self._session.current())
@@ -188,7 +193,7 @@ class Project:
     def merge_proposals(self) -> "DataFrame":
         """List the pairs of classes that are hardest to tell apart, the likeliest first.
 
-        ``first`` is the name that a merge would best keep.
+        The columns are ``first``, the name that a merge would best keep, and ``second``.
         """
         from crowlib.project.browse.frames import pair_frame
 
