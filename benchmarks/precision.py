@@ -11,9 +11,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from backbones import rows_of
 from measurements import Table, recording_parser
-from problems import PROBLEMS, Kind, read_domain
+from problems import PROBLEMS, Kind, read_domain, rows_of
 from trials import Trial, score
 
 from crowlib import embed_folder

@@ -18,6 +18,7 @@ from crowlib.artifacts.features import read_features, read_paths
 from crowlib.core.arrays import Floats, Ints
 from crowlib.core.errors import CrowError
 from crowlib.data.csvfiles import read_own_csv
+from crowlib.data.files import ImageFiles
 from crowlib.data.precomputed import list_npz, read_npz_features
 
 Domain = tuple[Floats, NDArray[np.str_]]  # Features, and each row's class.
@@ -57,6 +58,18 @@ def read_domain(folder: Path, name: str) -> Domain:
         classes = [Path(image).parent.name for image in read_paths(path)]
         return read_features(path), np.array(classes)
     raise CrowError(f"{folder} holds neither {name}.npz nor {name}.h5")
+
+
+def rows_of(files: ImageFiles, folder: Path, name: str) -> list[int]:
+    """Find images among stored features, by their class folder and file name."""
+    stored = folder / f"{name}.npz"
+    paths = (
+        list_npz(stored).files.paths
+        if stored.exists()
+        else read_paths(stored.with_suffix(".h5"))
+    )
+    row_of = {Path(path).parts[-2:]: row for row, path in enumerate(paths)}
+    return [row_of[Path(path).parts[-2:]] for path in files.paths]
 
 
 def one_pair(folder: str, source: str, target: str) -> Pairs:

@@ -45,7 +45,7 @@ def source_problem(folder: Path) -> Problem:
 def steadiest(rates: Sequence[float], scores: Sequence[float]) -> float:
     """Count a rate's neighbours half as much as itself, so that it is not at a cliff."""
     smoothed = np.convolve(np.pad(scores, 1, mode="edge"), [1, 2, 1], mode="valid")
-    return rates[smoothed.argmax()]
+    return rates[int(smoothed.argmax())]
 
 
 def choose_rates(method: str, trials: Mapping[str, Trial], table: Table) -> None:

@@ -18,10 +18,9 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
-from backbones import rows_of
 from measurements import Table, recording_parser
 from onnxruntime.quantization import quantize_dynamic
-from problems import read_domain
+from problems import read_domain, rows_of
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 

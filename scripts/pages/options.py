@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections.abc import Mapping
 from typing import Any, Self
 
 import markup
@@ -71,5 +72,5 @@ def benchmark_options() -> None:
     markup.table(["Method", "Benchmark", "Options"], rows)
 
 
-def _as_yaml(options: dict[str, Any]) -> str:
+def _as_yaml(options: Mapping[str, Any]) -> str:
     return ", ".join(f"`{key}: {json.dumps(value)}`" for key, value in options.items())
