@@ -5,7 +5,7 @@
 The problem is cut from the 16 classes that amazon teaches at the split 16/15. Six of them
 are hidden, and each class is halved along its own main axis, which imitates a shift.
 Every method gets the same steps and the same grid, so nothing depends on its defaults.
-The head's rate is chosen with the slowest adapter, and then the adapter's rate.
+The head's rate is chosen with a slow adapter, and then the adapter's rate.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,14 +19,16 @@ from trials import Trial, score
 
 from crowlib.core.errors import CrowError
 from crowlib.methods.baselines.training.loop import Trained
+from crowlib.methods.baselines.training.options import Training
 from crowlib.methods.fitting import fit_task
 from crowlib.methods.registry import METHODS, method_class
 
 BACKBONES = {"DINOv2-S": "office31-dinov2-small", "CLIP": "office31-clip-b16"}
 N_TAUGHT, N_KNOWN = 16, 10
-STEPS = 500
-HEAD_RATES = 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0
-ADAPTER_RATES = 0.0001, 0.001, 0.01, 0.1
+STEPS = Training().steps
+# The ends of each grid are only neighbours, and are never chosen.
+HEAD_RATES = 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0
+ADAPTER_RATES = 0.00001, 0.0001, 0.001, 0.01, 0.1, 1.0
 TRAINED = [name for name in METHODS if issubclass(method_class(name), Trained)]
 
 
@@ -44,8 +46,8 @@ def source_problem(folder: Path) -> Problem:
 
 def steadiest(rates: Sequence[float], scores: Sequence[float]) -> float:
     """Count a rate's neighbours half as much as itself, so that it is not at a cliff."""
-    smoothed = np.convolve(np.pad(scores, 1, mode="edge"), [1, 2, 1], mode="valid")
-    return rates[int(smoothed.argmax())]
+    smoothed = np.convolve(scores, [1, 2, 1], mode="valid")
+    return rates[1 + int(smoothed.argmax())]
 
 
 def choose_rates(method: str, trials: Mapping[str, Trial], table: Table) -> None:
@@ -63,7 +65,7 @@ def choose_rates(method: str, trials: Mapping[str, Trial], table: Table) -> None
         table.add(f"{method}, head {head}, adapter {adapter}", scores)
         return float(np.mean([*scores.values()]))
 
-    scores = [mean_score(rate, ADAPTER_RATES[0]) for rate in HEAD_RATES]
+    scores = [mean_score(rate, ADAPTER_RATES[1]) for rate in HEAD_RATES]
     # GCD's heads label nothing, so their rates tie. They take the adapter's, as its
     # authors' do.
     head = steadiest(HEAD_RATES, scores) if len(set(scores)) > 1 else None
