@@ -147,12 +147,18 @@ class Destination:
         found = {}
         for path, marks in self.record.files.items():
             file = self.out / path
-            is_inside = file.parent.resolve() == (self.out.resolve() / path).parent
-            if not is_inside or not self._is_one_of(mark := _mark(file), marks):
+            if self._leads_away(Path(path).parent):
+                continue
+            if not self._is_one_of(mark := _mark(file), marks):
                 continue
             if file.is_symlink() or file.resolve() not in self.originals:
                 found[path] = mark
         return found
+
+    def _leads_away(self, folder: Path) -> bool:
+        """Say if a folder in OUT is, or lies behind, a link or a junction of Windows."""
+        place = self.out.resolve() / folder
+        return place.is_symlink() or Path(os.path.realpath(place)) != place
 
     @cached_property
     def _present(self) -> set[str]:
@@ -248,7 +254,9 @@ class Destination:
         folders = {path.rpartition("/")[0] for path in paths} | set(layout.folders)
         for name in sorted((folders | {f.partition("/")[0] for f in folders}) - {""}):
             folder = self.out / name
-            if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
+            if self._leads_away(Path(name)) or (
+                folder.exists() and not folder.is_dir()
+            ):
                 raise CrowError(
                     f"{folder} is a link or a file, so it cannot be a folder of the "
                     "export; choose another OUT"
