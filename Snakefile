@@ -12,11 +12,15 @@ from pathlib import Path
 # Planning makes millions of objects that last, which the collector would keep scanning.
 gc.set_threshold(200_000)
 
+from crowlib.core.extras import require_extra
 from crowlib.experiment import hooks
 from crowlib.experiment.budget import require_token_room
 from crowlib.experiment.keeping import keep_earlier_experiments
 from crowlib.experiment.provision import require_archives
 from crowlib.experiment.publication import figure_files
+
+with hooks.plain_errors():
+    require_extra("workflow", "the workflow")
 
 # Until config.yaml is read, `config` holds only what the user gave.
 NAMES_BACKBONE = "backbone" in config

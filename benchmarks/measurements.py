@@ -48,11 +48,10 @@ class Table:
         if data:
             folder = re.compile(rf"^{re.escape(str(data))}(?=/|$)")
             given = [folder.sub("DATA", word) for word in given]
-        self._command = shlex.join(
-            ["python", f"benchmarks/{Path(sys.argv[0]).name}", *given]
-        )
+        command = shlex.join(["python", f"benchmarks/{Path(sys.argv[0]).name}", *given])
         ask = ["git", "-C", str(FOLDER.parent), "rev-parse", "--short", "HEAD"]
-        self._commit = subprocess.check_output(ask, text=True).strip() if record else ""
+        commit = subprocess.check_output(ask, text=True).strip() if record else ""
+        self._how = command, commit, processor()
 
     def add(self, row: str, figures: Mapping[str, float | str]) -> None:
         texts = {k: v if isinstance(v, str) else f"{v:.1f}" for k, v in figures.items()}
@@ -62,8 +61,7 @@ class Table:
         lines = self._path.read_text().splitlines()[1:] if self._path.exists() else []
         kept = {tuple(cells[:3]): cells[3:] for cells in csv.reader(lines)}
         for measure, text in texts.items():
-            how = self._command, self._commit, processor()
-            kept[self._name, row, measure] = [text, *how]
+            kept[self._name, row, measure] = [text, *self._how]
         FOLDER.mkdir(exist_ok=True)
         with self._path.open("w", newline="") as file:
             rows = [[*key, *cells] for key, cells in kept.items()]

@@ -4,7 +4,6 @@ It lists the images and chooses the backbone with that command's own functions, 
 the two agree on every key in the cache.
 """
 
-import shlex
 from collections.abc import Mapping
 from functools import cached_property
 from math import ceil
@@ -16,6 +15,7 @@ from pydantic import AfterValidator, BeforeValidator
 from crowlib.core.devices import Device
 from crowlib.core.errors import CrowError
 from crowlib.core.validation import StrictModel
+from crowlib.core.wording import as_typed
 from crowlib.data.class_folders import ClassLevel, checked_level
 from crowlib.data.files import ImageFiles
 from crowlib.experiment.config import Slurm, UserPath, validated
@@ -115,4 +115,4 @@ class EncodingPlan:
                 "--out": config.out,
             }
         given = (word for pair in options.items() if pair[1] for word in pair)
-        return shlex.join(map(str, ["crow", *words, *given]))
+        return as_typed("crow", *words, *given)

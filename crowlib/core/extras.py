@@ -10,15 +10,17 @@ Extra = Literal["images", "workflow"]
 # The modules that each extra of pyproject.toml adds, as far as crow needs them.
 MODULES: dict[Extra, tuple[str, ...]] = {
     "images": (
-        *("torch", "torchvision", "timm", "open_clip", "huggingface_hub"),
-        *(
-            "safetensors",
-            "tokenizers",
-            "regex",
-            "onnxruntime",
-            "onnxscript",
-            "resvg_py",
-        ),
+        "torch",
+        "torchvision",
+        "timm",
+        "open_clip",
+        "huggingface_hub",
+        "safetensors",
+        "tokenizers",
+        "regex",
+        "onnxruntime",
+        "onnxscript",
+        "resvg_py",
     ),
     "workflow": ("snakemake", "matplotlib", "requests"),
 }

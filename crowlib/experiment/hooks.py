@@ -10,7 +10,6 @@ from crowlib.clustering.kmeans import choose_backend
 from crowlib.core.atomic import require_writable
 from crowlib.core.devices import resolve_device
 from crowlib.core.errors import CrowError
-from crowlib.core.extras import require_extra
 from crowlib.evaluation.terminal import format_table
 from crowlib.experiment.config_files import read_config_file, require_typed_names
 from crowlib.experiment.invocation import is_planner, this_run, typed_path
@@ -31,7 +30,6 @@ def plain_errors() -> Iterator[None]:
 def checked_config(path: Path) -> Path:
     """Explain any fault in a file before Snakemake reads it, which would not."""
     with plain_errors():
-        require_extra("workflow", "the workflow")
         read_config_file(path)
     return path
 

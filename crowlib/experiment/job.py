@@ -4,7 +4,6 @@ import json
 import logging
 import os
 import runpy
-import shlex
 import sys
 import time
 from collections.abc import Mapping
@@ -21,6 +20,7 @@ from crowlib.core.devices import claim_gpu, count_cores
 from crowlib.core.errors import CrowError
 from crowlib.core.memory import as_memory_error
 from crowlib.core.privacy import EVERYONE, readers_by_mode, visible_to
+from crowlib.core.wording import as_typed
 
 ERROR_MARK = "crow: error: "
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -171,8 +171,8 @@ def _describe(error: Exception, outputs: list[str]) -> str:
     from crowlib.artifacts.files import DamagedArtifact
 
     if isinstance(error, DamagedArtifact):
-        path = shlex.quote(str(error.path.absolute()))
-        return f"{error}. Delete it with `rm -f {path}`, and repeat the command"
+        remove = as_typed("rm", "-f", error.path.absolute())
+        return f"{error}. Delete it with `{remove}`, and repeat the command"
     if isinstance(error, CrowError):
         return str(error)
     if isinstance(error, MemoryError):

@@ -35,7 +35,7 @@ def command(name: str) -> None:
     needed = [_typed(argument) for argument in parser.arguments if argument.required]
     options = ["[options]"] * (len(needed) < len(parser.arguments))
     markup.code("text", [parser.usage or " ".join(["crow", name, *needed, *options])])
-    print(parser.description.replace("%%", "%"), end="\n\n")
+    print(parser.description, end="\n\n")
     rows = ([f"`{_typed(a)}`", _sentence(a.help)] for a in parser.arguments)
     markup.table(["Argument", "Meaning"], rows)
 

@@ -1,23 +1,23 @@
 """Tables of the workflow's scores, beside the published ones."""
 
-import csv
 from collections.abc import Mapping
-from importlib.resources import files
 
 import markup
 from figures import Figures, sources
 
-SPLITS = {"emoji": ("11/5", "8/8", "5/11"), "office31": ("21/10", "16/15", "10/21")}
+from crowlib.data.benchmarks import BENCHMARKS
+from crowlib.evaluation.published import read_published
+
+SPLITS = {name: BENCHMARKS[name].splits for name in ("emoji", "office31")}
 OFFICE = SPLITS["office31"]
+PUBLISHED = read_published()
 
 
 def published(method: str, split: str, setting: str = "") -> str:
     """Look up the paper's H-score on Office-31. It is empty if the paper has none."""
-    text = files("crowlib.evaluation").joinpath("published.csv").read_text("utf-8")
     wanted = {"dataset": "office31", "split": split, "source": ""}
     wanted |= {"method": method, "setting": setting}
-    rows = csv.DictReader(text.splitlines())
-    return next((row["h_score"] for row in rows if wanted.items() <= row.items()), "")
+    return next((r["h_score"] for r in PUBLISHED if wanted.items() <= r.items()), "")
 
 
 def published_row(label: str, method: str, setting: str = "") -> list[str]:
