@@ -29,6 +29,8 @@ STEPS = Training().steps
 # The ends of each grid are only neighbours, and are never chosen.
 HEAD_RATES = 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0
 ADAPTER_RATES = 0.00001, 0.0001, 0.001, 0.01, 0.1, 1.0
+# Their heads label nothing, so they take the adapter's rate, as in the authors' code.
+ONE_RATE = {"gcd"}
 TRAINED = [name for name in METHODS if issubclass(method_class(name), Trained)]
 
 
@@ -65,10 +67,10 @@ def choose_rates(method: str, trials: Mapping[str, Trial], table: Table) -> None
         table.add(f"{method}, head {head}, adapter {adapter}", scores)
         return float(np.mean([*scores.values()]))
 
-    scores = [mean_score(rate, ADAPTER_RATES[1]) for rate in HEAD_RATES]
-    # GCD's heads label nothing, so their rates tie. They take the adapter's, as its
-    # authors' do.
-    head = steadiest(HEAD_RATES, scores) if len(set(scores)) > 1 else None
+    head = None
+    if method not in ONE_RATE:
+        scores = [mean_score(rate, ADAPTER_RATES[1]) for rate in HEAD_RATES]
+        head = steadiest(HEAD_RATES, scores)
     adapter = steadiest(
         ADAPTER_RATES, [mean_score(head or r, r) for r in ADAPTER_RATES]
     )
