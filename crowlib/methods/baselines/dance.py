@@ -38,7 +38,7 @@ def separation_loss(logits: Tensor) -> Tensor:
 
 class DanceOptions(Training, Threshold):
     head_lr: float = Field(default=0.001, gt=0)
-    adapter_lr: float = Field(default=0.1, gt=0)
+    adapter_lr: float = Field(default=0.01, gt=0)
 
 
 class Dance(Trained[DanceOptions]):

@@ -22,7 +22,7 @@ ROUNDS, SOURCE_ONLY_ROUNDS = 17, 2
 class DccOptions(Training):
     """A batch has ``groups`` classes or clusters, of ``group_size`` images each."""
 
-    head_lr: float = Field(default=0.001, gt=0)
+    head_lr: float = Field(default=0.003, gt=0)
     adapter_lr: float = Field(default=0.0001, gt=0)
     groups: int = Field(default=10, ge=1)
     group_size: int = Field(default=3, ge=1)

@@ -56,7 +56,7 @@ def uncertain(logits: Tensor, threshold_scale: float) -> Tensor:
 
 class GlcOptions(Training, Threshold):
     head_lr: float = Field(default=0.03, gt=0)
-    adapter_lr: float = Field(default=0.1, gt=0)
+    adapter_lr: float = Field(default=0.01, gt=0)
     batch_size: int = Field(default=64, ge=2)
     weight_decay: float = Field(default=1e-3, ge=0)
     rounds: int | None = Field(default=None, ge=1)

@@ -43,7 +43,7 @@ def pair_loss(first: Tensor, second: Tensor) -> Tensor:
 class OrcaOptions(Training):
     batch_size: int = Field(default=128, ge=2)
     head_lr: float = Field(default=1.0, gt=0)
-    adapter_lr: float = Field(default=0.1, gt=0)
+    adapter_lr: float = Field(default=0.01, gt=0)
 
 
 class Orca(Trained[OrcaOptions]):

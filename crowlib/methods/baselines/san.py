@@ -73,7 +73,6 @@ def soft_contrast(distances: Tensor, projections: Tensor, spread: float) -> Tens
 
 
 class SanOptions(Training):
-    # One step above the grid's choice, which on CLIP learns to reject almost nothing.
     head_lr: float = Field(default=0.003, gt=0)
     adapter_lr: float = Field(default=0.001, gt=0)
     all_in_one_weight: float = Field(default=0.7, ge=0)

@@ -39,8 +39,8 @@ def mean_entropy(logits: Tensor) -> Tensor:
 
 
 class SimgcdOptions(ContrastOptions):
-    head_lr: float = Field(default=0.3, gt=0)
-    adapter_lr: float = Field(default=0.0001, gt=0)
+    head_lr: float = Field(default=1.0, gt=0)
+    adapter_lr: float = Field(default=0.1, gt=0)
     entropy_weight: float = Field(default=1.0, ge=0)  # The authors' on ImageNet.
 
 

@@ -117,6 +117,7 @@ OPTIONS = {  # Mostly for speed.
     "orca": {"steps": 150},
     "simgcd": {"steps": 150},
     "gcd": {"steps": 150, "head_lr": 0.1, "adapter_lr": 0.1},  # Its authors' rate.
+    "dance": {"adapter_lr": 0.1},  # Its part acts through the adapter.
     "stun": {"consistency_weight": 0.2},  # The largest of its authors' sweep.
 }
 

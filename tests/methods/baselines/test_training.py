@@ -124,7 +124,6 @@ def test_the_default_rates_are_those_that_were_chosen():
     chosen = {
         (r["row"], r["measure"]): r["value"] for r in chosen if r["row"] in METHODS
     }
-    chosen["san", "head_lr"] = "0.003"  # See its options.
     assert chosen == {
         (name, option): str(value)
         for name in METHODS
