@@ -25,9 +25,9 @@ def holding(path: Path, *, wait: bool = True) -> Iterator[bool]:
 
     Without ``wait``, raise `Timeout` if another process holds it.
     """
-    lock = FileLock(path, blocking=wait)
+    lock = FileLock(path)
     try:
-        lock.acquire()
+        lock.acquire(blocking=wait)
     except (OSError, NotImplementedError) as error:
         if isinstance(error, OSError) and error.errno not in NO_LOCKS:
             raise

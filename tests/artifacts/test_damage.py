@@ -89,7 +89,8 @@ def count_named_refusals(path):
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
 def test_a_file_of_version_0_1_never_hangs_or_crashes(apart, tmp_path, sample):
     path = shutil.copyfile(sample, tmp_path / sample.name)
-    assert apart(count_named_refusals, path) >= 6
+    # Such a file has no seal, so how much damage shows depends on HDF5's version.
+    assert apart(count_named_refusals, path) >= 4
 
 
 def read_prototypes(path):
