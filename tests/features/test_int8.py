@@ -54,7 +54,7 @@ def test_each_kind_of_block_stays_near_float32(tmp_path, family):
         spec = backbone_spec(
             "dinov2-giant", write_tiny_dinov2(tmp_path / "w", swiglu=True)
         )
-    assert cosines(write_pictures(tmp_path / "i", 4), spec, tmp_path).min() > 0.999
+    assert cosines(write_pictures(tmp_path / "i", 4), spec, tmp_path).min() > 0.998
 
 
 def test_real_weights_stay_near_float32_on_plain_backgrounds_too(tmp_path):

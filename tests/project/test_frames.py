@@ -154,7 +154,7 @@ def test_a_list_of_photographs_has_folders_times_and_its_own_columns(
     assert days.to_dict() == {"": 1, "2024-05-01": 2, "2024-05-02": 1}
     project.rename(table.label.iloc[0], "<b>&")
     pages = project._repr_html_(), project.show("<b>&")._repr_html_()
-    for page in pages:
+    for page in map(str, pages):
         assert "&lt;b&gt;&amp;" in page and "<b>&" not in page.replace("<b>&lt;", "")
         assert 'src="data:image/jpeg' in page
     again = crowlib.discover([*times], out="again", **options)
